@@ -6,14 +6,47 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/fleet"
+	"tidegate.dev/tidegate/internal/operator/operatortest"
 	"tidegate.dev/tidegate/test/programs"
 )
 
-// This holds the policies against Tidegate's ports. Their schema is Calico's, and is not checked.
+func installCalico(t *testing.T) {
+	cluster.Install(t, operatortest.CalicoPolicies)
+	cluster.Install(t, operatortest.CalicoGlobalPolicies)
+}
+
+// asStored moves a Calico policy to the group of Calico's CRDs, whose schemas are generated from the same Go types.
+func asStored(object *unstructured.Unstructured) *unstructured.Unstructured {
+	if object.GetAPIVersion() == "projectcalico.org/v3" {
+		object.SetAPIVersion("crd.projectcalico.org/v1")
+	}
+	return object
+}
+
+func TestCalicosSchemasRefuseAMistake(t *testing.T) {
+	installCalico(t)
+	for _, name := range []string{"network-policy.yaml", "global-network-policy.yaml"} {
+		for field, rule := range map[string]map[string]any{
+			"port":     {"action": "Allow", "destination": map[string]any{"port": int64(80)}},
+			"selector": {"action": "Allow", "source": map[string]any{"selector": map[string]any{"app": "web"}}},
+			"action":   {"protocol": "TCP"},
+		} {
+			policy := asStored(read(t, os.DirFS(programs.Checkout("examples", "calico")), name)[0])
+			policy.Object["spec"].(map[string]any)["ingress"] = []any{rule}
+			if err := tryApply(t, policy); err == nil || !strings.Contains(err.Error(), "."+field) {
+				t.Errorf("%s with a wrong %s: %v", name, field, err)
+			}
+		}
+	}
+}
+
 func TestCalicoPoliciesOpenTheRightPorts(t *testing.T) {
 	// Each port, and whether it is open to all.
 	want := map[string]map[int]bool{

@@ -20,16 +20,14 @@ import (
 	"tidegate.dev/tidegate/test/programs"
 )
 
-// calico is the one API group in the examples that this API server cannot judge.
-const calico = "projectcalico.org"
-
 var cluster operatortest.Cluster
 
 func TestMain(m *testing.M) { operatortest.Main(m, &cluster) }
 
 func TestAPIServerAcceptsEveryExample(t *testing.T) {
 	cluster.Install(t, operatortest.ClusterIssuers)
-	examples, accepted := os.DirFS(programs.Checkout("examples")), 0
+	installCalico(t)
+	examples, tried := os.DirFS(programs.Checkout("examples")), 0
 	err := fs.WalkDir(examples, ".", func(name string, _ fs.DirEntry, err error) error {
 		if name == "serve" {
 			return fs.SkipDir // Its endpoint is on loopback, which only "tidegate serve" takes.
@@ -38,17 +36,15 @@ func TestAPIServerAcceptsEveryExample(t *testing.T) {
 			return err
 		}
 		for _, object := range read(t, examples, name) {
-			switch err := tryApply(t, object); {
-			case err == nil:
-				accepted++
-			case object.GroupVersionKind().Group != calico:
+			if err := tryApply(t, asStored(object)); err != nil {
 				t.Errorf("%s: %s %s: %v", name, object.GetKind(), object.GetName(), err)
 			}
+			tried++
 		}
 		return nil
 	})
-	if err != nil || accepted == 0 {
-		t.Fatalf("%d objects were accepted: %v", accepted, err)
+	if err != nil || tried == 0 {
+		t.Fatalf("%d objects were tried: %v", tried, err)
 	}
 }
 

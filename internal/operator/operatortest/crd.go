@@ -16,7 +16,12 @@ type CRD struct{ module, path string }
 var (
 	SecretProviderClasses = CRD{"sigs.k8s.io/secrets-store-csi-driver@v1.6.0", "deploy/secrets-store.csi.x-k8s.io_secretproviderclasses.yaml"}
 	ClusterIssuers        = CRD{"github.com/cert-manager/cert-manager@v1.21.3", "deploy/crds/cert-manager.io_clusterissuers.yaml"}
+	CalicoPolicies        = CRD{calico, "libcalico-go/config/crd/crd.projectcalico.org_networkpolicies.yaml"}
+	CalicoGlobalPolicies  = CRD{calico, "libcalico-go/config/crd/crd.projectcalico.org_globalnetworkpolicies.yaml"}
 )
+
+// Calico's releases are not versions of its module, so this is a commit of August 2025.
+const calico = "github.com/projectcalico/calico@v1.11.0-cni-plugin.0.20250813170300-a0db560f0520"
 
 // Install adds a CRD to the cluster. Its module is fetched by itself, so that its dependencies do not become Tidegate's.
 func (c *Cluster) Install(t testing.TB, crd CRD) {

@@ -50,9 +50,14 @@ type (
 	}
 	routeRecord struct {
 		route.Route
-		Location  string         `json:"location,omitzero"`
-		Series    string         `json:"series"`
-		Lead      string         `json:"lead,omitzero"`
+		Location string `json:"location,omitzero"`
+		Series   string `json:"series"`
+		Lead     string `json:"lead,omitzero"`
+		// Nearly every route has these, and a table of their own would cost each request a cache miss.
+		HTTPS     route.HTTPSWhen `json:"https,omitzero"`
+		KeepSlash bool            `json:"keepSlash,omitzero"`
+		WithPort  bool            `json:"withPort,omitzero"`
+
 		Rewrite   *rewriteRecord `json:"rewrite,omitzero"`
 		CORS      *corsRecord    `json:"cors,omitzero"`
 		Deny      *ranges        `json:"deny,omitzero"`
@@ -99,6 +104,7 @@ func newRouteRecord(r route.Route, at RoutePlacement) routeRecord {
 	r.Profile = nil
 	record := routeRecord{
 		Route: r, Location: at.Location, Series: strconv.FormatUint(uint64(at.Series), 10),
+		HTTPS: r.HTTPS.When, KeepSlash: r.HTTPS.KeepSlash, WithPort: r.HTTPS.WithPort,
 		Rewrite: splitRewrite(r.Rewrite), Deny: mergeRanges(r.Deny), Allow: mergeRanges(r.Allow),
 	}
 	if r.Match == route.Regex {

@@ -54,7 +54,7 @@ local function endpoint_of(backend, rule, key)
   if not rule.persistent then
     return pick.by_hash(backend, key)
   end
-  for _, endpoint in ipairs(backend.endpoints) do
+  for _, endpoint in ipairs(backend) do
     if name_of(endpoint) == key then
       return endpoint
     end

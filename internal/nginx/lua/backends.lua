@@ -1,5 +1,6 @@
 -- The endpoints of a target: from its record, or from the agent for a name.
 local lrucache = require("resty.lrucache")
+local new_table = require("table.new")
 local fleet = require("tidegate.fleet")
 local store = require("tidegate.store")
 
@@ -7,8 +8,7 @@ local store = require("tidegate.store")
 ---@field address string in brackets if it is IPv6
 ---@field port integer
 
----@class Backend
----@field endpoints Endpoint[]
+---@class Backend: Endpoint[]
 ---@field external {address: string, port: integer}?
 ---@field turn integer
 
@@ -25,17 +25,17 @@ local AGENT_TIMEOUT_MS = 5000
 
 local backends = {}
 
----@param backend Backend
+---@param record {endpoints: Endpoint[]?, external: table?}
 ---@return Backend
-local function prepare(backend)
-  backend.endpoints = backend.endpoints or {}
-  for _, endpoint in ipairs(backend.endpoints) do
-    if endpoint.address:find(":", 1, true) then
-      endpoint.address = "[" .. endpoint.address .. "]"
-    end
+local function prepare(record)
+  local endpoints = record.endpoints or {}
+  local backend = new_table(#endpoints, 2)
+  for i, endpoint in ipairs(endpoints) do
+    local address = endpoint.address
+    backend[i] = { address = address:find(":", 1, true) and "[" .. address .. "]" or address, port = endpoint.port }
   end
   -- Workers and pods that all began with the first endpoint would crowd it.
-  backend.turn = math.random(0, #backend.endpoints)
+  backend.turn, backend.external = math.random(0, #endpoints), record.external
   return backend
 end
 
@@ -66,14 +66,15 @@ function backends.resolve(name, port)
     end
     local line = ask_agent(name)
     if line and not (known and known.line == line) then
-      known = { line = line, endpoints = {}, expires = ngx.now() + NAME_SECONDS }
+      local endpoints = {}
       for address in line:gmatch("%S+") do
-        known.endpoints[#known.endpoints + 1] = { address = address, port = port }
+        endpoints[#endpoints + 1] = { address = address, port = port }
       end
-      names:set(key, prepare(known))
+      known = { line = line, backend = prepare({ endpoints = endpoints }), expires = ngx.now() + NAME_SECONDS }
+      names:set(key, known)
     end
   end
-  return known and known.endpoints[1] and known or nil
+  return known and known.backend[1] and known.backend or nil
 end
 
 ---@param target Target?
@@ -86,7 +87,7 @@ function backends.of(target)
   if backend.external then
     return backends.resolve(backend.external.address, backend.external.port)
   end
-  return backend.endpoints[1] and backend or nil
+  return backend[1] and backend or nil
 end
 
 return backends

@@ -19,6 +19,10 @@ return function(settings_path, snapshot_path)
     fleet[name] = value
   end
 
+  -- A request's whole way through the router is one trace. With the default of 500 constants, a route with a few
+  -- annotations is too long for that, and is left to the interpreter.
+  jit.opt.start("maxirconst=2000", "maxsnap=2000")
+
   local store = require("tidegate.store")
   if store.is_new() then
     assert(store.apply(io.lines(snapshot_path)))

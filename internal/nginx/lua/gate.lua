@@ -89,7 +89,7 @@ function gate.check(state, broke, any)
     end
   end
   if route.https then
-    local url = redirect.https_url(state, route.https)
+    local url = redirect.https_url(state)
     if url then
       return redirect.to(nil, url)
     end

@@ -14,6 +14,7 @@ local MATCHES_PER_LOOK = 16
 ---@field match "exact"|"prefix"|"regex"
 ---@field location string?
 ---@field series string?
+---@field https "always"|"tls"|nil when plain requests are redirected
 ---@field compiled boolean? this worker has matched its regex before
 ---@field lead string? plain text, in lower case, with which every path that a regex takes begins
 

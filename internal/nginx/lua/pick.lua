@@ -14,18 +14,17 @@ local pick = {}
 ---@param tried table<Endpoint, boolean>?
 ---@return Endpoint
 function pick.in_turn(backend, tried)
-  local endpoints = backend.endpoints
-  local turn = backend.turn % #endpoints + 1
+  local turn = backend.turn % #backend + 1
   backend.turn = turn
   if tried then
-    for _ = 2, #endpoints do
-      if not tried[endpoints[turn]] then
+    for _ = 2, #backend do
+      if not tried[backend[turn]] then
         break
       end
-      turn = turn % #endpoints + 1
+      turn = turn % #backend + 1
     end
   end
-  return endpoints[turn]
+  return backend[turn]
 end
 
 ---Scatters 32 bits. The factors have 20 bits, so that each product is exact in a double.
@@ -44,10 +43,10 @@ end
 ---@param tried table<Endpoint, boolean>?
 ---@return Endpoint
 function pick.by_hash(backend, key, tried)
-  local endpoints, hash = backend.endpoints, mix(tobit(ngx.crc32_long(key)))
+  local hash = mix(tobit(ngx.crc32_long(key)))
   local best, best_score = nil, -math.huge
-  for i = 1, #endpoints do
-    local endpoint = endpoints[i]
+  for i = 1, #backend do
+    local endpoint = backend[i]
     endpoint.hash = endpoint.hash or mix(tobit(ngx.crc32_long(endpoint.address .. ":" .. endpoint.port)))
     local score = mix(bxor(hash, endpoint.hash)) - ((tried or NONE)[endpoint] and 2 ^ 32 or 0)
     if score > best_score then
@@ -65,7 +64,7 @@ end
 ---@return Endpoint
 function pick.from_subset(backend, key, size, tried)
   local passed, endpoint = setmetatable({}, { __index = tried }), nil
-  for _ = 1, tried and 1 or math.random(math.min(size, #backend.endpoints)) do
+  for _ = 1, tried and 1 or math.random(math.min(size, #backend)) do
     endpoint = pick.by_hash(backend, key, passed)
     passed[endpoint] = true
   end
@@ -83,12 +82,11 @@ end
 ---@param tried table<Endpoint, boolean>?
 ---@return Endpoint
 function pick.by_latency(backend, tried)
-  local endpoints = backend.endpoints
-  if tried or #endpoints == 1 then
+  if tried or #backend == 1 then
     return pick.in_turn(backend, tried)
   end
-  local first = math.random(#endpoints)
-  local a, b = endpoints[first], endpoints[(first + math.random(#endpoints - 1) - 1) % #endpoints + 1]
+  local first = math.random(#backend)
+  local a, b = backend[first], backend[(first + math.random(#backend - 1) - 1) % #backend + 1]
   return (a.latency or 0) * freshness(a) <= (b.latency or 0) * freshness(b) and a or b
 end
 

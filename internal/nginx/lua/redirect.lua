@@ -54,20 +54,20 @@ function redirect.add_slash(route, uri)
 end
 
 ---@param state State
----@param rule {when: string?, keepSlash: boolean?, withPort: boolean?}
 ---@return string? url nil if the request stays
-function redirect.https_url(state, rule)
-  if rule.when ~= "always" and not (rule.when == "tls" and hosts.tls(state.host, var.host)) then
+function redirect.https_url(state)
+  local route = state.route
+  if route.https ~= "always" and not (route.https == "tls" and hosts.tls(state.host, var.host)) then
     return nil
   end
   if var.pass_access_scheme ~= "http" then
     return nil
   end
   local target = var.request_uri
-  if not rule.keepSlash and target:sub(-1) == "/" then
+  if not route.keepSlash and target:sub(-1) == "/" then
     target = target:sub(1, -2)
   end
-  return "https://" .. var.best_http_host:gsub(":%d+$", "") .. (rule.withPort and ":443" or "") .. target
+  return "https://" .. var.best_http_host:gsub(":%d+$", "") .. (route.withPort and ":443" or "") .. target
 end
 
 return redirect

@@ -2,7 +2,10 @@
 --
 -- The state is ngx.ctx. NGINX hides that on entering a named location, and a subrequest has its own, but both share
 -- the request's variables. So a request that will move on leaves a ticket in $tg_ticket.
+local clear = require("table.clear")
+local ffi = require("ffi")
 local get_ctx = require("resty.core.ctx").get_ctx_table
+local get_request = require("resty.core.base").get_request
 
 local var = ngx.var
 
@@ -30,6 +33,28 @@ local request = {}
 ---@type table<string, State>
 local kept = setmetatable({}, { __mode = "v" })
 local serial = 0
+
+-- By the address of NGINX's request, which no other can have until this one has ended. A new table for each request
+-- would keep the collector walking through every host.
+---@type table<number, State>
+local reusable = setmetatable({}, { __mode = "v" })
+
+---Gives the request an empty state.
+---@return State
+function request.begin()
+  if ngx.req.is_internal() then
+    return get_ctx() -- It has been here before, and an error page may still need that state.
+  end
+  local address = tonumber(ffi.cast("uintptr_t", get_request()))
+  local state = reusable[address]
+  if state then
+    clear(state)
+  else
+    state = {}
+    reusable[address] = state
+  end
+  return get_ctx(state)
+end
 
 ---@param state State
 function request.keep(state)

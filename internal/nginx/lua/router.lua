@@ -1,5 +1,4 @@
 -- Chooses a request's host and route, and takes it to the route's profile. It never reads the body.
-local get_ctx = require("resty.core.ctx").get_ctx_table
 local cors = require("tidegate.cors")
 local fleet = require("tidegate.fleet")
 local gate = require("tidegate.gate")
@@ -67,7 +66,7 @@ end
 ---@param body string
 ---@return boolean known whether the body's length is known, so that nothing is left to check
 local function check_length(state, body)
-  local length = tonumber(body:match("^%d+"))
+  local length = tonumber(body:sub(1, body:find(":", 1, true) - 1))
   local limit = state.route.maxBody
   if length and limit and length > limit then
     state.early = 413
@@ -80,8 +79,7 @@ end
 function router.route(server, direct)
   local version = store.refresh()
   local host = hosts.find(var.host)
-  ---@type State
-  local state = get_ctx({ host = host, route = false, target = false, backend = false, endpoint = false })
+  local state = request.begin()
   local route = choose(state, host, server)
   state.host, state.route = host, route
 

@@ -7,6 +7,9 @@ local fleet = require("tidegate.fleet")
 
 local dict = ngx.shared.tg_routes
 
+-- Clients choose the names that have no record, so only this many are remembered, and none longer than DNS allows.
+local MAX_ABSENT, MAX_NAME = 1000, 253
+
 local store = {}
 
 ---@class Entry
@@ -93,7 +96,7 @@ local function usable(record, entry, prepare)
   return entry and entry.value or ngx.worker.exiting() and prepare(record) or nil
 end
 
----Makes the lookup for one kind of record. Names that have no record are not cached, since clients choose them.
+---Makes the lookup for one kind of record.
 ---@param prefix string
 ---@param prepare fun(record: table): table runs once for each record in each worker
 ---@return fun(name: string): table?
@@ -121,12 +124,23 @@ function store.kind(prefix, prepare)
     return entry.value
   end
 
+  -- The answers since the last change. Among thousands of records, each table on the way to one is a cache miss.
+  local answers, as_of, absent = {}, nil, 0
   return function(name)
-    local entry = cache[name]
-    if entry and entry.version == version then
-      return entry.value
+    if as_of ~= version then
+      answers, as_of, absent = {}, version, 0
     end
-    return load(name, entry)
+    local value = answers[name]
+    if value ~= nil then
+      return value or nil
+    end
+    value = load(name, cache[name])
+    if value then
+      answers[name] = value
+    elseif absent < MAX_ABSENT and #name <= MAX_NAME then
+      answers[name], absent = false, absent + 1
+    end
+    return value
   end
 end
 

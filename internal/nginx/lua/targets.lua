@@ -9,7 +9,7 @@ local var = ngx.var
 
 -- A path with no backend is guarded like any other, so its 404 comes from a server of our own, after auth.
 ---@type Backend
-local NOT_FOUND = { endpoints = { { address = fleet.notFound, port = 0 } }, turn = 0 }
+local NOT_FOUND = { { address = fleet.notFound, port = 0 }, turn = 0 }
 
 local WORDS = { always = true, never = false }
 

@@ -1,5 +1,8 @@
 -- Puts together the values that Go has compiled into parts.
+local ffi = require("ffi")
 local variables = require("tidegate.variables")
+
+ffi.cdef("size_t strcspn(const char *text, const char *stops);")
 
 local var = ngx.var
 
@@ -10,6 +13,9 @@ local MAX_BYTES = 256 * 1024
 
 -- NGINX's own variables of these names are slower, or tell of the shared server and the pod.
 local IN_PLACE_OF = { request_id = "tg_id", server_name = "tg_server_name", server_port = "tg_server_port" }
+
+-- The control characters, but for NUL, at which C stops by itself.
+local CONTROLS = "\1\2\3\4\5\6\a\b\t\n\v\f\r\14\15\16\17\18\19\20\21\22\23\24\25\26\27\28\29\30\31\127"
 
 -- Every call shares it, since none yields.
 local pieces = {}
@@ -26,6 +32,9 @@ end
 ---@param value string
 ---@return string
 local function printable(value)
+  if ffi.C.strcspn(value, CONTROLS) == #value then
+    return value -- LuaJIT compiles no pattern.
+  end
   return (value:gsub("%c", percent))
 end
 

@@ -73,13 +73,13 @@ function M.start(state, route, tracing)
   end
 
   if not (trace and tracing.parentBased) then
-    sampled = tonumber(random(8), 16) < (tracing.ratio or 0) * 2 ^ 32
+    sampled = tonumber(random.text(8), 16) < (tracing.ratio or 0) * 2 ^ 32
   end
   if not trace then
-    trace = random(32)
+    trace = random.text(32)
     ngx.req.clear_header("tracestate")
   end
-  local id = random(16)
+  local id = random.text(16)
   ngx.req.set_header("traceparent", "00-" .. trace .. "-" .. id .. (sampled and "-01" or "-00"))
   if not (sampled and tracing.endpoint) then
     return

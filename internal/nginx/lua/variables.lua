@@ -67,7 +67,7 @@ function variables.describe(host, route)
   end
   var.tg_series = route.series or ""
   if makes_id then
-    var.tg_id = random(32)
+    random.set_variable("tg_id", 32)
   end
   if wants_upstream_name then
     var.proxy_upstream_name = upstream_name(route.target)

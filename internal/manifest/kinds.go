@@ -59,7 +59,7 @@ type header struct {
 
 // FromJSON reads an object or a list that came from a cluster.
 func FromJSON(data []byte) ([]*Object, []Fault) {
-	var d document
+	d := document{spent: &tally{}}
 	d.add(&Object{JSON: data}, header{})
 	return d.objects, d.faults
 }
@@ -67,16 +67,21 @@ func FromJSON(data []byte) ([]*Object, []Fault) {
 // add reads o.JSON, which is an object or a list of them. The items of an IngressList and its like may leave out the
 // kind, which implied then gives.
 func (d *document) add(o *Object, implied header) {
-	switch o.JSON[0] {
-	case 'n': // An empty document.
+	if o.JSON[0] == 'n' { // An empty document.
 		return
+	}
+	d.entries++
+	if d.spent.objects.Add(1); o.File != "" && d.spent.exceeded() != nil {
+		return
+	}
+	switch o.JSON[0] {
 	case '[':
 		d.hasContent = true
 		d.addItems(o, "", header{})
 		return
 	case '{':
 	default:
-		d.faults = append(d.faults, Fault{Position: o.Position, Message: "this is not a Kubernetes object, which has an apiVersion, a kind and metadata"})
+		d.report(Fault{Position: o.Position, Message: "this is not a Kubernetes object, which has an apiVersion, a kind and metadata"})
 		return
 	}
 	d.hasContent = true
@@ -97,16 +102,16 @@ func (d *document) add(o *Object, implied header) {
 	kind, isList := strings.CutSuffix(h.Kind, "List")
 	switch {
 	case h.Kind == "" && h.Metadata == nil:
-		d.faults = append(d.faults, Fault{Position: o.Position, Warning: true, Skipped: o, Message: "skipped: this has no kind, so it is not a Kubernetes object"})
+		d.report(Fault{Position: o.Position, Warning: true, Skipped: o, Message: "skipped: this has no kind, so it is not a Kubernetes object"})
 	case err != nil:
-		d.faults = append(d.faults, o.typeFault(err))
+		d.report(o.typeFault(err))
 	case h.Kind == "" || h.APIVersion == "":
-		d.faults = append(d.faults, Fault{Position: o.Position, Message: "this object lacks its apiVersion or its kind; add both"})
+		d.report(Fault{Position: o.Position, Message: "this object lacks its apiVersion or its kind; add both"})
 	case isList && o.Name == "":
 		d.addItems(o, "items", header{APIVersion: h.APIVersion, Kind: kind})
 	default:
 		faults := append(o.checkKind(h.APIVersion), o.decodeValue()...)
-		d.faults = append(d.faults, faults...)
+		d.report(faults...)
 		if !(&File{Faults: faults}).Broken() {
 			d.objects = append(d.objects, o)
 		}
@@ -115,7 +120,7 @@ func (d *document) add(o *Object, implied header) {
 
 func (d *document) addItems(list *Object, field string, implied header) {
 	if d.listDepth == maxListDepth {
-		d.faults = append(d.faults, Fault{Position: list.Position, Message: fmt.Sprintf("lists are nested more than %d deep; put the objects in one list", maxListDepth)})
+		d.report(Fault{Position: list.Position, Message: fmt.Sprintf("lists are nested more than %d deep; put the objects in one list", maxListDepth)})
 		return
 	}
 	d.listDepth++
@@ -123,13 +128,13 @@ func (d *document) addItems(list *Object, field string, implied header) {
 	decoder := json.NewDecoder(bytes.NewReader(list.JSON))
 	if field != "" {
 		if _, found := descend(decoder, field); !found {
-			d.faults = append(d.faults, Fault{Position: list.Position, Message: `this list has no "items"`})
+			d.report(Fault{Position: list.Position, Message: `this list has no "items"`})
 			return
 		}
 	}
 	if open, _ := decoder.Token(); open != json.Delim('[') {
 		if open != nil {
-			d.faults = append(d.faults, list.Faultf(field, "must be a list"))
+			d.report(list.Faultf(field, "must be a list"))
 		}
 		return
 	}
@@ -147,6 +152,9 @@ func (o *Object) decodeValue() []Fault {
 	create := typed[o.GroupKind]
 	if create == nil || o.Version != "v1" {
 		return nil
+	}
+	if o.File != "" && countMarks(o.JSON) > maxObjectMarks {
+		return []Fault{{Position: o.Position, Message: o.String() + " has more than a million keys and values, which no cluster would store; split it"}}
 	}
 	value := create()
 	unknown, err := strictjson.UnmarshalStrict(o.JSON, value, strictjson.DisallowUnknownFields)

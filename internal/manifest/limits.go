@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -10,8 +11,12 @@ import (
 // The limits on one file. For 5,000 Ingresses, "kubectl get" writes about 15 MiB and a million marks.
 const (
 	maxFileBytes = 64 << 20
-	// maxMarks bounds memory, which size does not: two bytes of YAML can take 400 in the parser's tree.
+	// maxMarks bounds memory, which size does not: two bytes can take 150 in a decoded object.
 	maxMarks = 3_000_000
+	// maxObjectMarks bounds what is parsed in one piece: a mark can take 400 bytes in the YAML parser's tree.
+	maxObjectMarks = 1_000_000
+	// maxEntries is for a file's objects, and for its faults. The least object takes over a kilobyte.
+	maxEntries = 250_000
 	// maxDocuments bounds time, since each document starts a parser.
 	maxDocuments = 200_000
 	// maxAliasBytes is what YAML aliases may expand to.
@@ -22,10 +27,52 @@ const (
 	maxListDepth = 4
 	// maxFaults is as many as are listed. Finding the line of one reads its object again.
 	maxFaults = 50
+	// maxWarnings is as many as are listed for a file.
+	maxWarnings = 1000
 )
 
-// parsing keeps the files that are parsed side by side within the memory of the densest one.
-var parsing = semaphore.NewWeighted(maxMarks)
+// tally is what the documents of one file have cost so far.
+type tally struct{ aliasBytes, objects, faults atomic.Int64 }
+
+// exceeded returns the limit that ends the reading of the file, if any.
+func (t *tally) exceeded() error {
+	switch {
+	case t.objects.Load() > maxEntries:
+		return errTooManyObjects
+	case t.faults.Load() > maxEntries:
+		return errTooManyFaults
+	}
+	return nil
+}
+
+var (
+	errTooManyObjects = fmt.Errorf("it has more than %d objects; split it", maxEntries)
+	errTooManyFaults  = fmt.Errorf("it has more than %d faults and warnings; try a part of it to see them", maxEntries)
+)
+
+// abridge leaves out the warnings of a file that follow the first maxWarnings, and says how many those were.
+func abridge(faults []Fault) []Fault {
+	var kept []Fault
+	var first Position
+	warnings := 0
+	for _, fault := range faults {
+		if fault.Warning {
+			warnings++
+		}
+		if !fault.Warning || warnings <= maxWarnings {
+			kept = append(kept, fault)
+		} else if warnings == maxWarnings+1 {
+			first = fault.Position
+		}
+	}
+	if warnings > maxWarnings {
+		kept = append(kept, Fault{Position: first, Warning: true, Message: fmt.Sprintf("and %d more warnings from here on", warnings-maxWarnings)})
+	}
+	return kept
+}
+
+// parsing keeps the documents that are parsed side by side within the memory of the densest one.
+var parsing = semaphore.NewWeighted(maxObjectMarks)
 
 // countMarks counts the punctuation that can start a value of YAML or JSON. Text has at most two values to a mark.
 func countMarks(text []byte) int {
@@ -43,16 +90,16 @@ func countMarks(text []byte) int {
 	return marks
 }
 
-// measure returns the marks of text, or the limit that it is past.
-func measure(text []byte) (marks int, err error) {
+// measure returns the limit that a file's text is past, if any.
+func measure(text []byte) error {
 	if len(text) > maxFileBytes {
-		return 0, fmt.Errorf("it is larger than %d MiB; split it", maxFileBytes>>20)
+		return fmt.Errorf("it is larger than %d MiB; split it", maxFileBytes>>20)
 	}
 	if bytes.Count(text, []byte("\n---"))+bytes.Count(text, []byte("\n%YAML")) > maxDocuments {
-		return 0, fmt.Errorf("it has more than %d documents; split it", maxDocuments)
+		return fmt.Errorf("it has more than %d documents; split it", maxDocuments)
 	}
-	if marks = countMarks(text); marks > maxMarks {
-		return 0, fmt.Errorf("it has more than %d million keys and values; split it", maxMarks/1_000_000)
+	if countMarks(text) > maxMarks {
+		return fmt.Errorf("it has more than %d million keys and values; split it", maxMarks/1_000_000)
 	}
-	return marks, nil
+	return nil
 }

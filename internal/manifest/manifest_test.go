@@ -169,6 +169,15 @@ func TestARepeatedKeyDoesNotFloodTheWarnings(t *testing.T) {
 	}
 }
 
+func TestWarningsPastAThousandAreCountedAndHideNoError(t *testing.T) {
+	for _, repeated := range []string{"- {}\n", item(shop)} {
+		_, warnings, err := read(item(shop) + strings.Repeat(repeated, 1500) + "- text\n")
+		if err == nil || len(warnings) != 1001 || !strings.Contains(warnings[1000].Message, "and 500 more warnings") {
+			t.Errorf("got %d warnings and %v", len(warnings), err)
+		}
+	}
+}
+
 func TestEmptyInputIsAnError(t *testing.T) {
 	if _, _, err := read("# nothing\n---\n"); err == nil || !strings.Contains(err.Error(), "the input is empty") {
 		t.Errorf("got %v", err)

@@ -36,38 +36,48 @@ func (f *File) Broken() bool {
 type document struct {
 	objects    []*Object
 	faults     []Fault
-	hasContent bool // it has more than comments, if only an empty list
-	expanded   bool // it has aliases, whose cost counts again at each reading
-	listDepth  int  // how many lists are being read
+	hasContent bool  // it has more than comments, if only an empty list
+	expanded   bool  // it has aliases, whose cost counts again at each reading
+	listDepth  int   // how many lists are being read
+	entries    int64 // how many objects and lists it has, sound or not
+	spent      *tally
+}
+
+func (d *document) report(faults ...Fault) {
+	d.faults = append(d.faults, faults...)
+	d.spent.faults.Add(int64(len(faults)))
 }
 
 // Parse reads the objects in text. previous, which may be nil, is an earlier reading of the same file. Its documents
 // that have not changed are not parsed again, and keep their Value.
 func Parse(name string, text []byte, previous *File) *File {
-	marks, err := measure(text)
-	if err != nil {
+	if err := measure(text); err != nil {
 		return unreadable(name, err)
 	}
-	_ = parsing.Acquire(context.Background(), int64(marks)) // Only its context can make it fail.
-	defer parsing.Release(int64(marks))
-
 	texts := splitDocuments(text)
 	documents := make([]*document, len(texts))
-	var next, expanded atomic.Int64
+	var next atomic.Int64
+	var spent tally
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(texts)) {
 		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(texts); i = int(next.Add(1)) - 1 {
+			for i := int(next.Add(1)) - 1; i < len(texts) && spent.exceeded() == nil; i = int(next.Add(1)) - 1 {
 				if previous != nil {
 					documents[i] = previous.documents[string(texts[i])]
 				}
-				if documents[i] == nil || documents[i].expanded {
-					documents[i] = parseDocument(name, texts[i], &expanded)
+				if d := documents[i]; d == nil || d.expanded {
+					documents[i] = parseDocument(name, texts[i], &spent)
+				} else {
+					spent.objects.Add(d.entries)
+					spent.faults.Add(int64(len(d.faults)))
 				}
 			}
 		})
 	}
 	workers.Wait()
+	if err := spent.exceeded(); err != nil {
+		return unreadable(name, err)
+	}
 
 	file := &File{documents: make(map[string]*document, len(texts))}
 	linesAbove := 0
@@ -88,6 +98,7 @@ func Parse(name string, text []byte, previous *File) *File {
 		}
 		linesAbove += countLines(texts[i])
 	}
+	file.Faults = abridge(file.Faults)
 	return file
 }
 
@@ -112,20 +123,29 @@ func splitDocuments(text []byte) [][]byte {
 	return append(documents, text[start:])
 }
 
-func parseDocument(name string, text []byte, expanded *atomic.Int64) *document {
-	d := &document{}
+func parseDocument(name string, text []byte, spent *tally) *document {
+	weight := int64(min(countMarks(text), maxObjectMarks))
+	_ = parsing.Acquire(context.Background(), weight) // Only its context can make it fail.
+	defer parsing.Release(weight)
+	if weight > maxObjectMarks/4 {
+		defer runtime.GC() // Left to itself, the collector lets the next such document's garbage pile on this one's.
+	}
+
+	d := &document{spent: spent}
 	values, jsonErr := splitJSON(text)
 	if values == nil {
-		before := expanded.Load()
+		before := spent.aliasBytes.Load()
+		var warnings []Fault
 		var err error
-		values, d.faults, err = transcribe(text, expanded)
-		d.expanded = expanded.Load() != before
+		values, warnings, err = transcribe(text, &spent.aliasBytes)
+		d.report(warnings...)
+		d.expanded = spent.aliasBytes.Load() != before
 		if err != nil {
 			fault := syntaxFault(text, err)
 			if syntax := new(json.SyntaxError); errors.As(jsonErr, &syntax) {
 				fault = faultAt(1+countLines(text[:min(int(syntax.Offset), len(text))]), "not valid JSON: %v", syntax)
 			}
-			d.faults = append(d.faults, fault)
+			d.report(fault)
 			return d
 		}
 	}
@@ -178,16 +198,24 @@ func remainingValues(decoder *json.Decoder, text []byte, line int) ([]located, e
 }
 
 func transcribe(text []byte, expanded *atomic.Int64) (values []located, warnings []Fault, err error) {
-	decoder, room := yaml.NewDecoder(bytes.NewReader(text)), make([]byte, 0, len(text))
+	room := make([]byte, 0, len(text))
+	text, long, err := cutLongList(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var tree yaml.Node
 		if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
+			if long != nil && long.runs != nil {
+				return nil, nil, errTooDense // What looked like a list was part of some text.
+			}
 			return values, warnings, nil
 		} else if err != nil {
 			return nil, nil, err
 		}
 		root := tree.Content[0]
-		t := transcriber{out: room, line: root.Line, expanded: expanded}
+		t := transcriber{out: room, line: root.Line, expanded: expanded, long: long}
 		if err := t.value(root, 0); err != nil {
 			return nil, nil, err
 		}

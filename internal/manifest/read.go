@@ -64,12 +64,14 @@ func merge(files []*File) (set *Set, warnings []Fault, err error) {
 				faults = append(faults, fault)
 			}
 		}
+		var repeated []Fault
 		for _, object := range file.Objects {
 			if earlier := set.Get(object.Key); earlier != nil && object.Name != "" {
-				warnings = append(warnings, object.Replaces(earlier))
+				repeated = append(repeated, object.Replaces(earlier))
 			}
 			set.Put(object)
 		}
+		warnings = append(warnings, abridge(repeated)...)
 	}
 	if len(faults) == 0 && !slices.ContainsFunc(files, func(f *File) bool { return f.hasContent }) {
 		return nil, nil, errors.New("the input is empty; did the command that wrote it fail?")

@@ -46,7 +46,7 @@ func (s *Set) Put(o *Object) {
 	s.objects[o.GroupKind][o.Key] = o
 	if slice, ok := o.Value.(*discoveryv1.EndpointSlice); ok {
 		owner := ServiceOf(slice)
-		s.slices[owner] = append(slices.Clip(s.slices[owner]), slice)
+		s.slices[owner] = append(s.slices[owner], slice)
 	}
 }
 
@@ -93,7 +93,7 @@ func (s *Set) Service(namespace, name string) *corev1.Service {
 
 // EndpointSlices returns those of a Service.
 func (s *Set) EndpointSlices(namespace, service string) []*discoveryv1.EndpointSlice {
-	return s.slices[Key{Service, namespace, service}]
+	return slices.Clip(s.slices[Key{Service, namespace, service}])
 }
 
 // Secret returns nil for one that is absent.

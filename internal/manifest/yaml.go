@@ -25,6 +25,7 @@ type transcriber struct {
 	line     int
 	aliased  int           // how many aliases are being expanded
 	expanded *atomic.Int64 // what the file's aliases have cost so far
+	long     *longList     // nil unless one was cut out of the tree
 	warnings []Fault
 }
 
@@ -59,15 +60,16 @@ func (t *transcriber) value(n *yaml.Node, depth int) error {
 		return t.mapping(n, depth)
 	case yaml.SequenceNode:
 		t.out = append(t.out, '[')
-		for i, item := range n.Content {
-			if i > 0 {
-				t.out = append(t.out, ',')
+		for item, err := range t.long.items(n) {
+			if err == nil {
+				err = t.value(item, depth+1)
 			}
-			if err := t.value(item, depth+1); err != nil {
+			if err != nil {
 				return err
 			}
+			t.out = append(t.out, ',')
 		}
-		t.out = append(t.out, ']')
+		t.out = append(bytes.TrimSuffix(t.out, []byte(",")), ']')
 		return nil
 	default:
 		return t.scalar(n)

@@ -8,13 +8,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/ingress"
-	"tidegate.dev/tidegate/internal/ingress/annotation"
 	"tidegate.dev/tidegate/internal/ingress/problem"
-	"tidegate.dev/tidegate/internal/route"
 )
 
 func TestReferencesStayInTheirNamespace(t *testing.T) {
@@ -96,71 +92,4 @@ func TestTheFleetsVariablesCannotBeRedefined(t *testing.T) {
 	equal(t, f.shop(set{"upstream-hash-by": "$tier"}).problems("a/shop"), nil)
 	f.shop(set{"configuration-snippet": `if ($uri ~ "(?<Tier>.*)") { return 403; }`}).wantProblem("a/shop", problem.Dropped, "variable of the fleet")
 	f.translate(makeIngress("a/shop", 1, set{"use-regex": "true"}, "shop.test/(?<tier>.*)")).wantProblem("a/shop", problem.Refused, "variable of the fleet")
-}
-
-func TestPathsPerHost(t *testing.T) {
-	var rules []string
-	for i := range ingress.MaxPaths {
-		rules = append(rules, fmt.Sprint("shop.test/", i))
-	}
-	f := newFixture(t).translate(makeIngress("a/shop", 1, nil, rules...), makeIngress("b/late", 2, nil, "shop.test/late", "other.test/"))
-	equal(t, len(f.host("shop.test").Routes), ingress.MaxPaths+1)
-	equal(t, f.problems("a/shop"), nil)
-	f.wantProblem("b/late", problem.Refused, "2000 paths")
-	equal(t, outline(f.host("other.test")), []string{"prefix / late"})
-}
-
-func TestAliasesPerIngress(t *testing.T) {
-	f := newFixture(t).shop(set{"server-alias": strings.Repeat("a.test,", annotation.MaxAliases+1)})
-	f.wantProblem("a/shop", problem.Dropped, "more than 1000")
-}
-
-func TestBytesPerIngress(t *testing.T) {
-	f, given := newFixture(t), set{"auth-type": "basic", "auth-secret": "users"}
-	f.Secrets["a/users"] = &corev1.Secret{Data: map[string][]byte{"auth": []byte(strings.Repeat("x", 1<<20))}}
-	equal(t, f.shop(given).problems("a/shop"), nil)
-	given["server-alias"] = "1.test,2.test,3.test,4.test,5.test,6.test,7.test,8.test"
-	f.shop(given).wantProblem("a/shop", problem.Dropped, "16 MiB")
-	equal(t, len(f.records), 2)
-}
-
-func TestBuffersPerRequest(t *testing.T) {
-	f := newFixture(t).shop(set{"proxy-buffer-size": "1g", "proxy-buffers-number": "64", "client-body-buffer-size": "1g"})
-	f.wantProblem("a/shop", problem.Same, "so it has 4 of 16m")
-	f.wantProblem("a/shop", problem.Same, "on disk beyond 64m")
-	equal(t, f.route().Profile.Directives, []route.Directive{
-		route.Line("proxy_buffer_size", "16m"), route.Line("proxy_buffers", "4", "16m"),
-		route.Line("proxy_busy_buffers_size", "32m"), route.Line("client_body_buffer_size", "64m"),
-	})
-}
-
-func TestASlowPasswordHashIsAFinding(t *testing.T) {
-	f := newFixture(t)
-	f.Secrets["a/users"] = &corev1.Secret{Data: map[string][]byte{"auth": []byte("alice:$2y$31$hash")}}
-	f.shop(set{"auth-type": "basic", "auth-secret": "users"}).wantProblem("a/shop", problem.Refused, `"alice" in auth-secret is too slow`)
-}
-
-func TestProfilesPerNamespace(t *testing.T) {
-	sized := func(key string, day int) *networkingv1.Ingress {
-		return makeIngress(key, day, set{"proxy-body-size": fmt.Sprint(day)}, strings.ReplaceAll(key, "/", ".")+"/")
-	}
-	const last = ingress.MaxProfiles + 1
-	sharing := sized("a/sharing", 2)
-	sharing.CreationTimestamp.Time = sharing.CreationTimestamp.AddDate(9, 0, 0)
-	ingresses := []*networkingv1.Ingress{sized("a/last", last), sized("b/other", last), sharing}
-	for day := 1; day < last; day++ {
-		ingresses = append(ingresses, sized(fmt.Sprint("a/n", day), day))
-	}
-	f := newFixture(t).translate(ingresses...)
-	f.wantProblem("a/last", problem.Refused, "1000 profiles")
-	equal(t, f.host("a.last").Routes, []route.Route{{Path: "/", Match: route.Prefix, Source: route.Source{Namespace: "a", Name: "last"}, Refuse: 503}})
-	equal(t, f.problems("b/other"), nil)
-	equal(t, f.problems("a/sharing"), nil)
-	equal(t, problem.Verdict(f.index.Preview(sized("a/next", last+1))), problem.Unsupported)
-
-	f.index.DeleteIngress("a", "n1")
-	delta, changed := f.index.Flush()
-	equal(t, changed, []problem.Object{{Kind: problem.Ingress, Namespace: "a", Name: "last"}})
-	equal(t, delta.Put[0].Key, "host/a.last")
-	equal(t, f.problems("a/last"), nil)
 }

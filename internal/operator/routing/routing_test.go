@@ -135,6 +135,7 @@ func TestSecretsConfinedToNamespaces(t *testing.T) {
 	s.expect("[in out]", a.hosts)
 	s.expect("[in]", a.secrets)
 	s.expect("1", func() any { return len(s.events(out, "secretNamespaces")) })
+	s.expect("0s", func() any { return r.mirror.Outage() })
 }
 
 func TestClassSelection(t *testing.T) {
@@ -262,6 +263,44 @@ func TestReplicaWithoutAWatchSendsAgentsAwayAndCatchesUp(t *testing.T) {
 	s.expect("[before]", s.agent(r, "outage", "new").hosts)
 	down.Store(false)
 	s.expect("[before during]", a.hosts)
+}
+
+func TestAWatchThatKeepsFailingMakesTheReplicaStale(t *testing.T) {
+	const failure = `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","code":500}}`
+	for name, answer := range map[string]struct {
+		status int
+		body   string
+	}{"forbidden": {status: http.StatusForbidden}, "error": {status: http.StatusInternalServerError}, "error in the stream": {http.StatusOK, failure}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t)
+			var failing atomic.Bool
+			var watches sync.Map
+			r := s.replica(intercepted(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+				if !strings.HasSuffix(r.URL.Path, "/endpointslices") || !r.URL.Query().Has("watch") {
+					return next.RoundTrip(r)
+				}
+				if failing.Load() {
+					header := http.Header{"Content-Type": {"application/json"}}
+					return &http.Response{StatusCode: answer.status, Header: header, Body: io.NopCloser(strings.NewReader(answer.body))}, nil
+				}
+				response, err := next.RoundTrip(r)
+				if err == nil {
+					watches.Store(response.Body, true)
+				}
+				return response, err
+			}), Options{})
+			s.expect("<nil> 0s", func() any { return fmt.Sprint(r.Ready(nil), r.mirror.Outage()) })
+
+			failing.Store(true)
+			for body := range watches.Range {
+				_ = body.(io.Closer).Close()
+			}
+			s.expect("true", func() any { return r.stale() })
+			failing.Store(false)
+			s.expect("0s", func() any { return r.mirror.Outage() })
+		})
+	}
 }
 
 func TestNamespacesTakeTurns(t *testing.T) {

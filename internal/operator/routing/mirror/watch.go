@@ -29,7 +29,7 @@ const retryEvery = time.Second
 type watched struct {
 	cache.SharedIndexInformer
 	scope
-	// downSince is nil while a watch is open.
+	// downSince is nil while a watch is open, or a single namespace refuses one.
 	downSince atomic.Pointer[time.Time]
 	forbidden atomic.Bool
 }
@@ -67,7 +67,11 @@ func (m *Mirror) watch(kind problem.Kind, example client.Object, empty client.Ob
 				stream, err = m.client.Watch(ctx, empty.DeepCopyObject().(client.ObjectList), s.options(opts))
 				return err
 			})
-			return stream, err
+			if err != nil {
+				return nil, err
+			}
+			w.downSince.Store(nil)
+			return openWatch{stream, w}, nil
 		},
 	}
 	w.SharedIndexInformer = cache.NewSharedIndexInformerWithOptions(source, example,
@@ -95,11 +99,27 @@ func (m *Mirror) watch(kind problem.Kind, example client.Object, empty client.Ob
 	return w
 }
 
-// reach repeats a request until the API server answers it, and keeps the time for which it has not.
+// openWatch starts an outage when it ends. After an error in the stream, the informer waits up to a minute to ask again.
+type openWatch struct {
+	watch.Interface
+	of *watched
+}
+
+func (o openWatch) Stop() {
+	o.of.markDown()
+	o.Interface.Stop()
+}
+
+func (w *watched) markDown() { w.downSince.CompareAndSwap(nil, new(time.Now())) }
+
+// reach repeats a request until the API server answers it. An outage lasts through answers that are errors.
 func (w *watched) reach(ctx context.Context, request func() error) error {
-	w.downSince.Store(new(time.Now()))
-	defer w.downSince.Store(nil)
-	return repeat(ctx, request, unanswered)
+	w.markDown()
+	err := repeat(ctx, request, unanswered)
+	if w.namespace != "" && apierrors.IsForbidden(err) {
+		w.downSince.Store(nil) // See awaited.
+	}
+	return err
 }
 
 func repeat(ctx context.Context, request func() error, while func(error) bool) error {

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 
 // DryRun has the API server judge the changes without making them.
 func (p *Plan) DryRun(ctx context.Context) error {
-	return errors.Join(p.patchService(ctx, p.service, p.wantService, client.DryRunAll), p.patchFleet(ctx, client.DryRunAll))
+	return errors.Join(p.patchService(ctx, p.service, p.wantService, client.DryRunAll), p.patchFleet(ctx, p.resource, p.wantResource, client.DryRunAll))
 }
 
 // Apply makes the switch, and tells progress of each stage.
@@ -47,21 +49,13 @@ func (p *Plan) Apply(ctx context.Context, progress func(stage string)) (err erro
 			return err
 		}
 	}
-	if p.request.Back {
-		// The Service holds the record of the cut-over, so it goes last. Then a run that is killed can be repeated.
-		if err := p.patchFleet(ctx); err != nil {
-			return err
+	if err := p.move(ctx, progress); err != nil {
+		return errors.Join(err, p.undo(steady))
+	}
+	if !p.request.Back {
+		if err := p.patchFleet(steady, p.resource, p.wantResource); err != nil {
+			return fmt.Errorf("traffic has moved, but the fleet was not updated; run the command again: %w", err)
 		}
-	}
-	progress("moving the Service's selector")
-	if err := p.patchService(steady, p.service, p.wantService); err != nil {
-		return err
-	}
-	if err := p.awaitEndpoints(steady); err != nil {
-		return errors.Join(fmt.Errorf("the Service got no ready endpoints, and is being put back: %w", err), p.patchService(steady, p.wantService, p.service))
-	}
-	if err := p.patchFleet(steady); err != nil {
-		return fmt.Errorf("traffic has moved, but the fleet was not updated: %w", err)
 	}
 	p.Applied = true
 	if len(bridges) == 0 || p.service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
@@ -87,14 +81,45 @@ func (p *Plan) Apply(ctx context.Context, progress func(stage string)) (err erro
 	return nil
 }
 
+// move gives the Service to the coming pods.
+func (p *Plan) move(ctx context.Context, progress func(stage string)) error {
+	if p.request.Back {
+		// The Service holds the record of the cut-over, so it goes last. Then a run that is killed can be repeated.
+		if err := p.patchFleet(ctx, p.resource, p.wantResource); err != nil {
+			return err
+		}
+	}
+	progress("moving the Service's selector")
+	steady := context.WithoutCancel(ctx)
+	if err := p.patchService(steady, p.service, p.wantService); err != nil {
+		return err
+	}
+	if err := p.awaitEndpoints(steady); err != nil {
+		return fmt.Errorf("the Service got no ready endpoints, and is being put back: %w", err)
+	}
+	return nil
+}
+
+// undo reverts all that move may have written, since a write that failed may still have been made.
+func (p *Plan) undo(ctx context.Context) error {
+	err := p.patchService(ctx, p.wantService, p.service)
+	if p.request.Back {
+		err = errors.Join(err, p.patchFleet(ctx, p.wantResource, p.resource))
+	}
+	if err != nil {
+		return fmt.Errorf("not all was put back; see what is left with --dry-run: %w", err)
+	}
+	return nil
+}
+
 // patchService changes selector and target ports in one write, so that no pod is ever asked on another's port. A
 // strategic patch would confuse a TCP and a UDP port of the same number.
 func (p *Plan) patchService(ctx context.Context, from, to *corev1.Service, options ...client.PatchOption) error {
 	return p.client.Patch(ctx, to.DeepCopy(), client.MergeFrom(from), options...)
 }
 
-func (p *Plan) patchFleet(ctx context.Context, options ...client.PatchOption) error {
-	return p.client.Patch(ctx, p.wantResource.DeepCopy(), client.MergeFrom(p.resource), options...)
+func (p *Plan) patchFleet(ctx context.Context, from, to *v1alpha1.NginxIngressController, options ...client.PatchOption) error {
+	return p.client.Patch(ctx, to.DeepCopy(), client.MergeFrom(from), options...)
 }
 
 // readySlices returns the slices that Kubernetes keeps for the Service, with only their ready endpoints.
@@ -145,7 +170,7 @@ func (p *Plan) awaitEndpoints(ctx context.Context) error {
 		return nil
 	}
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, endpointsPatience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, p.patience, true, func(ctx context.Context) (bool, error) {
 		pods, podsErr := p.readyPods(ctx, p.wantService)
 		current, slicesErr := p.readySlices(ctx)
 		last = errors.Join(podsErr, slicesErr) // The API server may be away for a moment.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -159,6 +160,31 @@ func TestThereAndBack(t *testing.T) {
 	unchanged()
 	in.must(in.prepare(cutover.Request{Back: true}).Apply(t.Context(), func(string) {}))
 	unchanged()
+}
+
+func TestASwitchThatFailsChangesNothing(t *testing.T) {
+	in := setUp(t, func(*corev1.Service) {})
+	fails := func(request cutover.Request, want string, meanwhile func()) {
+		t.Helper()
+		serviceBefore, fleetBefore := in.specs()
+		plan := in.prepare(request)
+		plan.Hurry()
+		if err := plan.Apply(t.Context(), func(string) { meanwhile() }); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		service, resource := in.specs()
+		if diff := cmp.Diff(serviceBefore.Selector, service.Selector) + cmp.Diff(fleetBefore, resource) + in.bridged(); diff != "" {
+			t.Errorf("after %q: %s", want, diff)
+		}
+	}
+	fails(cutover.Request{}, "no ready endpoints", func() {})
+	in.apply(cutover.Request{}, in.old, in.new)
+	fails(cutover.Request{Back: true}, "no ready endpoints", func() {})
+	// A Service of another type cannot take the ports of the plan, which has their node ports.
+	fails(cutover.Request{Back: true}, "nodePort", func() {
+		patch := `{"spec": {"type": "ClusterIP"}}`
+		in.must(cluster.Client.Patch(t.Context(), in.service, client.RawPatch(types.MergePatchType, []byte(patch))))
+	})
 }
 
 func TestObstacles(t *testing.T) {

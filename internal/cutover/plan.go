@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -66,6 +67,7 @@ type Plan struct {
 
 	request                Request
 	client                 client.Client
+	patience               time.Duration
 	resource, wantResource *v1alpha1.NginxIngressController
 	service, wantService   *corev1.Service
 }
@@ -92,7 +94,7 @@ func NewClient(config *rest.Config) (client.Client, error) {
 func Prepare(ctx context.Context, c client.Client, request Request) (*Plan, error) {
 	p := &Plan{
 		Fleet: request.Fleet, Addresses: []string{}, Changes: []Change{}, Obstacles: []string{}, Warnings: []string{},
-		request: request, client: c, resource: &v1alpha1.NginxIngressController{}, service: &corev1.Service{},
+		request: request, client: c, patience: endpointsPatience, resource: &v1alpha1.NginxIngressController{}, service: &corev1.Service{},
 	}
 	if err := c.Get(ctx, client.ObjectKey{Name: request.Fleet}, p.resource); err != nil {
 		return nil, err

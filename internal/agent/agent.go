@@ -76,6 +76,10 @@ type Agent struct {
 	mu          sync.Mutex
 	world       *world
 	generations int
+	// waiting is nil without a feed; see LookAhead.
+	waiting func() []route.Record
+	// patience ends the step in hand.
+	patience *time.Timer
 	// unseenSizes are those of dictionaries that NGINX may have made after the agent had stopped waiting.
 	unseenSizes []int
 	// stale means that NGINX may lack changes, so that the next step must give it everything anew.

@@ -13,8 +13,17 @@ import (
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// stepTimeout bounds one change. A 100m pod that is saturated can take most of it for a large configuration.
+// stepTimeout bounds one change, from its last test on. A 100m pod that is saturated can take most of it for a large
+// configuration.
 const stepTimeout = 2 * time.Minute
+
+// step starts the time that a change has.
+func (a *Agent) step(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	patience := time.AfterFunc(stepTimeout, func() { cancel(context.DeadlineExceeded) })
+	a.patience = patience
+	return ctx, func() { patience.Stop(); cancel(nil) }
+}
 
 // Apply makes a change live, and returns all that is set aside now. The first change must be a complete world.
 // After an error the agent goes on trying by itself, and the same change may be given again.
@@ -29,7 +38,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) ([]route.Refusal, 
 	if a.stopped {
 		return nil, errors.New("the proxy is stopping")
 	}
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	ctx, cancel := a.step(ctx)
 	defer cancel()
 
 	u := a.world.take(delta)
@@ -41,6 +50,9 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) ([]route.Refusal, 
 	}
 	if a.running.Load() == nil || a.stale || err != nil {
 		err = a.rebuild(ctx, u.hosts)
+	}
+	if err == nil {
+		a.judgeRegexes(ctx)
 	}
 	if len(delta.Put) > 1000 {
 		go debug.FreeOSMemory() // Decoding a world leaves several times its size in garbage.

@@ -3,10 +3,16 @@
 package agent
 
 import (
+	"crypto/hmac"
+	"crypto/md5"
+	"crypto/sha1"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -88,5 +94,26 @@ func TestExternalAuthLeavesTheBackendsHSTS(t *testing.T) {
 	defer response.Body.Close()
 	if got := response.Header.Get("Strict-Transport-Security"); got != "max-age=2" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestACapturedDigestRequestExpires(t *testing.T) {
+	t.Parallel()
+	hash := func(parts ...string) string { return fmt.Sprintf("%x", md5.Sum([]byte(strings.Join(parts, ":")))) }
+	secret := hash("alice", "r", "wonderland")
+	users := "alice:r:" + secret
+	h := site("a.test")
+	h.Routes[0].BasicAuth = &route.BasicAuth{Digest: true, Realm: "r", Users: route.Secret(users)}
+	p := startProxy(t, h)
+	for age, want := range map[int64]int{0: 200, 70: 401} {
+		issued := fmt.Sprint(time.Now().Unix() - age)
+		signer := hmac.New(sha1.New, []byte(users))
+		signer.Write([]byte(issued))
+		nonce := issued + "." + hash(string(signer.Sum(nil)))
+		request := fmt.Sprintf("GET / HTTP/1.1\r\nHost: a.test\r\nAuthorization: Digest username=alice, uri=/, nonce=%s, nc=1, cnonce=c, response=%s\r\n\r\n",
+			nonce, hash(secret, nonce, "1", "c", "auth", hash("GET", "/")))
+		if got := statusOn(p.send("18080", request)); got != want {
+			t.Errorf("after %d s: got %d, want %d", age, got, want)
+		}
 	}
 }

@@ -150,6 +150,7 @@ func (w *world) tidy(layout conf.Layout) *nginx.Changes {
 	}
 	maps.DeleteFunc(w.profiles, func(id string, _ *conf.Profile) bool { return !used[id] })
 	maps.DeleteFunc(w.refused, func(id, _ string) bool { return !used[id] })
+	w.regexes.tidy()
 	before := w.unusedUsers
 	w.unusedUsers = map[string]bool{}
 	pruneFiles(layout.In(usersFolder), func(file string) bool {

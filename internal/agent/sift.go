@@ -29,7 +29,17 @@ func (a *Agent) render(p *plan) (conf.Output, error) {
 
 // test asks NGINX about the world's plan without some units.
 func (a *Agent) test(ctx context.Context, heldBack map[string]bool) error {
-	p := a.world.plan(heldBack)
+	return a.testPlan(ctx, a.world.plan(heldBack))
+}
+
+func (a *Agent) testPlan(ctx context.Context, p *plan) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if !a.draining.Load() {
+		a.patience.Reset(stepTimeout)
+	}
+	a.overtake(ctx)
 	p.DictionaryBytes = 1 << 20
 	output, err := a.render(p)
 	if err != nil {

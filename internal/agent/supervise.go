@@ -51,7 +51,7 @@ func (a *Agent) locked(ctx context.Context, step func(context.Context) error) {
 	if a.stopped || a.running.Load() == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	ctx, cancel := a.step(ctx)
 	defer cancel()
 	if err := step(ctx); err != nil {
 		a.log.Error("NGINX could not be brought up to date", "error", err)

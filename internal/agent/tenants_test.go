@@ -4,10 +4,18 @@ package agent
 
 import (
 	"fmt"
+	"net"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
+	"tidegate.dev/tidegate/internal/feed"
+	"tidegate.dev/tidegate/internal/ingress/value"
+	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/pki/pkitest"
 	"tidegate.dev/tidegate/internal/route"
 )
 
@@ -36,6 +44,89 @@ func TestAHostPatternThatNGINXRefusesStopsNoOtherChange(t *testing.T) {
 	}
 	p.want(200, "http://later.test/")
 	p.want(200, "http://good.test/")
+}
+
+func TestARegexThatOnlyPCRERefusesIsReported(t *testing.T) {
+	t.Parallel()
+	h := site("a.test")
+	for name, path := range map[string]string{"sound": `/(?<id>\d+)"`, "wide": `/\x{100}`, "large": `/((ab){999}){999}`} {
+		h.Routes = append(h.Routes, route.Route{Path: path, Match: route.Regex, Source: route.Source{Name: name}, Target: web})
+	}
+	h.Routes[0].Canary = &route.Canary{Source: route.Source{Name: "canary"}, Target: *web, Header: "A", HeaderPattern: `a$*`}
+	p := startProxy(t, h, site(`~^\p{IsGreek}`))
+	blamed := func(refusals []route.Refusal) (names []string) {
+		for _, refusal := range refusals {
+			if names = append(names, refusal.Source.Name); !strings.Contains(refusal.Reason, "PCRE refuses") {
+				t.Error(refusal.Reason)
+			}
+		}
+		return slices.Sorted(slices.Values(names))
+	}
+	if got, want := blamed(p.put(h)), []string{"canary", "large", "wide", `~^\p{IsGreek}`}; !slices.Equal(got, want) {
+		t.Errorf("blamed %q, want %q", got, want)
+	}
+	if got := p.apply(route.Delta{Put: []route.Record{hostRecord(site("a.test"))}, Delete: []string{`host/~^\p{IsGreek}`}}); len(got) > 0 {
+		t.Errorf("after the fixes: %+v", got)
+	}
+
+	many := site("many.test")
+	for i := range maxRegexTests + 1 {
+		many.Routes = append(many.Routes, route.Route{Path: fmt.Sprint("/", i, "$*"), Match: route.Regex, Target: web})
+	}
+	if first, second := len(p.put(many)), len(p.put(site("b.test"))); first != maxRegexTests || second != maxRegexTests+1 {
+		t.Errorf("%d were reported with their change, and %d with the next", first, second)
+	}
+}
+
+// The order is asserted and not the time: the endpoints are live while the change before them is still being tested.
+func TestEndpointsOvertakeProfilesThatNGINXRefuses(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, site("bystander.test"))
+	backend := p.world.records["backend/web"].data
+	table := p.follow(route.Encode(route.SettingsKey, testSettings()), route.Encode("backend/web", &route.Backend{}))
+	answers := func(want int) func() bool {
+		return func() bool { status, _ := p.get("http://bystander.test/"); return status == want }
+	}
+	p.eventually("the feed has taken the endpoints away", answers(503))
+
+	flood := []route.Record{hostRecord(site("sound.test", buffer("9k")))}
+	for i := range 40 {
+		flood = append(flood, hostRecord(site(fmt.Sprint(i, ".test"), route.Line("add_header", "X-Bad", fmt.Sprint("$no_such_variable", i)))))
+	}
+	table.Apply(route.Delta{Put: flood})
+	p.eventually("the profiles are being tested", func() bool {
+		text, _ := os.ReadFile(p.program.Layout.In("test.conf"))
+		return strings.Contains(string(text), "no_such_variable")
+	})
+	table.Apply(route.Delta{Put: []route.Record{{Key: "backend/web", Data: backend}}})
+	p.eventually("the endpoints are back", answers(200))
+	p.want(404, "http://sound.test/")
+
+	p.eventually("the sound profile is live", func() bool { status, _ := p.get("http://sound.test/"); return status == 200 })
+	p.want(503, "http://7.test/")
+	p.want(200, "http://bystander.test/")
+}
+
+// follow connects the proxy to a feed that starts with these records.
+func (p *proxy) follow(records ...route.Record) *feed.Table {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	ca, server, table := pkitest.New(p.t), feed.NewServer(), feed.NewTable()
+	table.Apply(route.Delta{Put: records})
+	server.Add("a", table)
+	operator := ca.Identity(pki.OperatorName)
+	client := feed.NewClient(feed.Options{Fleet: "a", Operator: listener.Addr().String(), Identity: ca.Identity(pki.FleetName("a")), Sink: p.Agent, Log: p.log})
+	var running errgroup.Group
+	running.Go(func() error { return server.Serve(p.t.Context(), listener, operator) })
+	running.Go(func() error { return client.Run(p.t.Context()) })
+	p.t.Cleanup(func() {
+		if err := running.Wait(); err != nil {
+			p.t.Error(err)
+		}
+	})
+	return table
 }
 
 func TestPasswordHashesThatWouldHoldAWorkerAreRefused(t *testing.T) {
@@ -81,4 +172,18 @@ func TestNoRecordHoldsAWorker(t *testing.T) {
 	p.want(200, "http://one.test"+path)
 	p.want(200, "http://many.test/b")
 	p.want(500, "http://many.test"+path)
+}
+
+// Each has four million ways to fail: within PCRE's own limit, beyond ours.
+func TestNGINXGivesUpOnARegexThatBacktracks(t *testing.T) {
+	t.Parallel()
+	named := site("~^(a+)+$")
+	named.Server = &route.Server{Directives: []route.Directive{route.Line("return", "418")}}
+	p := startProxy(t, named, site("snippet.test",
+		route.Directive{Name: "if", Args: []string{"$uri", "~", value.Bounded("^/(a+)+$")}, IsBlock: true, Block: []route.Directive{route.Line("return", "418")}}))
+	p.want(418, "http://snippet.test/aaa")
+	p.want(418, "http://aaa/")
+	almost := strings.Repeat("a", 22) + "b"
+	p.want(500, "http://snippet.test/"+almost)
+	p.want(0, "http://"+almost+"/") // While it chooses a server, NGINX can only hang up.
 }

@@ -33,6 +33,7 @@ type world struct {
 	// refused gives NGINX's reason for each unit that it will not load; see plan.units.
 	refused  map[string]string
 	refusals map[string][]route.Refusal
+	regexes  *regexes
 
 	lastID uint64
 	// retiring are records that old workers may still read. Each tidy drops the first list and moves the second up.
@@ -78,7 +79,7 @@ type decodedHost struct {
 func newWorld(metrics *telemetry.Metrics) *world {
 	return &world{
 		metrics: metrics, records: map[string]*record{}, needs: map[string]*needs{}, profiles: map[string]*conf.Profile{},
-		patterns: map[string]bool{}, refused: map[string]string{}, refusals: map[string][]route.Refusal{},
+		patterns: map[string]bool{}, refused: map[string]string{}, refusals: map[string][]route.Refusal{}, regexes: newRegexes(),
 	}
 }
 
@@ -132,6 +133,7 @@ func (w *world) put(r route.Record, u *update) error {
 		host, refusals := decodeHost(name, r.Data)
 		u.hosts[name] = &decodedHost{host, refusals}
 		w.note(host)
+		w.regexes.note(host)
 		w.store(r.Key, r.Data)
 		return nil
 	case route.KindBackend:
@@ -170,6 +172,7 @@ func (w *world) remove(key string, u *update) {
 	case route.KindHost:
 		delete(w.needs, name)
 		delete(w.patterns, name)
+		w.regexes.forget(name)
 		w.metrics.DeleteHost(name)
 	case route.KindBackend:
 		w.metrics.SetBackend(name, nil)
@@ -219,6 +222,11 @@ func (w *world) allRefusals() []route.Refusal {
 	var all []route.Refusal
 	for _, key := range slices.Sorted(maps.Keys(w.refusals)) {
 		all = append(all, w.refusals[key]...)
+	}
+	for _, host := range slices.Sorted(maps.Keys(w.regexes.refused)) {
+		if w.refused[patternUnit(host)] == "" { // Otherwise NGINX has said so already.
+			all = append(all, w.regexes.refused[host]...)
+		}
 	}
 	return all
 }

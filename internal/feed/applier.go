@@ -17,6 +17,14 @@ type Sink interface {
 	Apply(ctx context.Context, delta route.Delta) ([]route.Refusal, error)
 }
 
+// EagerSink is a Sink that can put some records into force while it is still busy with an earlier delta.
+type EagerSink interface {
+	Sink
+	// LookAhead is called before the first Apply. waiting gives the records that have changed since the latest Apply
+	// began. Their keys come in the next one all the same.
+	LookAhead(waiting func() []route.Record)
+}
+
 const applyRetry = time.Second
 
 // applier hands a table's changes to the sink. It runs apart from the connection, so that a reload does not stop the
@@ -38,6 +46,9 @@ func (a *applier) latest() (report, <-chan struct{}) {
 }
 
 func (a *applier) run(ctx context.Context, cursor *cursor) {
+	if eager, ok := a.sink.(EagerSink); ok {
+		eager.LookAhead(cursor.peek)
+	}
 	var current report
 	for started := false; ; {
 		select {

@@ -221,6 +221,19 @@ func (c *cursor) next() (batch, bool) {
 	return b, ok
 }
 
+// peek returns the records that the next batch would put, in no order.
+func (c *cursor) peek() []route.Record {
+	c.table.mu.Lock()
+	defer c.table.mu.Unlock()
+	var records []route.Record
+	for key := range c.dirty {
+		if e, ok := c.table.entries[key]; ok {
+			records = append(records, route.Record{Key: key, Data: e.data})
+		}
+	}
+	return records
+}
+
 // again makes a batch's keys part of the next one.
 func (c *cursor) again(b batch) {
 	keys := slices.Clone(b.Delete)

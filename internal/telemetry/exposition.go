@@ -28,10 +28,6 @@ func (l labels) with(pairs ...string) labels {
 	return l
 }
 
-func (id Identity) text() labels {
-	return labels{}.with("controller_class", id.Class, "controller_namespace", id.Namespace, "controller_pod", id.Pod)
-}
-
 // exposition writes Prometheus's text format without holding more than a chunk of it.
 type exposition struct {
 	to      io.Writer

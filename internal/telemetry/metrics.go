@@ -4,7 +4,9 @@ package telemetry
 
 import (
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/gzhttp"
@@ -24,6 +26,14 @@ type Identity struct {
 
 func (id Identity) labels() prometheus.Labels {
 	return prometheus.Labels{"controller_namespace": id.Namespace, "controller_class": id.Class, "controller_pod": id.Pod}
+}
+
+func (id Identity) text() (l labels) {
+	named := id.labels()
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		l = l.with(name, named[name])
+	}
+	return l
 }
 
 // Metrics counts for one proxy. It is safe for concurrent use.
@@ -57,20 +67,16 @@ func New(id Identity) *Metrics {
 		backends:     map[string]backendState{},
 		certificates: map[string]*certificate{},
 	}
-	m.reloads = newReloads(prometheus.WrapRegistererWith(id.labels(), m.registry), id.Version)
-	m.registry.MustRegister(
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name:        "tidegate_request_label_sets_used_ratio",
-			Help:        "Share of the cap on label sets that the request families use.",
-			ConstLabels: id.labels(),
-		}, func() float64 {
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			return float64(m.labelSets) / MaxLabelSets
-		}),
-	)
+	m.reloads = newReloads(m.Registerer(), id.Version)
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.Registerer().MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "tidegate_request_label_sets_used_ratio",
+		Help: "Share of the cap on label sets that the request families use.",
+	}, func() float64 {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return float64(m.labelSets) / MaxLabelSets
+	}))
 	return m
 }
 
@@ -91,7 +97,7 @@ func (m *Metrics) Handler() http.Handler {
 func (m *Metrics) scrape(w http.ResponseWriter, _ *http.Request) {
 	families, err := m.registry.Gather()
 	if err != nil {
-		slog.Warn("Some metrics are missing from a scrape", "error", err)
+		slog.Warn("some metrics are missing from a scrape", "error", err)
 	}
 	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
 	for _, family := range families {

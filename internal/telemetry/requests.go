@@ -17,6 +17,9 @@ const MaxLabelSets = 20_000
 
 const overflowHost = "_overflow"
 
+// maxStatus is the highest of three digits, which a backend may send.
+const maxStatus = 999
+
 // absent stands for a value that NGINX logged as "-".
 const absent = -1
 
@@ -77,7 +80,7 @@ func (r *request) parse(line []byte) bool {
 		}
 	}
 	status := total(fields[1])
-	if field < len(fields) || status < 0 || status > 999 {
+	if field < len(fields) || status < 0 || status > maxStatus {
 		return false
 	}
 	r.key.status = uint16(status)
@@ -154,7 +157,7 @@ func (m *Metrics) writeRequests(out *exposition) {
 	sets := m.listLabelSets()
 	l := m.identity.text()
 	shared := len(l)
-	var statuses [1000]string
+	var statuses [maxStatus + 1]string
 	var c cell
 	each := func(write func()) {
 		for _, set := range sets {

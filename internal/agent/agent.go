@@ -62,6 +62,8 @@ type Agent struct {
 	prepared chan struct{}
 	program  nginx.Program
 	control  *nginx.Control
+	// served is closed once NGINX has first served the routes.
+	served chan struct{}
 	// died tells Run that a master has ended.
 	died chan struct{}
 
@@ -95,6 +97,7 @@ func New(options Options) *Agent {
 		metrics:  telemetry.New(telemetry.Identity{Namespace: options.Namespace, Class: options.Class, Pod: options.Pod, Version: options.Version}),
 		tracer:   telemetry.NewTracer(),
 		prepared: make(chan struct{}),
+		served:   make(chan struct{}),
 		died:     make(chan struct{}, 1),
 	}
 	a.world = newWorld(a.metrics)

@@ -105,6 +105,7 @@ func (a *Agent) start(ctx context.Context, g *generation) error {
 	}
 	g.master = master
 	a.control.Restarted()
+	first := a.running.Load() == nil
 	if err := a.await(ctx, g); err != nil {
 		master.Kill()
 		<-master.Exited()
@@ -112,6 +113,9 @@ func (a *Agent) start(ctx context.Context, g *generation) error {
 	}
 	a.processes.started(master)
 	a.ready.Store(true)
+	if first {
+		close(a.served)
+	}
 	go func() {
 		<-master.Exited()
 		a.ready.Store(false)

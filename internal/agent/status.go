@@ -13,6 +13,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
+// firstProbeWait is how long a probe waits for NGINX's first start. The kubelet's first probe comes a moment before
+// that, and its second a whole second later.
+const firstProbeWait = 900 * time.Millisecond
+
 // serveStatus answers probes here, not in NGINX, where a saturated worker would make a healthy pod fail them.
 func (a *Agent) serveStatus(listener net.Listener) (stop func()) {
 	mux := http.NewServeMux()
@@ -26,7 +30,13 @@ func (a *Agent) serveStatus(listener net.Listener) (stop func()) {
 			http.Error(w, "NGINX is not serving the routes yet", http.StatusServiceUnavailable)
 		}
 	}
-	mux.HandleFunc("GET /readyz", ready)
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-a.served:
+		case <-time.After(firstProbeWait):
+		}
+		ready(w, r)
+	})
 	mux.HandleFunc("GET /healthz", ready) // Where balancers that were set up for ingress-nginx look.
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
 	go func() { _ = server.Serve(listener) }() // It ends only by Close.

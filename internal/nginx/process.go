@@ -47,8 +47,13 @@ func refusal(message string) ConfigError { return ConfigError(position.ReplaceAl
 func (p Program) command(ctx context.Context, config string, args ...string) *exec.Cmd {
 	words := slices.Concat(Command(p.Layout.Root), []string{"-p", p.Layout.Work, "-e", "stderr", "-c", config}, args)
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
-	// The padding is room for the titles that NGINX writes over its arguments and environment.
-	cmd.Env = []string{"OPENSSL_CONF=" + os.DevNull, "TITLE=" + strings.Repeat(" ", 64)}
+	cmd.Env = []string{
+		"OPENSSL_CONF=" + os.DevNull,
+		// NGINX takes and frees 3 MB for each `map`. Handing that back to the kernel each time is half of a start's CPU.
+		"GLIBC_TUNABLES=glibc.malloc.trim_threshold=4194304:glibc.malloc.mmap_threshold=1048576",
+		// Room for the titles that NGINX writes over its arguments and environment.
+		"TITLE=" + strings.Repeat(" ", 64),
+	}
 	cmd.ExtraFiles = p.Pipes
 	return cmd
 }

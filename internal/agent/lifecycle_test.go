@@ -91,6 +91,28 @@ func TestDrainingFinishesRequestsAndLeavesNoProcess(t *testing.T) {
 	}
 }
 
+func TestAProbeWaitsForTheFirstStartButNotForEver(t *testing.T) {
+	t.Parallel()
+	p := runAgent(t, Options{})
+	p.eventually("the agent listens", func() bool {
+		status, _ := p.status("/livez")
+		return status == http.StatusOK
+	})
+	began := time.Now()
+	if status, text := p.status("/readyz"); status != http.StatusServiceUnavailable || time.Since(began) < firstProbeWait {
+		t.Errorf("with no routes, after %s: %d %s", time.Since(began), status, text)
+	}
+	p.giveWorld(testSettings())
+	select {
+	case <-p.served:
+	default:
+		t.Error("probes still wait")
+	}
+	if status, text := p.status("/readyz"); status != http.StatusOK {
+		t.Errorf("with routes: %d %s", status, text)
+	}
+}
+
 func TestSheddingMovesConnectionsButNeverCutsAWebSocket(t *testing.T) {
 	t.Parallel()
 	p := startProxy(t, site("a.test"))

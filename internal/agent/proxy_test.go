@@ -114,6 +114,14 @@ func startProxy(t *testing.T, hosts ...*route.Host) *proxy {
 
 func startProxyWith(t *testing.T, reach Options, settings *route.Settings, hosts ...*route.Host) *proxy {
 	t.Helper()
+	p := runAgent(t, reach)
+	p.giveWorld(settings, hosts...)
+	return p
+}
+
+// runAgent returns a proxy that waits for its first routes.
+func runAgent(t *testing.T, reach Options) *proxy {
+	t.Helper()
 	root, err := nginx.FindRoot()
 	if err != nil {
 		t.Fatal(err)
@@ -141,7 +149,11 @@ func startProxyWith(t *testing.T, reach Options, settings *route.Settings, hosts
 			t.Logf("NGINX's log:\n%.4000s", p.errors.String())
 		}
 	})
+	return p
+}
 
+func (p *proxy) giveWorld(settings *route.Settings, hosts ...*route.Host) {
+	p.t.Helper()
 	at := netip.MustParseAddrPort(p.backend.Listener.Addr().String())
 	records := []route.Record{
 		route.Encode(route.SettingsKey, settings),
@@ -152,7 +164,6 @@ func startProxyWith(t *testing.T, reach Options, settings *route.Settings, hosts
 		records = append(records, hostRecord(h))
 	}
 	p.apply(route.Delta{Put: records})
-	return p
 }
 
 func (p *proxy) apply(delta route.Delta) []route.Refusal {

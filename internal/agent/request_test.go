@@ -1,0 +1,96 @@
+//go:build linux
+
+package agent
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"tidegate.dev/tidegate/internal/route"
+)
+
+// telling is a host that answers with a variable's value in X-Value.
+func telling(name, variable string) *route.Host {
+	host := site(name)
+	host.Routes[0].ResponseHeaders = []route.ResponseHeader{{Name: "X-Value", Value: route.Template{{Variable: variable}}}}
+	return host
+}
+
+func (p *proxy) answer(client *http.Client, url string) *http.Response {
+	p.t.Helper()
+	response, err := client.Head(url)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	response.Body.Close()
+	return response
+}
+
+func TestARequestInheritsNothingFromTheOneBefore(t *testing.T) {
+	t.Parallel()
+	open, rewritten := site("cors.test"), telling("rewrite.test", "uri")
+	open.Routes[0].CORS = &route.CORS{AnyOrigin: true}
+	rewritten.Routes[0].Rewrite = route.Template{{Text: "/"}, {Group: 1}}
+	grouped := site("groups.test")
+	grouped.Routes[0].Path, grouped.Routes[0].Match = "/(.*)", route.Regex
+	p := startProxy(t, open, rewritten, grouped)
+	client := p.client(nil)
+	for range 200 { // Enough for LuaJIT to compile each way.
+		p.answer(client, "http://groups.test/secret")
+		if got := p.answer(client, "http://cors.test/").Header.Get("Access-Control-Allow-Origin"); got != "*" {
+			t.Fatalf("the CORS route allows %q", got)
+		}
+		got := p.answer(client, "http://rewrite.test/")
+		if got.StatusCode != http.StatusOK || got.Header.Get("X-Value") != "/" || got.Header.Get("Access-Control-Allow-Origin") != "" {
+			t.Fatalf("status %d, headers %v", got.StatusCode, got.Header)
+		}
+	}
+}
+
+func TestEachRequestHasAnIDOfItsOwn(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, telling("id.test", "request_id"))
+	client, seen, form := p.client(nil), map[string]bool{}, regexp.MustCompile(`^[0-9a-f]{32}$`)
+	for range 400 { // The pool of digits holds 128.
+		id := p.answer(client, "http://id.test/").Header.Get("X-Value")
+		if seen[id] || !form.MatchString(id) {
+			t.Fatalf("request %d has the id %q", len(seen), id)
+		}
+		seen[id] = true
+	}
+}
+
+func TestNoControlCharacterOfAPathReachesAHeader(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, telling("path.test", "uri"))
+	client := p.client(nil)
+	for character := 1; character < 128; character++ {
+		sent := fmt.Sprintf("/a%%%02Xz", character)
+		want := fmt.Sprintf("/a%cz", character)
+		if character < ' ' || character == 127 {
+			want = sent
+		}
+		if got := p.answer(client, "http://path.test"+sent).Header.Get("X-Value"); got != want {
+			t.Errorf("%s became %q", sent, got)
+		}
+	}
+}
+
+func TestAHostIsFoundAfterManyThatDoNotExist(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, site("old.test"))
+	client := p.client(nil)
+	for i := range 1100 { // More than a worker remembers.
+		if got := p.answer(client, fmt.Sprintf("http://%d.test/", i)).StatusCode; got != http.StatusNotFound {
+			t.Fatalf("%d.test: status %d", i, got)
+		}
+	}
+	p.want(404, "http://"+strings.Repeat("long.", 60)+"test/")
+	p.want(200, "http://old.test/")
+	p.put(site("0.test"), site("1099.test"))
+	p.want(200, "http://0.test/")
+	p.want(200, "http://1099.test/")
+}

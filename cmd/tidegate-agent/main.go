@@ -88,10 +88,16 @@ func run(f flags) error {
 	if f.Root, err = nginx.FindRoot(); err != nil {
 		return err
 	}
-	request := milliCPU("CPU_REQUEST_MILLI")
-	f.Workers = workers(request, milliCPU("CPU_LIMIT_MILLI"))
-	runtime.GOMAXPROCS(min(f.Workers+1, runtime.GOMAXPROCS(0))) // Go would take every core of a node for a pod with no limit.
-	debug.SetGCPercent(50)                                      // It allocates only when routes change, so collecting sooner costs next to nothing.
+	request, limit := milliCPU("CPU_REQUEST_MILLI"), milliCPU("CPU_LIMIT_MILLI")
+	f.Workers = workers(request, limit)
+	// Go would take every core of a node for a pod with no limit, and two for the smallest, where waking the second
+	// costs more than the work.
+	threads := f.Workers
+	if limit == 0 {
+		threads++
+	}
+	runtime.GOMAXPROCS(min(threads, runtime.GOMAXPROCS(0)))
+	debug.SetGCPercent(50) // It allocates only when routes change, so collecting sooner costs next to nothing.
 	f.Pod, f.Namespace, f.Version = os.Getenv("POD_NAME"), os.Getenv("POD_NAMESPACE"), version
 	f.AccessLog, f.ErrorLog = os.Stdout, os.Stderr
 	f.OffLimits = []string{operatorHost}

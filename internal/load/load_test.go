@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -82,9 +83,37 @@ func TestReportReadsEitherCgroup(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		want := load.Report{Ready: true, RequestMilli: 100, CPU: 2.5, Periods: c.periods, Throttled: c.throttled, Traffic: &load.Traffic{Requests: 900, Connections: 12}}
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Uptime", "AgentCPU", "Traffic.Uptime")); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Uptime", "AgentCPU", "ConfigCPU", "Traffic.Uptime")); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
+	}
+}
+
+func TestAChildsCPUIsReportedApartWhileItRunsAndAfter(t *testing.T) {
+	client, address := serve(t, proxy{}, files("cpu.stat", "usage_usec 1\n"))
+	spent := func() float64 {
+		report, err := client.Report(t.Context(), address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return report.ConfigCPU
+	}
+	want := spent() + 0.05
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	child := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+	if err := child.Start(); err != nil {
+		t.Fatal(err)
+	}
+	for spent() < want {
+		if time.Sleep(10 * time.Millisecond); ctx.Err() != nil {
+			t.Fatal("a running child's CPU is never reported")
+		}
+	}
+	stop()
+	_ = child.Wait() // It was killed.
+	if got := spent(); got < want-0.02 {
+		t.Errorf("%.2f s are left of %.2f s", got, want)
 	}
 }
 
@@ -158,6 +187,8 @@ func TestMeter(t *testing.T) {
 		{"after a lost report", load.Report{Ready: true, Uptime: 6, CPU: 2.75, AgentCPU: 0.08, Periods: 20, Throttled: 11, Accepting: 40, Traffic: traffic(6, 700)},
 			&load.Rates{CPU: 1, Served: 200, Queued: 40, Growth: -20, Connections: 8}},
 		{"the agent takes in new routes", load.Report{Ready: true, Uptime: 7, CPU: 3.25, AgentCPU: 0.53, Accepting: 40, Traffic: traffic(7, 720)},
+			&load.Rates{CPU: 0.2, Served: 20, Queued: 40, Connections: 8}},
+		{"NGINX reloads", load.Report{Ready: true, Uptime: 8, CPU: 3.75, AgentCPU: 0.53, ConfigCPU: 0.4, Accepting: 40, Traffic: traffic(8, 740)},
 			&load.Rates{CPU: 0.2, Served: 20, Queued: 40, Connections: 8}},
 		{"restarted", load.Report{Ready: true, Uptime: 2, CPU: 1}, nil},
 		{"no time has passed", load.Report{Ready: true, Uptime: 2 + 1e-12, CPU: 1.1}, nil},

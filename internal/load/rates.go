@@ -41,10 +41,9 @@ func (m *Meter) Add(report Report) (Rates, bool) {
 	}
 	m.last = report
 
-	// The agent shares the cgroup. It counts each request, for less than NGINX
-	// spends on it; anything beyond that is a burst of new routes, which more
-	// pods would not make lighter.
-	total := report.share(report.CPU-last.CPU, last)
+	// More pods would not make a reload lighter, nor a burst of new routes. The agent counts each request, for less
+	// than NGINX spends on it; anything beyond that is such a burst.
+	total := report.share(max(report.CPU-last.CPU-max(report.ConfigCPU-last.ConfigCPU, 0), 0), last)
 	agent := min(total, report.share(report.AgentCPU-last.AgentCPU, last))
 	cpu := min(total, 2*(total-agent))
 	if report.Traffic == nil && m.rates.CPU > 1e-6 {

@@ -38,6 +38,8 @@ type Report struct {
 	// CPU is the container's CPU time in seconds, and AgentCPU the agent's part of it.
 	CPU      float64 `json:"cpu"`
 	AgentCPU float64 `json:"agentCPU"`
+	// ConfigCPU is the part that went into testing and loading configurations.
+	ConfigCPU float64 `json:"configCPU,omitzero"`
 	// Periods counts the scheduler's periods, and Throttled those in which the
 	// container reached its CPU limit. Without a limit both stay zero.
 	Periods   uint64 `json:"periods"`

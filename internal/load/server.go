@@ -14,8 +14,6 @@ import (
 	"strconv"
 	"sync"
 	"time"
-
-	"github.com/prometheus/procfs"
 )
 
 const (
@@ -113,7 +111,7 @@ func (s *Server) measure(ctx context.Context) (Report, error) {
 	}
 	report.Uptime = s.uptime()
 	report.CPU, report.Periods, report.Throttled = cpu.used.Seconds(), cpu.periods, cpu.throttled
-	if report.AgentCPU, err = ownCPU(); err != nil {
+	if report.AgentCPU, report.ConfigCPU, err = ownCPU(); err != nil {
 		return Report{}, fmt.Errorf("read the agent's CPU use: %w", err)
 	}
 	report.Accepting, report.Unread, err = readQueues(proxy.Ports(), report.share(report.CPU-s.last.CPU, s.last) >= busy)
@@ -127,12 +125,3 @@ func (s *Server) measure(ctx context.Context) (Report, error) {
 }
 
 func (s *Server) uptime() float64 { return time.Since(s.started).Seconds() }
-
-func ownCPU() (float64, error) {
-	self, err := procfs.Self()
-	if err != nil {
-		return 0, err
-	}
-	stat, err := self.Stat()
-	return stat.CPUTime(), err
-}

@@ -56,7 +56,7 @@ race: build ## Test the concurrent packages under the race detector
 .PHONY: fuzz
 fuzz: nginx ## Run each fuzz target (FUZZTIME=30s)
 	@grep -rEo --include='*_test.go' '^func Fuzz\w+' . | while IFS=': ' read -r file _ target; do \
-		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$${file%/*}"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "$${file%/*}"; \
 	done
 
 .PHONY: generate
@@ -94,9 +94,9 @@ e2e: deploy ## Test on the local cluster, which stays up (RUN=)
 	hack/e2e -run '$(RUN)'
 
 .PHONY: scale-test
-scale-test: deploy ## Measure each threshold beside an HPA alone, into out/scale (SHAPE=, RUNS=)
+scale-test: deploy ## Measure each threshold beside an HPA alone, into out/scale (SHAPE=, THRESHOLD=, RUNS=)
 	go test -tags scale -vet=off -count=1 -timeout 2h -v -exec "'$(CURDIR)/hack/cluster' exec" ./test/scale \
-		-args -shape '$(SHAPE)' -runs $(or $(RUNS),3)
+		-args -shape '$(SHAPE)' -threshold '$(THRESHOLD)' -runs $(or $(RUNS),3)
 
 .PHONY: fault-test
 fault-test: deploy ## Break the local cluster in many ways, under steady requests (RUN=)

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"strconv"
@@ -17,7 +16,7 @@ func routes(app string) http.Handler {
 	mux.HandleFunc("/status/{code}", answerStatus)
 	mux.HandleFunc("/auth", authenticate)
 	mux.HandleFunc("/ws", echoWebSocket)
-	mux.HandleFunc("/noise", noise())
+	mux.HandleFunc("/peer", namePeer)
 	return mux
 }
 
@@ -37,20 +36,8 @@ func describe(app string) http.HandlerFunc {
 	}
 }
 
-// noise answers with text that is cheap to send and slow to compress, with which
-// a load test makes a proxy work hard. X-Proxy says which proxy asked.
-func noise() http.HandlerFunc {
-	text := make([]byte, 4<<10)
-	random := rand.New(rand.NewPCG(1, 1))
-	for i := range text {
-		text[i] = "ab"[random.IntN(2)]
-	}
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "text/plain")
-		w.Header().Set("X-Proxy", r.RemoteAddr)
-		_, _ = w.Write(text)
-	}
-}
+// namePeer tells a load test which proxy asked, in X-Proxy.
+func namePeer(w http.ResponseWriter, r *http.Request) { w.Header().Set("X-Proxy", r.RemoteAddr) }
 
 func answerStatus(w http.ResponseWriter, r *http.Request) {
 	code, err := strconv.Atoi(r.PathValue("code"))

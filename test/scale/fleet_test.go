@@ -25,11 +25,12 @@ import (
 type subject struct {
 	*harness.Sandbox
 	deployment *appsv1.Deployment
+	fleet      string
 	address    string
 }
 
-// newSubject starts a contender's pods. Each answer is compressed at gzip's
-// highest level, so that a pod saturates at a rate that costs the clients and the app little.
+// newSubject starts a contender's pods. They check a password for each request, so that they saturate at a rate that
+// costs the clients and the app little. bcrypt takes much the same time whatever else the machine does.
 func newSubject(t *testing.T, contender string, replicas int32, limited bool) subject {
 	s := harness.New(t)
 	s.App("web")
@@ -38,16 +39,17 @@ func newSubject(t *testing.T, contender string, replicas int32, limited bool) su
 		if spec.Resources.Requests = cpu; limited {
 			spec.Resources.Limits = cpu
 		}
-		spec.Config = map[string]string{"use-gzip": "true", "gzip-level": "9"}
 		spec.Drain = v1alpha1.Drain{BalancerWaitSeconds: new(int32(2)), TimeoutSeconds: new(int32(5))}
 		spec.Scaling = v1alpha1.Scaling{Mode: v1alpha1.ScalingExternal}
 		if contender != alone {
 			spec.Scaling = v1alpha1.Scaling{Threshold: v1alpha1.Threshold(contender), MinReplicas: new(int32(minReplicas)), MaxReplicas: new(int32(maxReplicas))}
 		}
 	})
-	s.Create(f.Ingress("web", host, "web"))
-	f.Await(http.StatusOK, url)
-	sub := subject{s, &appsv1.Deployment{ObjectMeta: f.Meta()}, f.Address}
+	s.Create(&corev1.Secret{ObjectMeta: s.Meta("users"), StringData: map[string]string{"auth": users}},
+		f.Ingress("web", host, "web", "auth-type", "basic", "auth-secret", "users"))
+	f.Await(http.StatusUnauthorized, url)
+	f.Await(http.StatusOK, url, "Authorization", credentials)
+	sub := subject{s, &appsv1.Deployment{ObjectMeta: f.Meta()}, f.Resource.Name, f.Address}
 	if contender == alone {
 		sub = sub.detach()
 	}
@@ -69,7 +71,7 @@ func (sub subject) detach() subject {
 		Selector: labels, Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromString("http")}},
 	}}
 	sub.Create(copied, service)
-	return subject{sub.Sandbox, copied, service.Spec.ClusterIP}
+	return subject{sub.Sandbox, copied, sub.fleet, service.Spec.ClusterIP}
 }
 
 // autoscaleAsAKS adds the autoscaler that AKS makes for "rapid": version 1, 55%, no behavior.

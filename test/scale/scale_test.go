@@ -34,6 +34,7 @@ const (
 
 var (
 	onlyShape = flag.String("shape", "", "run only this shape")
+	onlyOne   = flag.String("threshold", "", "run only this threshold")
 	runs      = flag.Int("runs", 3, "how many times to run the step")
 )
 
@@ -94,7 +95,7 @@ func plan(t *testing.T) []*trial {
 		for run := 1; run == 1 || run <= *runs && (shape == "step" || shape == unlimited); run++ {
 			for _, tr := range trialsOf(t, shape, run) {
 				switch {
-				case *onlyShape != "" && shape != *onlyShape:
+				case *onlyShape != "" && shape != *onlyShape, *onlyOne != "" && tr.contender != *onlyOne:
 				case tr.contender == alone && shape != "step":
 					peers = append(peers, tr)
 				default:
@@ -105,7 +106,7 @@ func plan(t *testing.T) []*trial {
 	}
 	trials = append(trials, peers...)
 	if len(trials) == 0 {
-		t.Fatalf("SHAPE is %q; choose %s or one of %v", *onlyShape, unlimited, history.Shapes())
+		t.Fatalf("SHAPE is %q and THRESHOLD %q; choose %s or one of %v, and rapid, balanced or steady", *onlyShape, *onlyOne, unlimited, history.Shapes())
 	}
 	return trials
 }

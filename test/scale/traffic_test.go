@@ -15,12 +15,15 @@ import (
 
 const (
 	host = "scale.test"
-	url  = "http://" + host + "/noise"
+	url  = "http://" + host + "/peer"
+	// users has the bcrypt hash, at cost 4, of the password in credentials.
+	users       = "scale:$2b$04$ItWCkBtxAewdmXGVTztYIefsbo4X.W..wqDzIS2SKbaDBxo.9DfPG"
+	credentials = "Basic c2NhbGU6c2NhbGU="
 	// clientCount is enough for the balancer's random choices to even out over eight pods.
 	clientCount = 120
 )
 
-var target = vegeta.NewStaticTargeter(vegeta.Target{Method: http.MethodGet, URL: url, Header: http.Header{"Accept-Encoding": {"gzip"}}})
+var target = vegeta.NewStaticTargeter(vegeta.Target{Method: http.MethodGet, URL: url, Header: http.Header{"Authorization": {credentials}}})
 
 // clients take turns. Each keeps its own connection alive, and opens another only while that one is busy.
 type clients struct {
@@ -76,7 +79,7 @@ func measureCapacity(t *testing.T) float64 {
 	attacker := newClients(t, sub.address, workers).attacker(vegeta.Workers(workers), vegeta.MaxWorkers(workers))
 	from, served := time.Now().Add(warm), 0
 	for result := range attacker.Attack(target, vegeta.Rate{}, warm+measured+time.Second, "") {
-		if result.Code != http.StatusOK || result.Headers.Get("Content-Encoding") != "gzip" {
+		if result.Code != http.StatusOK {
 			t.Fatalf("status %d, headers %v, error %q", result.Code, result.Headers, result.Error)
 		}
 		if since := result.End().Sub(from); 0 <= since && since < measured {

@@ -61,8 +61,8 @@ func (tr *trial) play(t *testing.T, n *node) {
 	n.awaitTurn(2 * time.Second) // the app comes first
 	sub := newSubject(t, tr.contender, tr.predicted[0], tr.shape != unlimited)
 	// The shape's first level goes on until its turn comes, or an autoscaler would first see an idle fleet.
-	users := newClients(t, sub.address, clientCount)
-	warm := users.attacker()
+	crowd := newClients(t, sub.address, clientCount)
+	warm := crowd.attacker()
 	defer warm.Stop()
 	go func() {
 		for range warm.Attack(target, newSchedule(slices.Repeat(tr.demand[:1], 600), n.capacity), 0, "") {
@@ -79,7 +79,7 @@ func (tr *trial) play(t *testing.T, n *node) {
 	warm.Stop()
 	start := time.Now()
 	stop := tr.watch(t, sub, start)
-	attacker := users.attacker()
+	attacker := crowd.attacker()
 	for result := range attacker.Attack(target, newSchedule(tr.demand, n.capacity), 0, "") {
 		pod, _, _ := net.SplitHostPort(result.Headers.Get("X-Proxy"))
 		sent := result.Timestamp.Sub(start).Seconds()
@@ -95,6 +95,7 @@ func (tr *trial) play(t *testing.T, n *node) {
 	stop()
 	tr.rest()
 	t.Logf("replicas %v; %s", tr.counts, tr.summary())
+	t.Log(sub.Kubectl("get", "events", "-A", "--field-selector", "involvedObject.name="+sub.fleet, "-o", `jsonpath={range .items[*]}{.message}; {end}`))
 	t.Log("bad requests in each second:", tr.badBySecond()[:min(tr.length, 60)])
 }
 

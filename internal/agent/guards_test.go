@@ -7,8 +7,10 @@ import (
 	"crypto/md5"
 	"crypto/sha1"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -115,5 +117,23 @@ func TestACapturedDigestRequestExpires(t *testing.T) {
 		if got := statusOn(p.send("18080", request)); got != want {
 			t.Errorf("after %d s: got %d, want %d", age, got, want)
 		}
+	}
+}
+
+// Lua's own functions escape the headers that they set, but Host goes through a variable.
+func TestALineBreakInAPathStartsNoHeader(t *testing.T) {
+	t.Parallel()
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Host) }))
+	defer backend.Close()
+	at := netip.MustParseAddrPort(backend.Listener.Addr().String())
+	p := startProxy(t, &route.Host{Name: "a.test", Routes: []route.Route{
+		{Path: "/([^/]+)", Match: route.Regex, Target: web, UpstreamHost: route.Template{{Group: 1}}},
+	}})
+	p.apply(route.Delta{Put: []route.Record{
+		route.Encode("backend/web", &route.Backend{Endpoints: []route.Endpoint{{Address: at.Addr().String(), Port: int(at.Port())}}}),
+	}})
+	const text = "a%0D%0AX-Injected:1"
+	if _, host := p.get("http://a.test/" + text); host != text {
+		t.Errorf("the backend got the host %q", host)
 	}
 }

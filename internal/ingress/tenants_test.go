@@ -93,3 +93,11 @@ func TestTheFleetsVariablesCannotBeRedefined(t *testing.T) {
 	f.shop(set{"configuration-snippet": `if ($uri ~ "(?<Tier>.*)") { return 403; }`}).wantProblem("a/shop", problem.Dropped, "variable of the fleet")
 	f.translate(makeIngress("a/shop", 1, set{"use-regex": "true"}, "shop.test/(?<tier>.*)")).wantProblem("a/shop", problem.Refused, "variable of the fleet")
 }
+
+func TestClientCertificatesThatCannotBeCheckedCloseTheHost(t *testing.T) {
+	f := newFixture(t)
+	delete(f.SetCertificate("a/ca").Data, "ca.crt")
+	f.translate(makeIngress("a/shop", 1, set{"auth-tls-secret": "a/ca"}, "shop.test/"), makeIngress("a/api", 2, nil, "shop.test/api"))
+	equal(t, f.host("shop.test").Refuse, 403)
+	f.wantProblem("a/api", problem.Refused, "answers 403")
+}

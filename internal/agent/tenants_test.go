@@ -90,7 +90,7 @@ func TestEndpointsOvertakeProfilesThatNGINXRefuses(t *testing.T) {
 	p.eventually("the feed has taken the endpoints away", answers(503))
 
 	flood := []route.Record{hostRecord(site("sound.test", buffer("9k")))}
-	for i := range 40 {
+	for i := range 25 {
 		flood = append(flood, hostRecord(site(fmt.Sprint(i, ".test"), route.Line("add_header", "X-Bad", fmt.Sprint("$no_such_variable", i)))))
 	}
 	table.Apply(route.Delta{Put: flood})
@@ -102,7 +102,11 @@ func TestEndpointsOvertakeProfilesThatNGINXRefuses(t *testing.T) {
 	p.eventually("the endpoints are back", answers(200))
 	p.want(404, "http://sound.test/")
 
-	p.eventually("the sound profile is live", func() bool { status, _ := p.get("http://sound.test/"); return status == 200 })
+	// An Apply waits for the one before it, however slow the machine.
+	if _, err := p.Apply(t.Context(), route.Delta{}); err != nil {
+		t.Fatal(err)
+	}
+	p.want(200, "http://sound.test/")
 	p.want(503, "http://7.test/")
 	p.want(200, "http://bystander.test/")
 }

@@ -50,7 +50,7 @@ test: build test-tools ## Test through a real API server and NGINX (PACKAGES=, R
 	go test -vet=off -p $$(($$(nproc) + 2)) -run '$(RUN)' $(PACKAGES)
 
 .PHONY: race
-race: build ## Test the concurrent packages under the race detector
+race: build test-tools ## Test the concurrent packages under the race detector
 	CGO_ENABLED=1 go test -vet=off -race $(RACE_PACKAGES)
 
 .PHONY: fuzz
@@ -99,8 +99,8 @@ scale-test: deploy ## Measure each threshold beside an HPA alone, into out/scale
 		-args -shape '$(SHAPE)' -threshold '$(THRESHOLD)' -runs $(or $(RUNS),3)
 
 .PHONY: fault-test
-fault-test: deploy ## Break the local cluster in many ways, under steady requests (RUN=)
-	go run ./hack/image -name localhost/tidegate:next -o out/next.tar "$$(go env GOARCH):$$(hack/rootfs):bin"
+fault-test: deploy ## Break the local cluster in many ways, under steady requests (RUN=, OTHER=)
+	go run ./hack/image -name localhost/tidegate:next -o out/next.tar "$$(go env GOARCH):$$(hack/rootfs):$(or $(OTHER),bin)"
 	hack/cluster load-image out/next.tar >/dev/null
 	hack/e2e -tags e2e,fault -v -run 'TestFault.*($(RUN))'
 

@@ -3,6 +3,9 @@
 
 start() { "$@" &>"$RUN/log/$1.log" & }
 
+# keep PROGRAM...: starts it again whenever it ends, as the kubelet does a static pod, so that a test may kill it.
+keep() { while true; do "$@" || true; sleep 10; done &>"$RUN/log/$1.log" & }
+
 # Gives each LoadBalancer Service the address that mirrors its cluster IP
 # (10.96.a.b gets 10.97.a.b). kube-proxy then forwards that address itself.
 assign_balancer_addresses() {
@@ -54,7 +57,7 @@ run_node() {
   start containerd --config "$RUN/containerd.toml"
   start etcd --data-dir /run/etcd \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
-  start kube-apiserver "${serving[@]}" --etcd-servers=http://127.0.0.1:2379 \
+  keep kube-apiserver "${serving[@]}" --etcd-servers=http://127.0.0.1:2379 \
     --advertise-address="$NODE_IP" --service-cluster-ip-range="$SERVICE_NET.0.0/16" \
     --client-ca-file="$PKI/ca.crt" --authorization-mode=Node,RBAC --allow-privileged \
     --service-account-issuer=https://kubernetes.default.svc.cluster.local \

@@ -12,9 +12,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +32,7 @@ import (
 
 // These faults reach every fleet on the cluster, so none of the tests is parallel, and each leaves the operator whole.
 
-// nextImage is the checkout's image under another name. "make fault-test" loads it.
+// nextImage has the programs of another release, or else the checkout's own. "make fault-test" loads it.
 const nextImage = "localhost/tidegate:next"
 
 func system(name string) metav1.ObjectMeta {
@@ -174,6 +176,41 @@ func TestFaultAPIServerDown(t *testing.T) {
 	liftForPods()
 	await()
 	x.awaitLeader("after")
+	load.StopWithoutLoss()
+	x.samePod(pod)
+}
+
+// apiServer returns the process of this cluster's own, which shares the test's network namespace.
+func (x *trial) apiServer() int {
+	x.t.Helper()
+	ours, err := os.Readlink("/proc/self/ns/net")
+	x.must(err)
+	processes, err := procfs.AllProcs()
+	x.must(err)
+	for _, process := range processes {
+		// A process that has just ended has neither.
+		name, _ := process.Comm()
+		if network, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", process.PID)); name == "kube-apiserver" && network == ours {
+			return process.PID
+		}
+	}
+	x.t.Fatal("the cluster has no API server")
+	return 0
+}
+
+// A new API server has none of the old one's watches, and must first fill its caches.
+func TestFaultAPIServerKilled(t *testing.T) {
+	x := newTrial(t)
+	load, pod := x.steady(), x.pod()
+	t.Cleanup(x.awaitOperator)
+	x.must(syscall.Kill(x.apiServer(), syscall.SIGKILL))
+	x.timed("the agent shows it", func() { x.awaitMetric(pod, isZero, "tidegate_feed_connected") })
+	x.timed("the API server is back", func() {
+		x.Eventually("the API server", func() error { return x.Refresh(x.fleet.Resource) })
+	})
+	x.addHost("during")()
+	x.awaitLeader("after")
+	x.awaitMetric(pod, isPositive, "tidegate_feed_connected")
 	load.StopWithoutLoss()
 	x.samePod(pod)
 }

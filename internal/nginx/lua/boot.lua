@@ -1,6 +1,9 @@
 -- Starts the Lua side in NGINX's master, and names the entry points that the configuration calls.
 local cjson = require("cjson")
+local ffi = require("ffi")
 local fleet = require("tidegate.fleet")
+
+ffi.cdef("int malloc_trim(size_t pad);")
 
 ---@param path string
 ---@return string
@@ -28,6 +31,8 @@ return function(settings_path, snapshot_path)
     assert(store.apply(io.lines(snapshot_path)))
     collectgarbage()
   end
+
+  ffi.C.malloc_trim(0) -- What process.go had glibc keep while the configuration was read.
 
   local gate, side, router = require("tidegate.gate"), require("tidegate.side"), require("tidegate.router")
   return {

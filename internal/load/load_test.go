@@ -183,7 +183,7 @@ func TestMeter(t *testing.T) {
 		{"serving", load.Report{Ready: true, Uptime: 3, CPU: 1.25, AgentCPU: 0.02, Periods: 10, Throttled: 1, Traffic: traffic(3, 100)},
 			&load.Rates{CPU: 0.5, Throttled: 0.1, Served: 100, Connections: 8}},
 		{"NGINX too busy to answer", load.Report{Ready: true, Uptime: 4, CPU: 1.75, AgentCPU: 0.04, Periods: 20, Throttled: 11, Accepting: 70, Unread: 10},
-			&load.Rates{CPU: 1, Throttled: 1, Served: 200, Queued: 80, Growth: 80, Connections: 8}},
+			&load.Rates{CPU: 1, Throttled: 1, Served: 100 * 0.48 / 0.23, Queued: 80, Growth: 80, Connections: 8}},
 		{"after a lost report", load.Report{Ready: true, Uptime: 6, CPU: 2.75, AgentCPU: 0.08, Periods: 20, Throttled: 11, Accepting: 40, Traffic: traffic(6, 700)},
 			&load.Rates{CPU: 1, Served: 200, Queued: 40, Growth: -20, Connections: 8}},
 		{"the agent takes in new routes", load.Report{Ready: true, Uptime: 7, CPU: 3.25, AgentCPU: 0.53, Accepting: 40, Traffic: traffic(7, 720)},

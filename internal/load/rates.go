@@ -22,11 +22,16 @@ const (
 	maxCores = 1e4
 )
 
+// fade spreads the cost of a request over about five reports, since one from a quiet pod holds only a few requests.
+const fade = 0.8
+
 // A Meter turns one pod's successive reports into rates. Its zero value is ready for use.
 type Meter struct {
 	last    Report
 	traffic *Traffic // the last that NGINX gave
 	rates   Rates
+	// served and spent are NGINX's requests and CPU in recent reports that had its answer, the older counting for less.
+	served, spent float64
 }
 
 // Add takes the next report. It has no rates unless the pod was ready at this
@@ -45,12 +50,8 @@ func (m *Meter) Add(report Report) (Rates, bool) {
 	// than NGINX spends on it; anything beyond that is such a burst.
 	total := report.share(max(report.CPU-last.CPU-max(report.ConfigCPU-last.ConfigCPU, 0), 0), last)
 	agent := min(total, report.share(report.AgentCPU-last.AgentCPU, last))
-	cpu := min(total, 2*(total-agent))
-	if report.Traffic == nil && m.rates.CPU > 1e-6 {
-		// NGINX did not answer: take a request to cost what it last did.
-		m.rates.Served *= cpu / m.rates.CPU
-	}
-	m.rates.CPU = cpu
+	workers := total - agent
+	m.rates.CPU = min(total, 2*workers)
 
 	m.rates.Throttled = 0
 	if report.Periods > last.Periods {
@@ -63,8 +64,14 @@ func (m *Meter) Add(report Report) (Rates, bool) {
 		if before := m.traffic; before != nil && now.Requests >= before.Requests && now.Uptime >= before.Uptime+shortest {
 			m.rates.Served = float64(now.Requests-before.Requests) / (now.Uptime - before.Uptime)
 		}
+		if last.Traffic != nil {
+			m.served, m.spent = fade*m.served+m.rates.Served, fade*m.spent+workers
+		}
 		m.rates.Connections = now.Connections
 		m.traffic = now
+	} else if m.spent > 1e-6 {
+		// NGINX did not answer: take a request to cost it what one lately has.
+		m.rates.Served = workers * m.served / m.spent
 	}
 	return m.rates, true
 }

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// statsWait is how long a report waits for NGINX. A saturated one answers
-	// late, which is when the rest of the report is needed most.
-	statsWait = 300 * time.Millisecond
+	// statsWait is how long a report waits for NGINX: a little over one period of a
+	// CPU limit. A saturated one answers later, when the rest of the report is needed most.
+	statsWait = 120 * time.Millisecond
 	// busy is the share of the CPU request from which unread connections are counted.
 	busy = 0.8
 )
@@ -114,7 +114,9 @@ func (s *Server) measure(ctx context.Context) (Report, error) {
 	if report.AgentCPU, report.ConfigCPU, err = ownCPU(); err != nil {
 		return Report{}, fmt.Errorf("read the agent's CPU use: %w", err)
 	}
-	report.Accepting, report.Unread, err = readQueues(proxy.Ports(), report.share(report.CPU-s.last.CPU, s.last) >= busy)
+	// A pod that has been full for only part of the time counts too, or the next report would take its queue for new.
+	throttled := 4*(report.Throttled-s.last.Throttled) > report.Periods-s.last.Periods
+	report.Accepting, report.Unread, err = readQueues(proxy.Ports(), throttled || report.share(report.CPU-s.last.CPU, s.last) >= busy)
 	if err != nil {
 		s.noQueues.Do(func() {
 			s.options.Log.Warn("The accept queue cannot be read, so surges are sized by CPU alone", "error", err)

@@ -8,3 +8,5 @@ import "errors"
 func readQueues([]int, bool) (accepting, unread int, err error) {
 	return 0, 0, errors.ErrUnsupported
 }
+
+func ownCPU() (own, children float64, err error) { return 0, 0, errors.ErrUnsupported }

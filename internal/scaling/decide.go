@@ -45,7 +45,7 @@ type Decision struct {
 	Wanted int32
 }
 
-// Decide moves the surge floor. It is meant to be called each second.
+// Decide moves the surge floor. It is meant to be called as often as the policy's Every says.
 //
 // The floor rises when the demand on each measured pod has stayed above the
 // policy's Trigger for its Sustain, to the count that brings it back to Target:

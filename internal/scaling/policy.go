@@ -15,6 +15,8 @@ type Policy struct {
 	// Target is the CPU use to aim for, in percent of the request.
 	Target int32
 
+	// Every is the time between two looks at the pods' load.
+	Every time.Duration
 	// Trigger is the demand per pod, in percent of the request, above which the fleet is overloaded.
 	Trigger int32
 	// Smooth is the time constant of the average that is compared with Trigger.
@@ -32,9 +34,9 @@ const s = time.Second
 
 // The numbers come from `make scale-test`; docs/scaling.md has the results.
 var policies = []Policy{
-	{Name: "rapid", Target: 55, Trigger: 85, Smooth: 0 * s, Sustain: 0 * s, UpWindow: 0 * s, UpPercent: 100, DownWindow: 120 * s, DownPercent: 50},
-	{Name: "balanced", Target: 70, Trigger: 90, Smooth: 1 * s, Sustain: 3 * s, UpWindow: 30 * s, UpPercent: 100, DownWindow: 180 * s, DownPercent: 35},
-	{Name: "steady", Target: 80, Trigger: 93, Smooth: 3 * s, Sustain: 12 * s, UpWindow: 60 * s, UpPercent: 50, DownWindow: 240 * s, DownPercent: 25},
+	{Name: "rapid", Target: 55, Every: s / 2, Trigger: 85, Smooth: 0 * s, Sustain: 0 * s, UpWindow: 0 * s, UpPercent: 100, DownWindow: 120 * s, DownPercent: 50},
+	{Name: "balanced", Target: 70, Every: 1 * s, Trigger: 90, Smooth: 1 * s, Sustain: 3 * s, UpWindow: 30 * s, UpPercent: 100, DownWindow: 180 * s, DownPercent: 35},
+	{Name: "steady", Target: 80, Every: 1 * s, Trigger: 90, Smooth: 3 * s, Sustain: 12 * s, UpWindow: 60 * s, UpPercent: 50, DownWindow: 240 * s, DownPercent: 25},
 }
 
 // Policies returns every threshold, from the quickest to the most frugal.

@@ -50,6 +50,9 @@ type trial struct {
 	recording
 }
 
+// needsBothCores holds where nearly all bad requests come from the seconds in which pods start, which other load would stretch.
+func (tr *trial) needsBothCores() bool { return tr.shape == "step" && tr.contender == "rapid" }
+
 func TestThresholds(t *testing.T) {
 	// The generator shares the machine with what it measures, and idle threads that look for work cost more than its requests.
 	runtime.GOMAXPROCS(1)
@@ -69,6 +72,9 @@ func TestThresholds(t *testing.T) {
 		// Real pods on a shared machine need more than the model's.
 		claim := min(int64(slices.Max(tr.predicted))+2, maxReplicas, room)
 		work := min(int64(slices.Max(tr.demand)), int64(3*runtime.NumCPU()))
+		if tr.needsBothCores() {
+			work = int64(3 * runtime.NumCPU())
+		}
 		must(t, n.pods.Acquire(t.Context(), claim))
 		must(t, n.busy.Acquire(t.Context(), work))
 		tr.rest = sync.OnceFunc(func() { n.busy.Release(work) })
@@ -88,23 +94,20 @@ func TestThresholds(t *testing.T) {
 	report(t, n.capacity, slices.DeleteFunc(trials, func(tr *trial) bool { return len(tr.requests) == 0 }))
 }
 
-// plan lists the trials. Those that the thresholds are judged by come first, and the peer's of other shapes last.
+// plan lists the trials. The long ones come first, so that the short ones fill the gaps.
 func plan(t *testing.T) []*trial {
-	var trials, peers []*trial
-	for _, shape := range []string{"step", "plateau", "fall", unlimited, "ramp", "burst"} {
+	var trials []*trial
+	for _, shape := range []string{"plateau", "fall", "step", "ramp", "burst", unlimited} {
 		for run := 1; run == 1 || run <= *runs && (shape == "step" || shape == unlimited); run++ {
-			for _, tr := range trialsOf(t, shape, run) {
-				switch {
-				case *onlyShape != "" && shape != *onlyShape, *onlyOne != "" && tr.contender != *onlyOne:
-				case tr.contender == alone && shape != "step":
-					peers = append(peers, tr)
-				default:
-					trials = append(trials, tr)
-				}
-			}
+			trials = append(trials, trialsOf(t, shape, run)...)
 		}
 	}
-	trials = append(trials, peers...)
+	trials = slices.DeleteFunc(trials, func(tr *trial) bool {
+		return *onlyShape != "" && tr.shape != *onlyShape || *onlyOne != "" && tr.contender != *onlyOne
+	})
+	// Those that run alone go together, so that the node empties for them only once.
+	first := slices.DeleteFunc(slices.Clone(trials), func(tr *trial) bool { return !tr.needsBothCores() })
+	trials = append(first, slices.DeleteFunc(trials, (*trial).needsBothCores)...)
 	if len(trials) == 0 {
 		t.Fatalf("SHAPE is %q and THRESHOLD %q; choose %s or one of %v, and rapid, balanced or steady", *onlyShape, *onlyOne, unlimited, history.Shapes())
 	}

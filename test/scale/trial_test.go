@@ -93,7 +93,6 @@ func (tr *trial) play(t *testing.T, n *node) {
 		}
 	}
 	stop()
-	tr.rest()
 	t.Logf("replicas %v; %s", tr.counts, tr.summary())
 	t.Log(sub.Kubectl("get", "events", "-A", "--field-selector", "involvedObject.name="+sub.fleet, "-o", `jsonpath={range .items[*]}{.message}; {end}`))
 	t.Log("bad requests in each second:", tr.badBySecond()[:min(tr.length, 60)])

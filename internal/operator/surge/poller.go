@@ -22,7 +22,7 @@ const (
 	roundWait = 600 * time.Millisecond
 	callLimit = 5 * time.Second
 	// shortestWindow keeps reports apart, since CPU limits act in periods of 100 ms.
-	shortestWindow = 500 * time.Millisecond
+	shortestWindow = 250 * time.Millisecond
 	staleAfter     = 2 * time.Second
 )
 

@@ -5,6 +5,7 @@
 package surge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +87,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	t := r.track(resource)
 	if now := time.Now(); !now.Before(t.nextRound) {
-		t.nextRound = now.Add(period)
+		policy, _ := scaling.For(resource.Threshold()) // The round reports one that is unknown.
+		t.nextRound = now.Add(cmp.Or(policy.Every, period))
 		t.logFailure(ctx, r.round(ctx, t, resource))
 	}
 	return reconcile.Result{RequeueAfter: max(time.Until(t.nextRound), time.Millisecond)}, nil
@@ -108,7 +110,13 @@ func (r *reconciler) round(ctx context.Context, t *tracked, resource *v1alpha1.N
 	}
 	loads, pollErr := t.poller.poll(ctx, pods.Items)
 	now := time.Now()
-	shed := t.poller.shed(ctx, scaling.Shed(now, policy, loads))
+	shed := 0
+	// An order is for a second, and replaces the one before.
+	if now.Sub(t.lastShed) > period*3/4 {
+		if shed = t.poller.shed(ctx, scaling.Shed(now, policy, loads)); shed > 0 {
+			t.lastShed = now
+		}
+	}
 
 	target, err := r.readTarget(ctx, resource, client.ObjectKey{Namespace: namespace, Name: fleet.Name(resource)})
 	if err != nil {

@@ -26,6 +26,7 @@ type tracked struct {
 	uid       types.UID
 	poller    poller
 	nextRound time.Time
+	lastShed  time.Time
 	state     scaling.State
 	status    v1alpha1.ScalingStatus
 	// capped is when a surge last wanted more than cappedAt, the maxReplicas of that time.

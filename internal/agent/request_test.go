@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/procfs"
+
 	"tidegate.dev/tidegate/internal/route"
 )
 
@@ -47,6 +49,30 @@ func TestARequestInheritsNothingFromTheOneBefore(t *testing.T) {
 		if got.StatusCode != http.StatusOK || got.Header.Get("X-Value") != "/" || got.Header.Get("Access-Control-Allow-Origin") != "" {
 			t.Fatalf("status %d, headers %v", got.StatusCode, got.Header)
 		}
+	}
+}
+
+func TestRequestsLeaveNothingInAWorker(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, site("profile.test", route.Line("client_max_body_size", "2m"), route.Line("return", "204")))
+	client := p.client(nil)
+	residentAfter := func(requests int) int {
+		for range requests {
+			p.answer(client, "http://profile.test/")
+		}
+		worker, err := procfs.NewProc(p.processes.current()[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		status, err := worker.NewStatus()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return int(status.RssAnon)
+	}
+	// One table entry for each request would be 4 MiB.
+	if warm, later := residentAfter(15_000), residentAfter(45_000); later-warm > 1<<20 {
+		t.Errorf("the worker grew by %d KiB", (later-warm)>>10)
 	}
 }
 

@@ -10,6 +10,7 @@ local get_request = require("resty.core.base").get_request
 local var = ngx.var
 
 ---@class State
+---@field ticket string?
 ---@field host Host?
 ---@field route Route?
 ---@field groups table? the groups of the route's regex
@@ -48,7 +49,9 @@ function request.begin()
   local address = tonumber(ffi.cast("uintptr_t", get_request()))
   local state = reusable[address]
   if state then
+    local ticket = state.ticket
     clear(state)
+    state.ticket = ticket -- `kept` would hold every new one for as long as this table is reused.
   else
     state = {}
     reusable[address] = state
@@ -58,10 +61,12 @@ end
 
 ---@param state State
 function request.keep(state)
-  serial = serial + 1
-  local ticket = tostring(serial)
-  kept[ticket] = state
-  var.tg_ticket = ticket
+  if not state.ticket then
+    serial = serial + 1
+    state.ticket = tostring(serial)
+    kept[state.ticket] = state
+  end
+  var.tg_ticket = state.ticket
 end
 
 ---The state of the main request, from any of its locations or subrequests.

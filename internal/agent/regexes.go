@@ -101,16 +101,17 @@ func (x *regexes) tidy() {
 // pcreComplaint finds the reason and the regex's number, which stands in a comment at its start.
 var pcreComplaint = regexp.MustCompile(`pcre2?_compile\(\) failed: (.*?) in "\(\?#(\d+)\)`)
 
-// judgeRegexes has NGINX compile the new regexes, as the keys of a map. It follows a change, so as not to hold it up.
+// judgeRegexes has NGINX compile the new regexes. It follows a change, so as not to hold it up.
 func (a *Agent) judgeRegexes(ctx context.Context) {
 	x := a.world.regexes
 	for tests := 0; len(x.untested) > 0 && tests < maxRegexTests; tests++ {
 		patterns := slices.Sorted(maps.Keys(x.untested))
-		keys := route.Directive{Name: "map", Args: []string{"$uri", "$tg_tested"}, IsBlock: true}
+		var lines []route.Directive
 		for i, pattern := range patterns {
-			keys.Block = append(keys.Block, route.Line(fmt.Sprintf("~*(?#%d)%s", i, pattern), "1"))
+			// Other directives make a variable of each named group, and refuse one such as "host".
+			lines = append(lines, route.Line("gzip_disable", fmt.Sprintf("(?#%d)%s", i, pattern)))
 		}
-		err := a.testPlan(ctx, &plan{Plan: conf.Plan{Settings: &route.Settings{HTTP: []route.Directive{keys}}}})
+		err := a.testPlan(ctx, &plan{Plan: conf.Plan{Settings: &route.Settings{HTTP: lines}}})
 		complaint := pcreComplaint.FindStringSubmatch(fmt.Sprint(err))
 		if complaint != nil {
 			bad, _ := strconv.Atoi(complaint[2]) // It is one of ours.

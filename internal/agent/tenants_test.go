@@ -49,7 +49,7 @@ func TestAHostPatternThatNGINXRefusesStopsNoOtherChange(t *testing.T) {
 func TestARegexThatOnlyPCRERefusesIsReported(t *testing.T) {
 	t.Parallel()
 	h := site("a.test")
-	for name, path := range map[string]string{"sound": `/(?<id>\d+)"`, "wide": `/\x{100}`, "large": `/((ab){999}){999}`} {
+	for name, path := range map[string]string{"sound": `/(?<host>\d+)"`, "wide": `/\x{100}`, "large": `/((ab){999}){999}`} {
 		h.Routes = append(h.Routes, route.Route{Path: path, Match: route.Regex, Source: route.Source{Name: name}, Target: web})
 	}
 	h.Routes[0].Canary = &route.Canary{Source: route.Source{Name: "canary"}, Target: *web, Header: "A", HeaderPattern: `a$*`}

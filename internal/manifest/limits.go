@@ -15,6 +15,8 @@ const (
 	maxMarks = 3_000_000
 	// maxObjectMarks bounds what is parsed in one piece: a mark can take 400 bytes in the YAML parser's tree.
 	maxObjectMarks = 1_000_000
+	// leastBytesPerMark is half of what a dump of real objects has. Such a text may pass maxObjectMarks.
+	leastBytesPerMark = 6
 	// maxEntries is for a file's objects, and for its faults. The least object takes over a kilobyte.
 	maxEntries = 250_000
 	// maxDocuments bounds time, since each document starts a parser.
@@ -50,23 +52,25 @@ var (
 	errTooManyFaults  = fmt.Errorf("it has more than %d faults and warnings; try a part of it to see them", maxEntries)
 )
 
-// abridge leaves out the warnings of a file that follow the first maxWarnings, and says how many those were.
+// abridge leaves out the warnings of a file that follow the first maxWarnings, and says how many those were. Skipped
+// documents are counted apart, since `migrate` takes its Helm values from them.
 func abridge(faults []Fault) []Fault {
 	var kept []Fault
 	var first Position
-	warnings := 0
+	warnings, omitted := map[bool]int{}, 0
 	for _, fault := range faults {
+		skipped := fault.Skipped != nil
 		if fault.Warning {
-			warnings++
+			warnings[skipped]++
 		}
-		if !fault.Warning || warnings <= maxWarnings {
+		if !fault.Warning || warnings[skipped] <= maxWarnings {
 			kept = append(kept, fault)
-		} else if warnings == maxWarnings+1 {
+		} else if omitted++; omitted == 1 {
 			first = fault.Position
 		}
 	}
-	if warnings > maxWarnings {
-		kept = append(kept, Fault{Position: first, Warning: true, Message: fmt.Sprintf("and %d more warnings from here on", warnings-maxWarnings)})
+	if omitted > 0 {
+		kept = append(kept, Fault{Position: first, Warning: true, Message: fmt.Sprintf("and %d more warnings from here on", omitted)})
 	}
 	return kept
 }

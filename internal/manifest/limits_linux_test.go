@@ -103,3 +103,22 @@ func TestALongListIsReadLikeAShortOne(t *testing.T) {
 		}
 	})
 }
+
+func TestALongListThatCannotBeCutIsReadWhole(t *testing.T) {
+	const count = 120_000
+	for name, c := range map[string]struct{ head, item, tail string }{
+		"flow style": {"{apiVersion: v1, kind: List, items: [\n", "  {\n    apiVersion: v1,\n    kind: ConfigMap,\n    metadata: {\n      name: a%d,\n    },\n  },\n", "]}\n"},
+		"aliases": {
+			"apiVersion: &version v1\nkind: List\nitems:\n",
+			"- apiVersion: *version\n  kind: ConfigMap\n  metadata:\n    name: a%d\n    namespace: shop\n  data:\n    first: one\n    second: two\n", "",
+		},
+	} {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintf(&text, c.item, i)
+		}
+		if set, _, err := read(c.head + text.String() + c.tail); err != nil || len(set.All(manifest.ConfigMap)) != count {
+			t.Errorf("%s: not all were read: %.300v", name, err)
+		}
+	}
+}

@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	errTooDense = faultAt(1, `this has more than a million keys and values in one piece; split it, or write it as "kubectl get -o yaml" does, with no aliases`)
+	errTooDense = faultAt(1, `this has more than a million keys and values in one piece; split it`)
 	// listStart finds the first item of a List, or of a document that is a sequence. Its group is the indentation.
 	listStart = regexp.MustCompile(`(?:\A(?:---.*\n)?|(?m:^)items: *(?:#.*)?\r?\n)(?: *(?:#.*)?\r?\n)*( *)-\s`)
 )

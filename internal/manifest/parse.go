@@ -197,12 +197,22 @@ func remainingValues(decoder *json.Decoder, text []byte, line int) ([]located, e
 	return values, nil
 }
 
+// transcribe reads a long list in runs. One that cannot be cut, being in flow style or having aliases, it reads whole.
 func transcribe(text []byte, expanded *atomic.Int64) (values []located, warnings []Fault, err error) {
-	room := make([]byte, 0, len(text))
-	text, long, err := cutLongList(text)
-	if err != nil {
-		return nil, nil, err
+	before := expanded.Load()
+	rest, long, err := cutLongList(text)
+	if err == nil {
+		values, warnings, err = transcribeCut(rest, long, len(text), expanded)
 	}
+	if fault := (Fault{}); errors.As(err, &fault) && fault.Message == errTooDense.Message && len(text) >= leastBytesPerMark*countMarks(text) {
+		expanded.Store(before) // So long a document is parsed alone.
+		return transcribeCut(text, nil, len(text), expanded)
+	}
+	return values, warnings, err
+}
+
+func transcribeCut(text []byte, long *longList, size int, expanded *atomic.Int64) (values []located, warnings []Fault, err error) {
+	room := make([]byte, 0, size)
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var tree yaml.Node

@@ -205,3 +205,21 @@ func TestMeter(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodThatWasIdleLearnsWhatARequestCostsFromOneAnswer(t *testing.T) {
+	var meter load.Meter
+	var rates load.Rates
+	for _, report := range []load.Report{
+		{Uptime: 1, Traffic: &load.Traffic{Uptime: 1}},
+		{Uptime: 2, CPU: 0.001, Traffic: &load.Traffic{Uptime: 2}},
+		{Uptime: 3, CPU: 0.501},
+		{Uptime: 4, CPU: 1.001, Traffic: &load.Traffic{Uptime: 4, Requests: 800}},
+		{Uptime: 5, CPU: 1.501},
+	} {
+		report.Ready, report.RequestMilli = true, 500
+		rates, _ = meter.Add(report)
+	}
+	if rates.Served < 399 || rates.Served > 400 {
+		t.Errorf("%.1f requests a second, want 400", rates.Served)
+	}
+}

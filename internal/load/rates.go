@@ -30,8 +30,9 @@ type Meter struct {
 	last    Report
 	traffic *Traffic // the last that NGINX gave
 	rates   Rates
-	// served and spent are NGINX's requests and CPU in recent reports that had its answer, the older counting for less.
-	served, spent float64
+	// served and spent are NGINX's requests and CPU up to its last answer, the older counting for less.
+	// unpriced is its CPU since.
+	served, spent, unpriced float64
 }
 
 // Add takes the next report. It has no rates unless the pod was ready at this
@@ -52,6 +53,7 @@ func (m *Meter) Add(report Report) (Rates, bool) {
 	agent := min(total, report.share(report.AgentCPU-last.AgentCPU, last))
 	workers := total - agent
 	m.rates.CPU = min(total, 2*workers)
+	m.unpriced += workers * (report.Uptime - last.Uptime)
 
 	m.rates.Throttled = 0
 	if report.Periods > last.Periods {
@@ -63,12 +65,10 @@ func (m *Meter) Add(report Report) (Rates, bool) {
 	if now := report.Traffic; now != nil {
 		if before := m.traffic; before != nil && now.Requests >= before.Requests && now.Uptime >= before.Uptime+shortest {
 			m.rates.Served = float64(now.Requests-before.Requests) / (now.Uptime - before.Uptime)
-		}
-		if last.Traffic != nil {
-			m.served, m.spent = fade*m.served+m.rates.Served, fade*m.spent+workers
+			m.served, m.spent = fade*m.served+float64(now.Requests-before.Requests), fade*m.spent+m.unpriced
 		}
 		m.rates.Connections = now.Connections
-		m.traffic = now
+		m.traffic, m.unpriced = now, 0
 	} else if m.spent > 1e-6 {
 		// NGINX did not answer: take a request to cost it what one lately has.
 		m.rates.Served = workers * m.served / m.spent

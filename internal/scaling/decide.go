@@ -11,6 +11,9 @@ const (
 	Hold = 60 * time.Second
 	// stepEvery spaces the floor's steps down by the autoscaler's own period.
 	stepEvery = 15 * time.Second
+	// overloadSmooth is the least averaging once an overload has begun. The floor keeps
+	// the highest count, so single reports would size the fleet by the noisiest of them.
+	overloadSmooth = time.Second
 )
 
 // Load is a fleet at one moment.
@@ -45,7 +48,7 @@ type Decision struct {
 	Wanted int32
 }
 
-// Decide moves the surge floor. It is meant to be called as often as the policy's Every says.
+// Decide moves the surge floor. The operator calls it as often as the policy's Every says.
 //
 // The floor rises when the demand on each measured pod has stayed above the
 // policy's Trigger for its Sustain, to the count that brings it back to Target:
@@ -63,7 +66,11 @@ func Decide(now time.Time, policy Policy, state State, load Load) Decision {
 	var wanted int32
 	state.Floor = min(state.Floor, load.Max)
 	if measured > 0 {
-		state.Demand += (demand - state.Demand) * weight(now.Sub(state.at), policy.Smooth)
+		smooth := policy.Smooth
+		if !state.overloadedSince.IsZero() {
+			smooth = max(smooth, overloadSmooth)
+		}
+		state.Demand += (demand - state.Demand) * weight(now.Sub(state.at), smooth)
 		state.at = now
 	}
 	if measured > 0 && 100*state.Demand > float64(policy.Trigger)*float64(measured) {

@@ -78,6 +78,17 @@ func TestStepIsAnsweredInTheOrderOfTheNames(t *testing.T) {
 	}
 }
 
+func TestOneHighReportInASurgeAddsLittle(t *testing.T) {
+	p := policy(t, "rapid")
+	var d scaling.Decision
+	for n, each := range []float64{1.5, 1.5, 2.2, 1.5} {
+		d = scaling.Decide(start.Add(time.Duration(n)*p.Every), p, d.State, fleet(offered(each), offered(each)))
+	}
+	if d.Floor != 7 { // 3 pods' demand needs 6, and 4.4 would need 8.
+		t.Errorf("the floor is %d, want 7", d.Floor)
+	}
+}
+
 // Clients that wait for each answer build no queue, so all that shows is full pods.
 func TestClosedLoopGrowsTheFleet(t *testing.T) {
 	for _, p := range scaling.Policies() {

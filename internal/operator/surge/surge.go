@@ -1,4 +1,4 @@
-// Package surge owns what the leader does each second for every fleet: it reads
+// Package surge owns what the leader does once or twice a second for every fleet: it reads
 // the pods' load, moves the floor, and tells crowded pods to shed connections.
 // It is the one writer of the autoscaler's minReplicas, of status.scaling and
 // of the condition ScalingLimited. The arithmetic is in package scaling.
@@ -111,10 +111,10 @@ func (r *reconciler) round(ctx context.Context, t *tracked, resource *v1alpha1.N
 	loads, pollErr := t.poller.poll(ctx, pods.Items)
 	now := time.Now()
 	shed := 0
-	// An order is for a second, and replaces the one before.
-	if now.Sub(t.lastShed) > period*3/4 {
+	// An order is for a second, and replaces the one before. Rounds begin evenly, though their polls do not end so.
+	if t.nextRound.Sub(t.lastShed) > period*3/4 {
 		if shed = t.poller.shed(ctx, scaling.Shed(now, policy, loads)); shed > 0 {
-			t.lastShed = now
+			t.lastShed = t.nextRound
 		}
 	}
 

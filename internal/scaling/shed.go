@@ -15,6 +15,8 @@ const (
 	roomy = 0.3
 	// A queue that takes this long to serve is felt by users.
 	longQueue = 100 * time.Millisecond
+	// A shorter one than this forms by chance while a small pod waits for its next period of CPU.
+	fewQueued = 12
 
 	// Some imbalance cannot be shed: a balancer that favours a node, or one very
 	// busy client. So shedding is steady only while a pod is new. After that,
@@ -79,5 +81,5 @@ func pressure(p Pod) float64 {
 }
 
 func queued(p Pod) bool {
-	return p.Measured && float64(p.Queued) > p.Served*longQueue.Seconds()
+	return p.Measured && float64(p.Queued) > max(p.Served*longQueue.Seconds(), fewQueued)
 }

@@ -14,6 +14,8 @@ func TestShed(t *testing.T) {
 	backlog, single := offered(1), offered(0.9)
 	backlog.Queued, backlog.Growth = 300, -90
 	single.Connections = 1
+	small := offered(0.6)
+	small.Served, small.Queued = 25, 4
 	for name, c := range map[string]struct {
 		at   int
 		pods []scaling.Pod
@@ -21,6 +23,7 @@ func TestShed(t *testing.T) {
 	}{
 		"new pods take their share":       {10, []scaling.Pod{offered(1), offered(1), fresh, fresh}, []int{15, 15, 0, 0}},
 		"a queue comes first":             {10, []scaling.Pod{backlog, fresh}, []int{100, 0}},
+		"a few that wait are no queue":    {10, []scaling.Pod{small, offered(0.2), fresh}, []int{14, 0, 0}},
 		"all equally full":                {0, []scaling.Pod{offered(1.5), offered(1.5)}, []int{0, 0}},
 		"uneven but with room":            {10, []scaling.Pod{offered(0.25), fresh}, []int{0, 0}},
 		"one pod":                         {0, []scaling.Pod{offered(2)}, []int{0}},

@@ -16,8 +16,8 @@ import (
 const (
 	host = "scale.test"
 	url  = "http://" + host + "/peer"
-	// users has the bcrypt hash, at cost 5, of the password in credentials.
-	users       = "scale:$2b$05$t4Z8CJ/3JTq/WP6gmqGWI.ZXpLQhUItzYbmNKzdwaF.rAUtqs9IuC"
+	// users has the bcrypt hash, at cost 4, of the password in credentials.
+	users       = "scale:$2b$04$ItWCkBtxAewdmXGVTztYIefsbo4X.W..wqDzIS2SKbaDBxo.9DfPG"
 	credentials = "Basic c2NhbGU6c2NhbGU="
 	// clientCount is enough for the balancer's random choices to even out over eight pods.
 	clientCount = 120

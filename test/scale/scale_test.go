@@ -107,7 +107,7 @@ func plan(t *testing.T) []*trial {
 	})
 	// Those that run alone go together, so that the node empties for them only once.
 	first := slices.DeleteFunc(slices.Clone(trials), func(tr *trial) bool { return !tr.needsBothCores() })
-	trials = append(first, slices.DeleteFunc(trials, (*trial).needsBothCores)...)
+	trials = slices.Concat(first, slices.DeleteFunc(trials, (*trial).needsBothCores))
 	if len(trials) == 0 {
 		t.Fatalf("SHAPE is %q and THRESHOLD %q; choose %s or one of %v, and rapid, balanced or steady", *onlyShape, *onlyOne, unlimited, history.Shapes())
 	}

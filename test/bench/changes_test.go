@@ -122,18 +122,24 @@ func (in *installation) connect(clients int) time.Duration {
 	return time.Since(began)
 }
 
-// startAgent gives the median of three starts, and leaves the last running.
-func (in *installation) startAgent() (agent *process, seconds float64) {
-	var times []float64
-	for range 3 {
-		if agent != nil {
-			agent.stop()
+// startAgent returns once it is ready.
+func (in *installation) startAgent() (*process, time.Duration) {
+	agent := start(in.t, "tidegate-agent", "--fleet", in.resource.Name, "--operator", feedAddress, "--feed-dir", in.feedDir,
+		"--address", agentAddress, "--drain-wait", "0s")
+	return agent, until(in.t, "the agent is ready", func() bool { return get(in.http, statusPort, "", "/readyz") != "" })
+}
+
+// timeStarts gives the seconds of five starts, and leaves the last running.
+func timeStarts(start func() (*process, time.Duration)) (running *process, seconds []float64) {
+	for range 5 {
+		if running != nil {
+			running.stop()
 		}
-		agent = start(in.t, "tidegate-agent", "--fleet", in.resource.Name, "--operator", feedAddress, "--feed-dir", in.feedDir,
-			"--address", agentAddress, "--drain-wait", "0s")
-		times = append(times, until(in.t, "the agent is ready", func() bool { return get(in.http, statusPort, "", "/readyz") != "" }).Seconds())
+		var took time.Duration
+		running, took = start()
+		seconds = append(seconds, took.Seconds())
 	}
-	return agent, median(times)
+	return running, seconds
 }
 
 // visitAll sends a request to every host, a handshake to every certificate, and scrapes the metrics.
@@ -255,8 +261,8 @@ func TestChanges(t *testing.T) {
 		count, err := strconv.Atoi(size)
 		check(t, err)
 		in.grow(count)
-		operator, operatorStart := in.startOperator()
-		agent, agentStart := in.startAgent()
+		operator, operatorStarts := timeStarts(in.startOperator)
+		agent, agentStarts := timeStarts(in.startAgent)
 		in.visitAll()
 		agentMemory := agent.describeMemory()
 		column, bar := []string{size}, series{name: size + " Ingresses"}
@@ -264,8 +270,8 @@ func TestChanges(t *testing.T) {
 			column = append(column, fmt.Sprintf("%.1f, %.1f", median(times), quantile(times, 0.99)))
 			bar.values = append(bar.values, median(times))
 		}
-		column = append(column, in.storm(), fmt.Sprintf("%.2f", agentStart), agentMemory,
-			fmt.Sprintf("%.1f", operatorStart.Seconds()), operator.describeMemory(), fmt.Sprintf("%.1f", in.connect(crowd).Seconds()))
+		column = append(column, in.storm(), spread("%.2f", agentStarts), agentMemory,
+			spread("%.2f", operatorStarts), operator.describeMemory(), fmt.Sprintf("%.1f", in.connect(crowd).Seconds()))
 		for i := range rows {
 			rows[i] = append(rows[i], column[i])
 		}

@@ -39,15 +39,22 @@ func TestFaultFeedStalled(t *testing.T) {
 func TestFaultAgentKilled(t *testing.T) {
 	t.Parallel()
 	x := newTrial(t)
+	load := x.fleet.SteadyConnections(50, steadyURL)
 	x.survivesKill("/usr/bin/tidegate-agent")
-	status := x.pod().Status.ContainerStatuses[0]
-	if status.RestartCount != 1 {
-		t.Fatalf("the container was restarted %d times", status.RestartCount)
-	}
-	for _, condition := range x.pod().Status.Conditions {
-		if condition.Type == corev1.PodReady {
-			t.Logf("ready %s after the container started, to the second", condition.LastTransitionTime.Sub(status.State.Running.StartedAt.Time))
+
+	// Kubernetes takes the pod out of the Service and puts it back, and may do both after the new container has answered.
+	x.Eventually("the pod to be ready", func() error {
+		if status := x.pod().Status.ContainerStatuses[0]; status.RestartCount != 1 || !status.Ready {
+			return fmt.Errorf("restarted %d times, ready: %t", status.RestartCount, status.Ready)
 		}
+		return nil
+	})
+	time.Sleep(2 * time.Second) // kube-proxy follows once a second.
+	x.staysInService()
+	seen := load.Stop()
+	t.Logf("through the Service, 50 new connections a second: %v", seen.StatusCodes)
+	if wrong := seen.StatusCodes["404"] + seen.StatusCodes["503"]; wrong > 0 {
+		t.Errorf("%d requests were answered without routes", wrong)
 	}
 }
 

@@ -191,6 +191,7 @@ func TestFaultNginxKilled(t *testing.T) {
 	x := newTrial(t)
 	for _, process := range []string{"nginx: worker", "nginx: master"} {
 		x.survivesKill(process)
+		x.staysInService()
 	}
 	x.awaitMetric(x.pod(), isPositive, "tidegate_nginx_restarts_total")
 	x.awaitMetric(x.pod(), isPositive, "tidegate_nginx_worker_crashes_total")
@@ -203,9 +204,10 @@ func TestFaultNginxKilled(t *testing.T) {
 func (x *trial) survivesKill(process string) {
 	x.t.Helper()
 	pod := x.pod()
-	load, before := x.steady(), x.Workers(pod)
+	direct, url := x.fleet.At(pod.Status.PodIP), fmt.Sprintf("http://steady.test:%d/", v1alpha1.PortHTTP)
+	load, before := direct.Steady(50, url), x.Workers(pod)
 	x.kill(pod, process)
-	x.timed(process+" killed, and service is back", func() {
+	x.timed(process+" killed, and the pod is back", func() {
 		x.Eventually("the old worker to go", func() error {
 			// One that has ended but is not yet reaped has no command line.
 			if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", before[0])); len(command) > 0 {
@@ -213,16 +215,24 @@ func (x *trial) survivesKill(process string) {
 			}
 			return nil
 		})
-		x.fleet.Await(http.StatusOK, steadyURL)
+		direct.Await(http.StatusOK, url)
 	})
 	seen := load.Stop()
 	x.t.Logf("meanwhile, %d requests: %v", seen.Requests, seen.StatusCodes)
 	if wrong := seen.StatusCodes["404"] + seen.StatusCodes["503"]; wrong > 0 {
 		x.t.Errorf("%d requests were answered without routes", wrong)
 	}
-	load = x.steady()
+	load = direct.Steady(50, url)
 	x.addHost(fmt.Sprint("after-", before[0]))()
 	time.Sleep(time.Second) // For the load to make requests.
+	load.StopWithoutLoss()
+}
+
+// staysInService holds that the Service loses no new connection, for longer than kube-proxy waits between two updates.
+func (x *trial) staysInService() {
+	x.t.Helper()
+	load := x.fleet.SteadyConnections(50, steadyURL)
+	time.Sleep(2 * time.Second)
 	load.StopWithoutLoss()
 }
 

@@ -99,6 +99,7 @@ func (p Program) Start(config string) (*Master, error) {
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // Pdeathsig follows the thread that started the process.
+		defer runtime.UnlockOSThread()
 		defer close(m.exited)
 		err := cmd.Start()
 		if err == nil {

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -49,6 +50,8 @@ func Run(t *testing.T, body func()) {
 		AmbientCaps: []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_ADMIN},
 		Pdeathsig:   unix.SIGKILL,
 	}
+	runtime.LockOSThread() // Pdeathsig follows the thread that started the process.
+	defer runtime.UnlockOSThread()
 	output, err := child.CombinedOutput()
 	switch {
 	case child.ProcessState == nil:

@@ -51,11 +51,7 @@ func TestFaultAgentKilled(t *testing.T) {
 	})
 	time.Sleep(2 * time.Second) // kube-proxy follows once a second.
 	x.staysInService()
-	seen := load.Stop()
-	t.Logf("through the Service, 50 new connections a second: %v", seen.StatusCodes)
-	if wrong := seen.StatusCodes["404"] + seen.StatusCodes["503"]; wrong > 0 {
-		t.Errorf("%d requests were answered without routes", wrong)
-	}
+	x.stopWithRoutes("through the Service", load)
 }
 
 func TestFaultDictionaryFull(t *testing.T) {

@@ -217,15 +217,21 @@ func (x *trial) survivesKill(process string) {
 		})
 		direct.Await(http.StatusOK, url)
 	})
-	seen := load.Stop()
-	x.t.Logf("meanwhile, %d requests: %v", seen.Requests, seen.StatusCodes)
-	if wrong := seen.StatusCodes["404"] + seen.StatusCodes["503"]; wrong > 0 {
-		x.t.Errorf("%d requests were answered without routes", wrong)
-	}
+	x.stopWithRoutes("meanwhile", load)
 	load = direct.Steady(50, url)
 	x.addHost(fmt.Sprint("after-", before[0]))()
 	time.Sleep(time.Second) // For the load to make requests.
 	load.StopWithoutLoss()
+}
+
+// stopWithRoutes stops a load that may have lost connections, and holds that none of its answers lacked routes.
+func (x *trial) stopWithRoutes(what string, load *harness.Load) {
+	x.t.Helper()
+	seen := load.Stop()
+	x.t.Logf("%s, %d requests: %v", what, seen.Requests, seen.StatusCodes)
+	if wrong := seen.StatusCodes["404"] + seen.StatusCodes["503"]; wrong > 0 {
+		x.t.Errorf("%d requests were answered without routes", wrong)
+	}
 }
 
 // staysInService holds that the Service loses no new connection, for longer than kube-proxy waits between two updates.

@@ -24,6 +24,8 @@ const patience = 60 * time.Second
 
 var binary = programs.Checkout("bin", "tidegate")
 
+var severeLine = regexp.MustCompile(`\[(error|crit|alert|emerg)\].*`)
+
 // proxy is a running `tidegate serve`.
 type proxy struct {
 	t *testing.T
@@ -54,6 +56,9 @@ func startProxy(t *testing.T, manifests string) *proxy {
 	t.Cleanup(func() {
 		<-ended
 		if t.Failed() {
+			if severe := severeLine.FindAllString(p.log(), 10); severe != nil {
+				t.Logf("NGINX's first errors:\n%.4000s", strings.Join(severe, "\n"))
+			}
 			lines := strings.Split(p.log(), "\n")
 			t.Logf("serve's output ends:\n%.6000s", strings.Join(lines[max(0, len(lines)-25):], "\n"))
 		}

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -195,10 +194,7 @@ func TestAReloadThatEndedUnseenIsMadeGood(t *testing.T) {
 		if err := errors.Join(running.master.Reload(), syscall.Kill(running.master.PID(), syscall.SIGCONT)); err != nil {
 			t.Fatal(err)
 		}
-		p.eventually("the old worker has stopped accepting", func() bool {
-			title, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", workers[0]))
-			return strings.Contains(string(title), "shutting down")
-		})
+		p.awaitRetired(workers)
 		return nil
 	})
 	p.put(site("later.test"))

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"tidegate.dev/tidegate/internal/nginx"
 	"tidegate.dev/tidegate/internal/nginx/conf"
@@ -48,10 +49,7 @@ func (p *publisher) host(name string, decoded *decodedHost) error {
 	}
 	host, refusals := *decoded.Host, slices.Clone(decoded.refusals)
 	host.Routes = slices.Clone(host.Routes)
-	at := nginx.Placement{Generation: p.generation}
-	if p.overlap {
-		at.Previous = p.records[key].id
-	}
+	var at nginx.Placement
 	series := p.metrics.SetHost(&host)
 	if n := p.needs[name]; n != nil && n.server != nil {
 		at.Server = n.server.Name()
@@ -89,11 +87,38 @@ func (p *publisher) host(name string, decoded *decodedHost) error {
 	if p.refusals[key] = refusals; len(refusals) == 0 {
 		delete(p.refusals, key)
 	}
+	old := p.records[key]
+	next := p.succeed(old, at)
+	at.Generation, at.Previous = next.generation, next.previous
 	data, err := nginx.HostRecord(&host, at)
 	if err == nil {
-		p.put(key, data, p.overlap)
+		old.placed = next
+		p.put(key, data, next.previous == old.id)
 	}
 	return err
+}
+
+// placed says which workers can serve a host's record, and where the others step back to.
+type placed struct {
+	generation int
+	previous   uint64
+	// uses names its server and locations.
+	uses string
+}
+
+// succeed places the record that replaces old. Old stays only if some workers can serve it and perhaps not the new one,
+// so a host keeps at most one record for each generation.
+func (p *publisher) succeed(old *record, at nginx.Placement) placed {
+	var locations []string
+	for _, r := range at.Routes {
+		locations = append(locations, r.Location)
+	}
+	slices.Sort(locations)
+	uses := at.Server + strings.Join(slices.Compact(locations), "")
+	if old.id != 0 && !p.overlap && (uses == old.placed.uses || old.placed.generation == p.generation) {
+		return placed{old.placed.generation, old.placed.previous, uses}
+	}
+	return placed{p.generation, old.id, uses}
 }
 
 // everything fills an empty dictionary.

@@ -11,7 +11,8 @@ const (
 	// retryInterval is how soon a failed start or change is tried again.
 	retryInterval = time.Second
 	// tidyInterval is how long, at least, what is no longer used stays for requests that are on their way.
-	tidyInterval = 30 * time.Second
+	// By default NGINX waits that long for a connection's first request.
+	tidyInterval = time.Minute
 )
 
 // supervise restarts NGINX, makes failed changes good, and tidies up.
@@ -33,13 +34,7 @@ func (a *Agent) supervise(ctx context.Context) {
 		case <-retry.C:
 			a.locked(ctx, a.repair)
 		case <-tidy.C:
-			a.locked(ctx, func(ctx context.Context) error {
-				a.processes.pids() // This reaps orphans.
-				running := a.running.Load()
-				ctx, cancel := whileAlive(ctx, running.master)
-				defer cancel()
-				return a.control.Apply(ctx, running.number, a.world.tidy(a.program.Layout))
-			})
+			a.locked(ctx, a.tidy)
 		}
 	}
 }
@@ -63,4 +58,12 @@ func (a *Agent) repair(ctx context.Context) error {
 		return nil
 	}
 	return a.rebuild(ctx, nil)
+}
+
+func (a *Agent) tidy(ctx context.Context) error {
+	a.processes.pids() // This reaps orphans.
+	running := a.running.Load()
+	ctx, cancel := whileAlive(ctx, running.master)
+	defer cancel()
+	return a.control.Apply(ctx, running.number, a.world.tidy(a.program.Layout))
 }

@@ -45,6 +45,8 @@ type record struct {
 	data []byte
 	// id numbers its copy in the dictionary; zero if there is none.
 	id uint64
+	// placed is that of a host's copy.
+	placed placed
 }
 
 type needs struct {

@@ -13,7 +13,8 @@ import (
 
 // Placement is where a host stands in the running NGINX.
 type Placement struct {
-	// Generation is the first whose workers can serve the record. Older ones use the record numbered Previous.
+	// Generation is the first whose workers can serve the record. Older ones step back to the record numbered
+	// Previous, and on from there.
 	Generation int
 	Previous   uint64
 	// Server is empty for the shared one.

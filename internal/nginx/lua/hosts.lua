@@ -1,4 +1,5 @@
 -- Finds the host for a name.
+local generation = require("tidegate.generation")
 local paths = require("tidegate.paths")
 local store = require("tidegate.store")
 
@@ -18,7 +19,10 @@ local find, sub = string.find, string.sub
 local hosts = {}
 
 ---@type fun(name: string): Host?
-local named = store.kind("host/", paths.index)
+local named = store.kind("host/", function(newest)
+  local record = generation.fit(newest)
+  return record and paths.index(record)
+end)
 local listed = store.kind("list/", function(record)
   return record
 end)

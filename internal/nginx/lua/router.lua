@@ -2,6 +2,7 @@
 local cors = require("tidegate.cors")
 local fleet = require("tidegate.fleet")
 local gate = require("tidegate.gate")
+local generation = require("tidegate.generation")
 local hosts = require("tidegate.hosts")
 local paths = require("tidegate.paths")
 local redirect = require("tidegate.redirect")
@@ -93,6 +94,7 @@ function router.route(server, direct)
     trace.start(state, route, fleet.tracing)
   end
 
+  generation.dismiss()
   local last = shed.is_last(version)
   if direct and length_known and not last and not route.location then
     if fleet.hasErrorPages then

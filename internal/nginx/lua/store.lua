@@ -3,7 +3,6 @@
 -- A key points at the number of an immutable record. A full dictionary evicts on `set`, and a failed `safe_set` loses
 -- the old value, so records are only ever added, and a pointer, which has a fixed width, is overwritten in place.
 local cjson = require("cjson")
-local fleet = require("tidegate.fleet")
 
 local dict = ngx.shared.tg_routes
 
@@ -80,25 +79,9 @@ function store.decode(id)
   return text and cjson.decode(text)
 end
 
----A record may need locations that only a later generation of workers has. Until then the one before it holds.
----@param record table
----@param entry Entry?
----@param prepare fun(record: table): table
----@return table?
-local function usable(record, entry, prepare)
-  if not record.generation or record.generation <= fleet.generation then
-    return prepare(record)
-  end
-  local previous = record.previous and store.decode(record.previous)
-  if previous then
-    return prepare(previous)
-  end
-  return entry and entry.value or ngx.worker.exiting() and prepare(record) or nil
-end
-
 ---Makes the lookup for one kind of record.
 ---@param prefix string
----@param prepare fun(record: table): table runs once for each record in each worker
+---@param prepare fun(record: table): table? runs once for each record in each worker
 ---@return fun(name: string): table?
 function store.kind(prefix, prepare)
   local cache = {}
@@ -117,7 +100,7 @@ function store.kind(prefix, prepare)
       if not record then
         return dict:get(prefix .. name) ~= id and load(name, entry) or nil
       end
-      entry = { id = id, version = version, value = usable(record, entry, prepare) }
+      entry = { id = id, version = version, value = prepare(record) }
       cache[name] = entry
     end
     entry.version = version

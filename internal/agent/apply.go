@@ -64,7 +64,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) ([]route.Refusal, 
 
 // change applies an update to the running NGINX.
 //
-// Where it needs a reload, the hosts are published first, marked with the generation to come. So each worker has
+// Where it needs a reload, the hosts are published first, with stand-ins for the running workers. So each worker has
 // records that fit its own configuration at every moment, and a host that moves to another server loses no request.
 func (a *Agent) change(ctx context.Context, u *update) error {
 	w, running := a.world, a.running.Load()
@@ -72,7 +72,7 @@ func (a *Agent) change(ctx context.Context, u *update) error {
 	defer cancel()
 
 	// Endpoints and certificates go first, and so never wait for a configuration to be tested.
-	p := &publisher{world: w, layout: a.program.Layout, generation: running.number}
+	p := &publisher{world: w, layout: a.program.Layout, elders: a.processes.elders()}
 	for _, key := range u.others {
 		p.other(key)
 	}
@@ -93,7 +93,7 @@ func (a *Agent) change(ctx context.Context, u *update) error {
 		if next.sameAs(running) {
 			next = nil // All that was new has been set aside.
 		} else {
-			p.generation, p.overlap = next.number, true
+			p.elders = append(p.elders, elder{number: running.number, plan: running.plan, frozen: u.settings})
 		}
 		p.changes = nginx.Changes{}
 		if u.settings || !maps.Equal(refusedBefore, w.refused) {

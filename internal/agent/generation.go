@@ -57,7 +57,7 @@ func (g *generation) sameAs(other *generation) bool {
 // write puts a generation's configuration where the master reads it.
 func (a *Agent) write(g *generation) error {
 	layout := a.program.Layout
-	settings, err := nginx.WorkerSettings(layout, g.plan.Plan, g.number, g.output.Variables)
+	settings, err := nginx.WorkerSettings(layout, g.plan.Settings, g.number, g.output.Variables)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (a *Agent) write(g *generation) error {
 
 // load runs a plan with a new dictionary, which the master fills from a snapshot before any worker exists.
 func (a *Agent) load(ctx context.Context, p *plan, decoded map[string]*decodedHost) error {
-	snapshot := &publisher{world: a.world, layout: a.program.Layout, generation: a.generations + 1}
+	snapshot := &publisher{world: a.world, layout: a.program.Layout}
 	if err := snapshot.everything(decoded); err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (a *Agent) reload(ctx context.Context, g *generation) error {
 		a.closeConnections(ctx, 0) // The drain's own order may have been meant for the workers that have just left.
 	}
 	time.Sleep(overlapAfterReload)
-	if ended := a.processes.retire(old); ended > 0 {
+	if ended := a.processes.retire(elder{number: running.number, plan: running.plan}, old); ended > 0 {
 		a.log.Warn("ended the oldest workers and their connections, since too many reloads have left some behind", "workers", ended)
 	}
 	return nil

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,110 +62,188 @@ func (p *proxy) awaitRetired(workers []int) {
 	}
 }
 
-func TestALatecomerIsServedByItsOldWorker(t *testing.T) {
+func withServer(h *route.Host, directives ...route.Directive) *route.Host {
+	h.Server = &route.Server{Directives: append(directives, route.Line("add_header", "X-Own", "server"))}
+	return h
+}
+
+func forbidden(h *route.Host) *route.Host {
+	h.Routes[0].Allow = []route.CIDR{netip.MustParsePrefix("192.0.2.0/24")}
+	return h
+}
+
+func TestALatecomerGetsTheNewestRoutesThatItsWorkerCanServe(t *testing.T) {
 	t.Parallel()
-	rewritten := func(h *route.Host) *route.Host {
-		h.Routes[0].Rewrite = route.Literal("/new")
-		return h
-	}
-	ownServer := func(h *route.Host) *route.Host {
-		h.Server = &route.Server{Directives: []route.Directive{route.Line("add_header", "X-Own", "server")}}
-		return h
-	}
 	for name, c := range map[string]struct {
-		change       func(*proxy)
-		host, answer string
-		status       int
+		change func(*proxy)
+		host   string
+		status int
 	}{
-		"two new profiles": {
-			change: func(p *proxy) {
-				p.reloadWith(site("a.test", buffer("10k")))
-				p.reloadWith(site("a.test", buffer("11k")))
-			},
-			host: "a.test", status: 200, answer: "/",
-		},
-		"a new profile and then a value": {
-			change: func(p *proxy) {
-				p.reloadWith(site("a.test", buffer("10k")))
-				p.put(rewritten(site("a.test", buffer("10k"))))
-			},
-			host: "a.test", status: 200, answer: "/",
-		},
-		"a profile that came with another host": {
-			change: func(p *proxy) {
-				p.reloadWith(site("b.test", buffer("10k")), site("c.test", buffer("11k")))
-				p.put(site("a.test", buffer("10k")))
-				p.put(site("a.test", buffer("11k")))
-			},
-			host: "a.test", status: 200, answer: "/",
-		},
-		"a new server and then a profile": {
-			change: func(p *proxy) {
-				p.reloadWith(ownServer(site("a.test")))
-				p.reloadWith(ownServer(site("a.test", buffer("10k"))))
-			},
-			host: "a.test", status: 200, answer: "/",
-		},
-		"a value that the old worker can serve": {
-			change: func(p *proxy) {
-				p.want(200, "http://a.test/")
-				p.reloadWith(site("b.test", buffer("10k")))
-				p.put(rewritten(site("a.test", buffer("9k"))))
-			},
-			host: "a.test", status: 200, answer: "/new",
-		},
-		"a new host with a known profile": {
-			change: func(p *proxy) { p.reloadWith(site("b.test", buffer("9k")), site("c.test", buffer("10k"))) },
-			host:   "b.test", status: 200, answer: "/",
-		},
-		"a new host with a new profile": {
-			change: func(p *proxy) { p.reloadWith(site("b.test", buffer("10k"))) },
-			host:   "b.test", status: 404,
-		},
-		"a new host that a wildcard served": {
-			change: func(p *proxy) { p.reloadWith(ownServer(site("new.wild.test"))) },
-			host:   "new.wild.test", status: 200, answer: "/",
-		},
-		"a record that has been tidied away": {
-			change: func(p *proxy) {
-				p.reloadWith(site("old.wild.test", buffer("10k")))
-				p.locked(p.t.Context(), p.tidy)
-				p.locked(p.t.Context(), p.tidy)
-			},
-			host: "old.wild.test", status: 503,
-		},
+		"two new profiles": {func(p *proxy) {
+			p.reloadWith(site("a.test", buffer("10k")))
+			p.reloadWith(site("a.test", buffer("11k")))
+			p.locked(p.t.Context(), p.tidy)
+			p.locked(p.t.Context(), p.tidy)
+		}, "a.test", 200},
+		"a new profile and then another change": {func(p *proxy) {
+			p.reloadWith(site("a.test", buffer("10k")))
+			p.put(site("a.test", buffer("10k")))
+		}, "a.test", 200},
+		"profiles that came with other hosts": {func(p *proxy) {
+			p.reloadWith(site("b.test", buffer("10k")), site("c.test", buffer("11k")))
+			p.put(site("a.test", buffer("10k")))
+			p.put(site("a.test", buffer("11k")))
+		}, "a.test", 200},
+		"a new server and then a profile": {func(p *proxy) {
+			p.reloadWith(withServer(site("a.test")))
+			p.reloadWith(withServer(site("a.test", buffer("10k"))))
+		}, "a.test", 200},
+		"a server that is given up": {func(p *proxy) {
+			p.reloadWith(site("own.test"))
+			p.put(site("own.test"))
+		}, "own.test", 200},
+		"a guard that comes with another host's reload": {func(p *proxy) {
+			p.want(200, "http://a.test/")
+			p.reloadWith(forbidden(site("a.test", buffer("9k"))), site("b.test", buffer("10k")))
+		}, "a.test", 403},
+		"a guard, back on a profile that the worker has": {func(p *proxy) {
+			p.reloadWith(site("a.test", buffer("10k")))
+			p.put(forbidden(site("a.test")))
+		}, "a.test", 403},
+		"a guard after new settings": {func(p *proxy) {
+			settings, workers := testSettings(), p.processes.current()
+			settings.RedirectCode = 301
+			p.apply(route.Delta{Put: []route.Record{route.Encode(route.SettingsKey, settings)}})
+			p.awaitRetired(workers)
+			p.put(forbidden(site("a.test", buffer("9k"))))
+		}, "a.test", 403},
+		"a new host with a known profile": {func(p *proxy) {
+			p.reloadWith(site("b.test", buffer("9k")), site("c.test", buffer("10k")))
+		}, "b.test", 200},
+		"a new host with a new profile": {func(p *proxy) {
+			p.reloadWith(site("b.test", buffer("10k")))
+		}, "b.test", 404},
+		"a new host that a wildcard served": {func(p *proxy) {
+			p.reloadWith(withServer(site("new.wild.test")))
+		}, "new.wild.test", 200},
+		"a host made anew, whose server now guards it": {func(p *proxy) {
+			p.apply(route.Delta{Delete: []string{"host/own.test"}})
+			p.reloadWith(withServer(site("own.test"), route.Line("deny", "all")))
+		}, "own.test", 503},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := startProxy(t, site("a.test", buffer("9k")), site("*.wild.test"), site("old.wild.test"))
+			p := startProxy(t, site("a.test", buffer("9k")), site("*.wild.test"), withServer(site("own.test")))
 			clients := map[string]*http.Client{"http": p.latecomer("http"), "https": p.latecomer("https")}
 			c.change(p)
 			for scheme, client := range clients {
-				status, answer := fetch(client, scheme+"://"+c.host+"/")
-				if status != c.status || status == http.StatusOK && answer != c.answer {
-					t.Errorf("%s: got %d %.200q, want %d %q", scheme, status, answer, c.status, c.answer)
+				if status, answer := fetch(client, scheme+"://"+c.host+"/"); status != c.status {
+					t.Errorf("%s: got %d, want %d: %.200q", scheme, status, c.status, answer)
 				}
 			}
 		})
 	}
 }
 
-func TestALatecomerLeavesItsOldWorkerAfterOneRequest(t *testing.T) {
+func TestARouteWaitsForTheSettingsThatCameWithIt(t *testing.T) {
 	t.Parallel()
-	for _, scheme := range []string{"http", "https"} {
-		t.Run(scheme, func(t *testing.T) {
+	rewritten := func(to route.Template) *route.Host {
+		h := site("a.test")
+		h.Routes[0].Rewrite = to
+		return h
+	}
+	p := startProxy(t, rewritten(route.Literal("/old")))
+	late, settings := p.latecomer("http"), testSettings()
+	settings.HTTP = append(settings.HTTP, route.Directive{
+		Name: "map", Args: []string{"$host", "$place"}, IsBlock: true, Block: []route.Directive{route.Line("default", "new")},
+	})
+	workers := p.processes.current()
+	p.apply(route.Delta{Put: []route.Record{
+		route.Encode(route.SettingsKey, settings), hostRecord(rewritten(route.Template{{Text: "/"}, {Variable: "place"}})),
+	}})
+	p.awaitRetired(workers)
+	for want, client := range map[string]*http.Client{"/old": late, "/new": p.client(nil)} {
+		if _, got := fetch(client, "http://a.test/"); got != want {
+			t.Errorf("got %.200q, want %q", got, want)
+		}
+	}
+}
+
+func TestALatecomerLeavesItsOldWorker(t *testing.T) {
+	t.Parallel()
+	answering := func(status string) *route.Host { return withServer(site("snippet.test"), route.Line("return", status)) }
+	for name, c := range map[string]struct {
+		url       string
+		plainH2   bool
+		oldRoutes int
+	}{
+		"HTTP/1.1":                       {"http://a.test/", false, 1},
+		"HTTP/2":                         {"https://a.test/", false, 2},
+		"HTTP/2 without TLS":             {"http://a.test/", true, 2},
+		"HTTP/2 answered by the snippet": {"https://snippet.test/", false, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := startProxy(t, site("a.test"))
+			p := startProxy(t, site("a.test"), answering("200"))
+			scheme, _, _ := strings.Cut(c.url, ":")
 			echoes, client := p.webSocket("ws://a.test/"), p.latecomer(scheme)
-			p.reloadWith(site("a.test", route.Line("return", "418")))
-			for _, want := range []int{200, 418} {
-				if status, answer := fetch(client, scheme+"://a.test/"); status != want {
-					t.Errorf("got %d, want %d: %.200s", status, want, answer)
+			if transport := client.Transport.(*http.Transport); c.plainH2 {
+				transport.Protocols = new(http.Protocols)
+				transport.Protocols.SetUnencryptedHTTP2(true)
+			}
+			p.reloadWith(site("a.test", route.Line("return", "418")), answering("418"))
+			for i, want := range append(slices.Repeat([]int{200}, c.oldRoutes), 418) {
+				if status, answer := fetch(client, c.url); status != want {
+					t.Errorf("request %d: got %d, want %d: %.200q", i+1, status, want, answer)
 				}
 			}
 			if !echoes() {
 				t.Error("the old worker's WebSocket was cut")
 			}
 		})
+	}
+}
+
+func TestALatecomerSendsNoOtherAway(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, site("a.test"))
+	leaving, staying := p.latecomer("https"), p.latecomer("https")
+	p.reloadWith(site("a.test", route.Line("return", "418")))
+	var got []int
+	for _, client := range []*http.Client{staying, leaving, leaving, leaving, staying} {
+		status, _ := fetch(client, "https://a.test/")
+		got = append(got, status)
+	}
+	if want := []int{200, 200, 200, 418, 200}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestStandInsGoWithTheirWorkers(t *testing.T) {
+	t.Parallel()
+	// Were they kept, these copies would fill the dictionary, and it would have to grow.
+	big := func(size int) *route.Host {
+		h := site("big.test", buffer(fmt.Sprint(size, "k")))
+		h.Routes[0].Source.Name = strings.Repeat("x", minDictionaryBytes/6)
+		return h
+	}
+	p := startProxy(t, site("a.test"))
+	for size := 9; size < 17; size++ {
+		p.put(big(size))
+		p.eventually("the old workers end", func() bool { return p.processes.oldGenerations() == 0 })
+		if size%2 == 0 {
+			p.apply(route.Delta{Delete: []string{"host/big.test"}})
+		}
+	}
+	for range 8 {
+		p.put(big(17))
+	}
+	p.put(big(18))
+	p.eventually("the old workers end", func() bool { return p.processes.oldGenerations() == 0 })
+	p.locked(t.Context(), p.tidy)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if size, copies := p.running.Load().plan.DictionaryBytes, p.world.records["host/big.test"].copies(); size != minDictionaryBytes || len(copies) != 1 {
+		t.Errorf("the dictionary has %d bytes, and the host has the copies %v", size, copies)
 	}
 }

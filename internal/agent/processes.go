@@ -19,8 +19,13 @@ type processes struct {
 	mu sync.Mutex
 	// masters ends with the one that runs. Those before it have died, and may have left workers that are finishing.
 	masters []*nginx.Master
-	// old holds the workers of each earlier generation, the oldest first.
-	old [][]int
+	// old holds each earlier generation that still has workers, the oldest first.
+	old []retired
+}
+
+type retired struct {
+	elder
+	pids []int
 }
 
 func (p *processes) started(master *nginx.Master) {
@@ -38,9 +43,9 @@ func (p *processes) workers() []int {
 		return len(workers) == 0 && !isAlive(master)
 	})
 	for i := range p.old {
-		p.old[i] = slices.DeleteFunc(p.old[i], func(pid int) bool { return !slices.Contains(alive, pid) })
+		p.old[i].pids = slices.DeleteFunc(p.old[i].pids, func(pid int) bool { return !slices.Contains(alive, pid) })
 	}
-	p.old = slices.DeleteFunc(p.old, func(pids []int) bool { return len(pids) == 0 })
+	p.old = slices.DeleteFunc(p.old, func(r retired) bool { return len(r.pids) == 0 })
 	return alive
 }
 
@@ -61,9 +66,9 @@ func (p *processes) pids() []int {
 func (p *processes) current() []int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	workers := p.workers()
-	old := slices.Concat(p.old...)
-	return slices.DeleteFunc(workers, func(pid int) bool { return slices.Contains(old, pid) })
+	return slices.DeleteFunc(p.workers(), func(pid int) bool {
+		return slices.ContainsFunc(p.old, func(r retired) bool { return slices.Contains(r.pids, pid) })
+	})
 }
 
 func (p *processes) oldGenerations() int {
@@ -73,20 +78,30 @@ func (p *processes) oldGenerations() int {
 	return len(p.old)
 }
 
+// elders lists the earlier generations that had workers at the last look. Every change asks, so it takes no new one.
+func (p *processes) elders() (elders []elder) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, r := range p.old {
+		elders = append(elders, r.elder)
+	}
+	return elders
+}
+
 // retire notes a generation that has been told to finish, and returns how many workers it ended to keep the cap.
 // The newest does not count yet, since most likely it is about to end by itself.
-func (p *processes) retire(workers []int) (ended int) {
+func (p *processes) retire(e elder, workers []int) (ended int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.workers()
 	for ; len(p.old) > maxOldGenerations; p.old = p.old[1:] {
-		for _, pid := range p.old[0] {
+		for _, pid := range p.old[0].pids {
 			if syscall.Kill(pid, syscall.SIGTERM) == nil {
 				ended++
 			}
 		}
 	}
-	p.old = append(p.old, workers)
+	p.old = append(p.old, retired{e, workers})
 	return ended
 }
 

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"tidegate.dev/tidegate/internal/nginx"
 	"tidegate.dev/tidegate/internal/nginx/conf"
@@ -16,29 +15,18 @@ import (
 // publisher turns the world's records into changes for the dictionary.
 type publisher struct {
 	*world
-	layout     conf.Layout
-	generation int
-	// overlap means that the running workers cannot serve these hosts, and keep the previous records until a reload.
-	overlap bool
+	layout  conf.Layout
+	elders  []elder
 	changes nginx.Changes
 }
 
-func (p *publisher) put(key string, data []byte, keepPrevious bool) {
-	r := p.records[key]
-	previous := r.id
+func (p *publisher) put(key string, data []byte, standIns map[int]uint64) {
 	p.lastID++
-	r.id = p.lastID
-	p.changes.Put(r.id, key, data)
-	switch {
-	case previous == 0:
-	case keepPrevious:
-		p.retiring[1] = append(p.retiring[1], previous)
-	default:
-		p.changes.Drop(previous)
-	}
+	p.changes.Put(p.lastID, key, data)
+	p.changes.Drop(p.records[key].release(p.lastID, standIns)...)
 }
 
-func (p *publisher) other(key string) { p.put(key, p.records[key].data, false) }
+func (p *publisher) other(key string) { p.put(key, p.records[key].data, nil) }
 
 // host publishes a host, which it decodes anew if decoded is nil. What NGINX has refused of it is closed.
 func (p *publisher) host(name string, decoded *decodedHost) error {
@@ -49,7 +37,7 @@ func (p *publisher) host(name string, decoded *decodedHost) error {
 	}
 	host, refusals := *decoded.Host, slices.Clone(decoded.refusals)
 	host.Routes = slices.Clone(host.Routes)
-	var at nginx.Placement
+	at := nginx.Placement{StandIns: p.standIns(name, p.records[key], p.elders)}
 	series := p.metrics.SetHost(&host)
 	if n := p.needs[name]; n != nil && n.server != nil {
 		at.Server = n.server.Name()
@@ -87,45 +75,17 @@ func (p *publisher) host(name string, decoded *decodedHost) error {
 	if p.refusals[key] = refusals; len(refusals) == 0 {
 		delete(p.refusals, key)
 	}
-	old := p.records[key]
-	next := p.succeed(old, at)
-	at.Generation, at.Previous = next.generation, next.previous
 	data, err := nginx.HostRecord(&host, at)
 	if err == nil {
-		old.placed = next
-		p.put(key, data, next.previous == old.id)
+		p.put(key, data, at.StandIns)
 	}
 	return err
 }
 
-// placed says which workers can serve a host's record, and where the others step back to.
-type placed struct {
-	generation int
-	previous   uint64
-	// uses names its server and locations.
-	uses string
-}
-
-// succeed places the record that replaces old. Old stays only if some workers can serve it and perhaps not the new one,
-// so a host keeps at most one record for each generation.
-func (p *publisher) succeed(old *record, at nginx.Placement) placed {
-	var locations []string
-	for _, r := range at.Routes {
-		locations = append(locations, r.Location)
-	}
-	slices.Sort(locations)
-	uses := at.Server + strings.Join(slices.Compact(locations), "")
-	if old.id != 0 && !p.overlap && (uses == old.placed.uses || old.placed.generation == p.generation) {
-		return placed{old.placed.generation, old.placed.previous, uses}
-	}
-	return placed{p.generation, old.id, uses}
-}
-
 // everything fills an empty dictionary.
 func (p *publisher) everything(decoded map[string]*decodedHost) error {
-	p.retiring = [2][]uint64{}
 	for key, r := range p.records {
-		r.id = 0
+		r.id, r.standIns = 0, nil
 		if kind, name := route.SplitKey(key); kind != route.KindHost {
 			p.other(key)
 		} else if err := p.host(name, decoded[name]); err != nil {
@@ -142,21 +102,18 @@ func removals(gone map[string]*record) *nginx.Changes {
 		for key, r := range gone {
 			if kind, _ := route.SplitKey(key); (kind == route.KindHost) == hosts {
 				changes.Unlink(key)
-				changes.Drop(r.id)
+				changes.Drop(r.release(0, nil)...)
 			}
 		}
 	}
 	return &changes
 }
 
-// tidy forgets what no host uses any more. Records and password files go only at the second call that finds them
-// unused, since requests may be on their way.
-func (w *world) tidy(layout conf.Layout) *nginx.Changes {
+// tidy forgets what no host uses any more. Password files go only at the second call that finds them unused, since
+// requests may be on their way.
+func (w *world) tidy(layout conf.Layout, elders []elder) *nginx.Changes {
 	var changes nginx.Changes
-	for _, id := range w.retiring[0] {
-		changes.Drop(id)
-	}
-	w.retiring = [2][]uint64{w.retiring[1]}
+	changes.Drop(w.releaseStandIns(elders)...)
 
 	used := map[string]bool{}
 	for _, n := range w.needs {

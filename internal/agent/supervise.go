@@ -11,8 +11,7 @@ const (
 	// retryInterval is how soon a failed start or change is tried again.
 	retryInterval = time.Second
 	// tidyInterval is how long, at least, what is no longer used stays for requests that are on their way.
-	// By default NGINX waits that long for a connection's first request.
-	tidyInterval = time.Minute
+	tidyInterval = 30 * time.Second
 )
 
 // supervise restarts NGINX, makes failed changes good, and tidies up.
@@ -61,9 +60,9 @@ func (a *Agent) repair(ctx context.Context) error {
 }
 
 func (a *Agent) tidy(ctx context.Context) error {
-	a.processes.pids() // This reaps orphans.
+	a.processes.pids() // This reaps orphans, and forgets the generations that have ended.
 	running := a.running.Load()
 	ctx, cancel := whileAlive(ctx, running.master)
 	defer cancel()
-	return a.control.Apply(ctx, running.number, a.world.tidy(a.program.Layout))
+	return a.control.Apply(ctx, running.number, a.world.tidy(a.program.Layout, a.processes.elders()))
 }

@@ -35,9 +35,7 @@ type world struct {
 	refusals map[string][]route.Refusal
 	regexes  *regexes
 
-	lastID uint64
-	// retiring are records that old workers may still read. Each tidy drops the first list and moves the second up.
-	retiring    [2][]uint64
+	lastID      uint64
 	unusedUsers map[string]bool
 }
 
@@ -45,8 +43,8 @@ type record struct {
 	data []byte
 	// id numbers its copy in the dictionary; zero if there is none.
 	id uint64
-	// placed is that of a host's copy.
-	placed placed
+	// standIns are earlier copies of a host, by the generation that still needs them.
+	standIns map[int]uint64
 }
 
 type needs struct {

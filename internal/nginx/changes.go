@@ -25,42 +25,32 @@ func (c *Changes) Put(id uint64, key string, record []byte) {
 // Unlink removes a key.
 func (c *Changes) Unlink(key string) { fmt.Fprintf(&c.lines, "unlink\t%s\n", key) }
 
-// Drop removes a record.
-func (c *Changes) Drop(id uint64) { fmt.Fprintf(&c.lines, "drop\t%d\n", id) }
+// Drop removes records.
+func (c *Changes) Drop(ids ...uint64) {
+	for _, id := range ids {
+		fmt.Fprintf(&c.lines, "drop\t%d\n", id)
+	}
+}
 
 // Bytes returns the changes as store.lua reads them.
 func (c *Changes) Bytes() []byte { return c.lines.Bytes() }
 
 // WorkerSettings is the file that fleet.lua describes.
-func WorkerSettings(layout conf.Layout, plan conf.Plan, generation int, variables map[string]bool) ([]byte, error) {
-	s := plan.Settings
-	locations := map[string]map[string]bool{"": locationsOf(plan.Shared)}
-	for _, server := range plan.Servers {
-		locations[server.Name()] = locationsOf(server.Profiles)
-	}
+func WorkerSettings(layout conf.Layout, s *route.Settings, generation int, variables map[string]bool) ([]byte, error) {
 	return json.Marshal(struct {
-		Generation         int                        `json:"generation"`
-		Locations          map[string]map[string]bool `json:"locations"`
-		Variables          map[string]bool            `json:"variables"`
-		Resolver           string                     `json:"resolver"`
-		NotFound           string                     `json:"notFound"`
-		RedirectCode       int                        `json:"redirectCode"`
-		DefaultCertificate string                     `json:"defaultCertificate,omitzero"`
-		RejectUnknownSNI   bool                       `json:"rejectUnknownSNI,omitzero"`
-		DefaultTarget      *route.Target              `json:"defaultTarget,omitzero"`
-		HasErrorPages      bool                       `json:"hasErrorPages,omitzero"`
-		Limits             route.Limits               `json:"limits"`
-		Tracing            *route.Tracing             `json:"tracing,omitzero"`
+		Generation         int             `json:"generation"`
+		Variables          map[string]bool `json:"variables"`
+		Resolver           string          `json:"resolver"`
+		NotFound           string          `json:"notFound"`
+		RedirectCode       int             `json:"redirectCode"`
+		DefaultCertificate string          `json:"defaultCertificate,omitzero"`
+		RejectUnknownSNI   bool            `json:"rejectUnknownSNI,omitzero"`
+		DefaultTarget      *route.Target   `json:"defaultTarget,omitzero"`
+		HasErrorPages      bool            `json:"hasErrorPages,omitzero"`
+		Limits             route.Limits    `json:"limits"`
+		Tracing            *route.Tracing  `json:"tracing,omitzero"`
 	}{
-		generation, locations, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
+		generation, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
 		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, len(s.ErrorCodes) > 0, s.Limits, s.Tracing,
 	})
-}
-
-func locationsOf(profiles []*conf.Profile) map[string]bool {
-	locations := map[string]bool{}
-	for _, p := range profiles {
-		locations[p.Location()] = true
-	}
-	return locations
 }

@@ -13,10 +13,8 @@ import (
 
 // Placement is where a host stands in the running NGINX.
 type Placement struct {
-	// Generation is the first whose workers can serve the record. Older ones step back to the record numbered
-	// Previous, and on from there.
-	Generation int
-	Previous   uint64
+	// StandIns number the record that each generation uses in its place, if its workers cannot serve this one. Zero is none.
+	StandIns map[int]uint64
 	// Server is empty for the shared one.
 	Server string
 	// Routes follows the host's routes.
@@ -45,8 +43,7 @@ type (
 		Refuse     int            `json:"refuse,omitzero"`
 		Guarded    bool           `json:"guarded,omitzero"`
 		Server     string         `json:"server,omitzero"`
-		Generation int            `json:"generation"`
-		Previous   uint64         `json:"previous,omitzero"`
+		StandIns   map[int]uint64 `json:"standIns,omitempty"`
 		Routes     []routeRecord  `json:"routes,omitempty"`
 	}
 	routeRecord struct {
@@ -93,7 +90,7 @@ func HostRecord(h *route.Host, at Placement) ([]byte, error) {
 	record := hostRecord{
 		Name: h.Name, TLS: h.TLS, AppRoot: h.AppRoot, Refuse: h.Refuse, Guarded: h.Name == route.AnyHost || h.AppRoot != "" || h.Refuse != 0 || h.Namespaces != nil,
 		AliasOf: h.AliasOf, Namespaces: h.Namespaces, Wildcard: strings.HasPrefix(h.Name, "*"),
-		Server: at.Server, Generation: at.Generation, Previous: at.Previous, Routes: make([]routeRecord, len(h.Routes)),
+		Server: at.Server, StandIns: at.StandIns, Routes: make([]routeRecord, len(h.Routes)),
 	}
 	for i, r := range h.Routes {
 		record.Routes[i] = newRouteRecord(r, at.Routes[i])

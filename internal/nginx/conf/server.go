@@ -72,6 +72,7 @@ func (r *renderer) servers() directives {
 // server writes the shared server if s has no Host.
 func (r *renderer) server(s *Server, isDefault bool, names []string) directive {
 	body := append(r.listeners(isDefault), line("server_name", names...))
+	body = append(body, lua("header_filter", "dismiss")) // The router does the same, but a snippet can answer before it.
 	if s.AliasOf != "" {
 		body = append(body, line("set", "$tg_server_name", s.AliasOf))
 	}

@@ -54,6 +54,7 @@ return function(settings_path, snapshot_path)
     mirror = side.mirror,
     forward = side.forward,
     error_page = require("tidegate.error_page").enter,
+    dismiss = require("tidegate.latecomers").dismiss,
     balance = require("tidegate.balancer"),
     respond = require("tidegate.response"),
   }

@@ -2,7 +2,6 @@
 
 ---@class Fleet
 ---@field generation integer
----@field locations table<string, table<string, boolean>> the profiles of each server, with the shared one under ""
 ---@field variables table<string, boolean> the route variables that the configuration reads
 ---@field resolver string the agent's socket
 ---@field notFound string the socket that answers 404

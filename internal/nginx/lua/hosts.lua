@@ -1,5 +1,4 @@
 -- Finds the host for a name.
-local generation = require("tidegate.generation")
 local paths = require("tidegate.paths")
 local store = require("tidegate.store")
 
@@ -19,10 +18,7 @@ local find, sub = string.find, string.sub
 local hosts = {}
 
 ---@type fun(name: string): Host?
-local named = store.kind("host/", function(newest)
-  local record = generation.fit(newest)
-  return record and paths.index(record)
-end)
+local named = store.kind("host/", paths.index)
 local listed = store.kind("list/", function(record)
   return record
 end)

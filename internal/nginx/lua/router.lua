@@ -2,8 +2,8 @@
 local cors = require("tidegate.cors")
 local fleet = require("tidegate.fleet")
 local gate = require("tidegate.gate")
-local generation = require("tidegate.generation")
 local hosts = require("tidegate.hosts")
+local latecomers = require("tidegate.latecomers")
 local paths = require("tidegate.paths")
 local redirect = require("tidegate.redirect")
 local request = require("tidegate.request")
@@ -94,7 +94,7 @@ function router.route(server, direct)
     trace.start(state, route, fleet.tracing)
   end
 
-  generation.dismiss()
+  latecomers.dismiss()
   local last = shed.is_last(version)
   if direct and length_known and not last and not route.location then
     if fleet.hasErrorPages then

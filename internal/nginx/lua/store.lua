@@ -3,6 +3,7 @@
 -- A key points at the number of an immutable record. A full dictionary evicts on `set`, and a failed `safe_set` loses
 -- the old value, so records are only ever added, and a pointer, which has a fixed width, is overwritten in place.
 local cjson = require("cjson")
+local fleet = require("tidegate.fleet")
 
 local dict = ngx.shared.tg_routes
 
@@ -79,9 +80,21 @@ function store.decode(id)
   return text and cjson.decode(text)
 end
 
+---A record that needs what only later workers have names the one that stands in for it here.
+---@param id number
+---@return table|false|nil record false if nothing stands in
+local function decode_for_worker(id)
+  local record = store.decode(id)
+  local other = record and record.standIns and record.standIns[tostring(fleet.generation)]
+  if other then
+    return other ~= 0 and store.decode(other)
+  end
+  return record
+end
+
 ---Makes the lookup for one kind of record.
 ---@param prefix string
----@param prepare fun(record: table): table? runs once for each record in each worker
+---@param prepare fun(record: table): table runs once for each record in each worker
 ---@return fun(name: string): table?
 function store.kind(prefix, prepare)
   local cache = {}
@@ -96,11 +109,11 @@ function store.kind(prefix, prepare)
       return nil
     end
     if not entry or entry.id ~= id then
-      local record = store.decode(id)
-      if not record then
+      local record = decode_for_worker(id)
+      if record == nil then
         return dict:get(prefix .. name) ~= id and load(name, entry) or nil
       end
-      entry = { id = id, version = version, value = prepare(record) }
+      entry = { id = id, version = version, value = record and prepare(record) or nil }
       cache[name] = entry
     end
     entry.version = version

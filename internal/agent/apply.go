@@ -110,6 +110,9 @@ func (a *Agent) change(ctx context.Context, u *update) error {
 			return err
 		}
 	}
+	if next != nil {
+		p.withdraw(u.gone)
+	}
 	if err := a.control.Apply(ctx, running.number, &p.changes); err != nil {
 		return err
 	}

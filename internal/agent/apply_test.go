@@ -53,6 +53,16 @@ func TestReloadsLoseNoRequest(t *testing.T) {
 	stop()
 }
 
+func TestAWiderHostTakesOverWithoutAGap(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, site("*.wild.test"), site("profile.wild.test", buffer("9k")), withServer(site("own.wild.test")), site(`~\.wide\.test$`))
+	stop := p.steady("http://profile.wild.test/", "http://own.wild.test/", "http://a.narrow.wide.test/")
+	p.apply(route.Delta{Delete: []string{"host/profile.wild.test"}, Put: []route.Record{hostRecord(site("b.test", buffer("10k")))}})
+	p.apply(route.Delta{Delete: []string{"host/own.wild.test"}})
+	p.put(site(`~\.narrow\.wide\.test$`, buffer("11k")))
+	stop()
+}
+
 func TestWhatNGINXRefusesIsSetAsideAlone(t *testing.T) {
 	t.Parallel()
 	broken := route.Line("add_header", "X-Bad", "$no_such_variable")

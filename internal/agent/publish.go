@@ -20,13 +20,13 @@ type publisher struct {
 	changes nginx.Changes
 }
 
-func (p *publisher) put(key string, data []byte, standIns map[int]uint64) {
+func (p *publisher) put(key string, r *record, data []byte, standIns map[int]uint64) {
 	p.lastID++
 	p.changes.Put(p.lastID, key, data)
-	p.changes.Drop(p.records[key].release(p.lastID, standIns)...)
+	p.changes.Drop(r.release(p.lastID, standIns)...)
 }
 
-func (p *publisher) other(key string) { p.put(key, p.records[key].data, nil) }
+func (p *publisher) other(key string) { p.put(key, p.records[key], p.records[key].data, nil) }
 
 // host publishes a host, which it decodes anew if decoded is nil. What NGINX has refused of it is closed.
 func (p *publisher) host(name string, decoded *decodedHost) error {
@@ -77,9 +77,20 @@ func (p *publisher) host(name string, decoded *decodedHost) error {
 	}
 	data, err := nginx.HostRecord(&host, at)
 	if err == nil {
-		p.put(key, data, at.StandIns)
+		p.put(key, p.records[key], data, at.StandIns)
 	}
 	return err
+}
+
+// withdraw hides deleted hosts from the coming workers, which lack their locations and servers. The running workers keep
+// those that they cannot do without, until the removals that follow the reload.
+func (p *publisher) withdraw(gone map[string]*record) {
+	for key, r := range gone {
+		if kind, name := route.SplitKey(key); kind == route.KindHost {
+			standIns := p.standIns(name, r, p.elders)
+			p.put(key, r, nginx.GoneRecord(standIns), standIns)
+		}
+	}
 }
 
 // everything fills an empty dictionary.

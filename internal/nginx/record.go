@@ -44,6 +44,7 @@ type (
 		Guarded    bool           `json:"guarded,omitzero"`
 		Server     string         `json:"server,omitzero"`
 		StandIns   map[int]uint64 `json:"standIns,omitempty"`
+		Gone       bool           `json:"gone,omitzero"`
 		Routes     []routeRecord  `json:"routes,omitempty"`
 	}
 	routeRecord struct {
@@ -96,6 +97,12 @@ func HostRecord(h *route.Host, at Placement) ([]byte, error) {
 		record.Routes[i] = newRouteRecord(r, at.Routes[i])
 	}
 	return json.Marshal(record)
+}
+
+// GoneRecord encodes a host that is left only for the generations that have a stand-in.
+func GoneRecord(standIns map[int]uint64) []byte {
+	data, _ := json.Marshal(hostRecord{Gone: true, StandIns: standIns}) // Numbers always encode.
+	return data
 }
 
 func newRouteRecord(r route.Route, at RoutePlacement) routeRecord {

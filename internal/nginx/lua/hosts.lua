@@ -35,8 +35,10 @@ end
 local function by_pattern(name)
   local patterns = listed("patterns")
   for i = 1, patterns and #patterns or 0 do
-    if ngx.re.find(name, sub(patterns[i], 2), "ijo") then
-      return named(patterns[i])
+    -- The list can name a host that this worker does not have yet.
+    local host = ngx.re.find(name, sub(patterns[i], 2), "ijo") and named(patterns[i])
+    if host then
+      return host
     end
   end
 end

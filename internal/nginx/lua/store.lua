@@ -82,14 +82,14 @@ end
 
 ---A record that needs what only later workers have names the one that stands in for it here.
 ---@param id number
----@return table|false|nil record false if nothing stands in
+---@return table|false|nil record false if there is none for this worker
 local function decode_for_worker(id)
   local record = store.decode(id)
   local other = record and record.standIns and record.standIns[tostring(fleet.generation)]
   if other then
     return other ~= 0 and store.decode(other)
   end
-  return record
+  return record and not record.gone and record
 end
 
 ---Makes the lookup for one kind of record.

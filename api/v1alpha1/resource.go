@@ -84,7 +84,10 @@ type NginxIngressControllerSpec struct {
 	PublishService *ObjectReference `json:"publishService,omitempty"`
 	// Limits the fleet to the Ingresses of namespaces with these labels. Defaults to all namespaces.
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
-	// Reserves hosts for namespaces, so that one team cannot take a path on another's host. Other hosts are open to all.
+	// Who may use a host that no binding names. With Bound, the default, it is the namespace of the host's oldest Ingress.
+	// With Open, all namespaces share it, as on ingress-nginx.
+	HostSharing HostSharing `json:"hostSharing,omitempty"`
+	// Gives hosts to namespaces. The namespaces that share a host trust each other.
 	// +kubebuilder:validation:MaxItems=1000
 	// +listType=atomic
 	HostBindings []HostBinding `json:"hostBindings,omitempty"`

@@ -20,10 +20,35 @@ type RoutesStatus struct {
 type LaggingPod struct {
 	// The pod's name.
 	Name string `json:"name"`
-	// Disconnected, ApplyFailed or Behind.
+	// Disconnected, ApplyFailed, Behind or OtherVersion.
 	Reason string `json:"reason"`
 	// The pod's own error, if it has one.
 	Message string `json:"message,omitempty"`
 	// When the operator first saw it lag.
 	Since metav1.Time `json:"since"`
+}
+
+// SettingsStatus lets every operator replica, and so every pod, agree on the settings that are in force.
+type SettingsStatus struct {
+	// The latest spec.config that had no bad setting and that the pods loaded.
+	LastWhole *WholeSettings `json:"lastWhole,omitempty"`
+	// The latest few that NGINX has refused since.
+	// +listType=atomic
+	Refused []RefusedSettings `json:"refused,omitempty"`
+}
+
+// WholeSettings are a spec.config as it once was.
+type WholeSettings struct {
+	// The generation of the resource that had it.
+	Generation int64 `json:"generation"`
+	// Its keys and values.
+	Config map[string]string `json:"config,omitempty"`
+}
+
+// RefusedSettings name a spec.config that NGINX will not load.
+type RefusedSettings struct {
+	// A digest of its keys and values.
+	Digest string `json:"digest"`
+	// NGINX's complaint.
+	Reason string `json:"reason"`
 }

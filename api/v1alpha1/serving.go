@@ -16,6 +16,17 @@ type DefaultSSLCertificate struct {
 	ForceSSLRedirect bool `json:"forceSSLRedirect,omitempty"`
 }
 
+// HostSharing says whether a host has an owner.
+//
+// +kubebuilder:validation:Enum=Bound;Open
+type HostSharing string
+
+// The ways to share hosts.
+const (
+	HostSharingBound HostSharing = "Bound"
+	HostSharingOpen  HostSharing = "Open"
+)
+
 // HostBinding reserves hosts for the Ingresses of some namespaces.
 type HostBinding struct {
 	// A host, or *.example.com for every name under a domain. Where several bindings match, the most specific decides.

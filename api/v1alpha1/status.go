@@ -43,6 +43,8 @@ type NginxIngressControllerStatus struct {
 	Scaling *ScalingStatus `json:"scaling,omitempty"`
 	// What the fleet serves.
 	Routes *RoutesStatus `json:"routes,omitempty"`
+	// What the fleet falls back on while spec.config has a bad setting.
+	Settings *SettingsStatus `json:"settings,omitempty"`
 }
 
 // ManagedObjectReference names an object that belongs to a fleet.

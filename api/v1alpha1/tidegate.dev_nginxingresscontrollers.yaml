@@ -1109,8 +1109,8 @@ spec:
                   its TLS connections unopened.
                 type: boolean
               hostBindings:
-                description: Reserves hosts for namespaces, so that one team cannot
-                  take a path on another's host. Other hosts are open to all.
+                description: Gives hosts to namespaces. The namespaces that share
+                  a host trust each other.
                 items:
                   description: HostBinding reserves hosts for the Ingresses of some
                     namespaces.
@@ -1138,6 +1138,14 @@ spec:
                 maxItems: 1000
                 type: array
                 x-kubernetes-list-type: atomic
+              hostSharing:
+                description: |-
+                  Who may use a host that no binding names. With Bound, the default, it is the namespace of the host's oldest Ingress.
+                  With Open, all namespaces share it, as on ingress-nginx.
+                enum:
+                - Bound
+                - Open
+                type: string
               httpDisabled:
                 description: Takes port 80 off the Service, which leaves HTTPS only.
                 type: boolean
@@ -2087,6 +2095,40 @@ spec:
                   lastDecision:
                     description: The last decision and its reason.
                     type: string
+                type: object
+              settings:
+                description: What the fleet falls back on while spec.config has a
+                  bad setting.
+                properties:
+                  lastWhole:
+                    description: The latest spec.config that had no bad setting and
+                      that the pods loaded.
+                    properties:
+                      config:
+                        additionalProperties:
+                          type: string
+                        description: Its keys and values.
+                        type: object
+                      generation:
+                        description: The generation of the resource that had it.
+                        format: int64
+                        type: integer
+                    type: object
+                  refused:
+                    description: The latest few that NGINX has refused since.
+                    items:
+                      description: RefusedSettings name a spec.config that NGINX will
+                        not load.
+                      properties:
+                        digest:
+                          description: A digest of its keys and values.
+                          type: string
+                        reason:
+                          description: NGINX's complaint.
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
             type: object
         type: object

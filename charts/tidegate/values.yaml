@@ -46,8 +46,8 @@ secretNamespaces: []
 
 # Checks Ingresses at `kubectl apply`. It admits everything while the operator is down.
 webhook:
-  # none, warn or refuse.
-  mode: none
+  # refuse, warn or none.
+  mode: refuse
   # Limits the webhook to namespaces with these labels.
   namespaceSelector: {}
 

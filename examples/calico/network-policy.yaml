@@ -51,7 +51,7 @@ spec:
     # The webhook, for the API server.
     - action: Allow
       protocol: TCP
-      destination: {ports: [9444]}
+      destination: {ports: [10250]}
     # Metrics.
     - action: Allow
       protocol: TCP

@@ -7,6 +7,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"log/slog"
@@ -78,6 +79,10 @@ type Agent struct {
 	mu          sync.Mutex
 	world       *world
 	generations int
+	// outdated is the latest generation that has been told that it lacks a guard.
+	outdated int
+	// authKey is for settings that have none.
+	authKey route.Secret
 	// waiting is nil without a feed; see LookAhead.
 	waiting func() []route.Record
 	// patience ends the step in hand.
@@ -99,6 +104,7 @@ func New(options Options) *Agent {
 		prepared: make(chan struct{}),
 		served:   make(chan struct{}),
 		died:     make(chan struct{}, 1),
+		authKey:  route.Secret(rand.Text()),
 	}
 	a.world = newWorld(a.metrics)
 	a.counts = newCounts(a.metrics.Registerer(), &a.processes)

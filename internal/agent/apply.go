@@ -27,16 +27,16 @@ func (a *Agent) step(ctx context.Context) (context.Context, func()) {
 
 // Apply makes a change live, and returns all that is set aside now. The first change must be a complete world.
 // After an error the agent goes on trying by itself, and the same change may be given again.
-func (a *Agent) Apply(ctx context.Context, delta route.Delta) ([]route.Refusal, error) {
+func (a *Agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, error) {
 	select {
 	case <-a.prepared:
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return route.Outcome{}, ctx.Err()
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.stopped {
-		return nil, errors.New("the proxy is stopping")
+		return route.Outcome{}, errors.New("the proxy is stopping")
 	}
 	ctx, cancel := a.step(ctx)
 	defer cancel()
@@ -52,6 +52,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) ([]route.Refusal, 
 		err = a.rebuild(ctx, u.hosts)
 	}
 	if err == nil {
+		err = a.outdate(ctx)
 		a.judgeRegexes(ctx)
 	}
 	if len(delta.Put) > 1000 {
@@ -59,7 +60,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) ([]route.Refusal, 
 	}
 	refusals := a.world.allRefusals()
 	a.counts.setAside.Set(float64(len(refusals)))
-	return refusals, err
+	return route.Outcome{Refusals: refusals, Settings: a.world.given}, err
 }
 
 // change applies an update to the running NGINX.
@@ -156,7 +157,7 @@ func (a *Agent) rebuild(ctx context.Context, decoded map[string]*decodedHost) er
 		err = a.load(ctx, plan, decoded)
 	}
 	// What only a real start can find, such as a port that is taken, is in the settings.
-	if isRefusal(err) && a.revertSettings(err) {
+	for isRefusal(err) && (a.revertSettings(err) || w.leavePortOut(err)) {
 		err = a.load(ctx, w.plan(nil), decoded)
 	}
 	a.stale = err != nil

@@ -26,7 +26,7 @@ func decode[T any](data []byte) (*T, error) {
 
 // closed is the route that stands in for one that cannot be served as it was meant.
 func closed(r *route.Route) route.Route {
-	return route.Route{Path: r.Path, Match: r.Match, Source: r.Source, Refuse: http.StatusServiceUnavailable}
+	return route.Route{Path: r.Path, Match: r.Match, Source: r.Source, Written: r.Written, Guards: r.Guards, Refuse: http.StatusServiceUnavailable}
 }
 
 // decodeHost always gives a host. It closes as little as it can: a route if the fault is in one, else the host.

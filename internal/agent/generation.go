@@ -57,7 +57,7 @@ func (g *generation) sameAs(other *generation) bool {
 // write puts a generation's configuration where the master reads it.
 func (a *Agent) write(g *generation) error {
 	layout := a.program.Layout
-	settings, err := nginx.WorkerSettings(layout, g.plan.Settings, g.number, g.output.Variables)
+	settings, err := nginx.WorkerSettings(layout, g.plan.Settings, g.number, g.output.Variables, a.authKey)
 	if err != nil {
 		return err
 	}

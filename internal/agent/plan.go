@@ -5,6 +5,7 @@ package agent
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -37,13 +38,13 @@ func patternUnit(host string) string { return "name/" + host }
 // plan holds all that the hosts need now, but for what is refused or held back. Profiles that are no longer used end here.
 func (w *world) plan(heldBack map[string]bool) *plan {
 	p := &plan{
-		Plan:     conf.Plan{Settings: w.settings, Passthrough: map[string]string{}},
+		Plan:     conf.Plan{Settings: w.settings, Passthrough: map[string]*route.Passthrough{}},
 		servers:  map[string]*plannedServer{"": {profiles: map[string]*conf.Profile{}}},
 		captured: map[string]bool{},
 	}
 	left := func(id string) bool { return heldBack[id] || w.refused[id] != "" }
 	for name, n := range w.needs {
-		if n.passthrough != "" {
+		if n.passthrough != nil {
 			p.Passthrough[name] = n.passthrough
 		}
 		into := p.servers[""]
@@ -92,7 +93,7 @@ func (p *plan) wouldCapture(host string) bool {
 func (p *plan) serves(w *world, host string) bool {
 	exists := w.records[route.Key(route.KindHost, host)] != nil
 	n := cmp.Or(w.needs[host], &needs{})
-	if p.Passthrough[host] != n.passthrough || p.captured[host] != (exists && p.wouldCapture(host)) {
+	if !reflect.DeepEqual(p.Passthrough[host], n.passthrough) || p.captured[host] != (exists && p.wouldCapture(host)) {
 		return false
 	}
 	server, hasOwn := p.servers[host]

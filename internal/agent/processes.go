@@ -105,6 +105,17 @@ func (p *processes) retire(e elder, workers []int) (ended int) {
 	return ended
 }
 
+// endOrphans ends the workers of masters that have died, which no order can reach.
+func (p *processes) endOrphans() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, master := range p.masters {
+		if !isAlive(master) && len(master.Workers()) > 0 {
+			master.Kill()
+		}
+	}
+}
+
 // each calls do for every master that may still have a process.
 func (p *processes) each(do func(*nginx.Master)) {
 	p.mu.Lock()

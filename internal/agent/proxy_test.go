@@ -48,6 +48,7 @@ func (b *lockedBuffer) Write(p []byte) (int, error) {
 
 func testSettings() *route.Settings {
 	return &route.Settings{
+		Whole:             "test",
 		Events:            []route.Directive{route.Line("worker_connections", "1024")},
 		HTTP:              []route.Directive{route.Line("http2", "on"), route.Line("keepalive_requests", "1000000")},
 		Location:          []route.Directive{route.Line("proxy_http_version", "1.1"), route.Line("proxy_next_upstream_tries", "3")},
@@ -170,11 +171,11 @@ func (p *proxy) apply(delta route.Delta) []route.Refusal {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.t.Context(), time.Minute)
 	defer cancel()
-	refusals, err := p.Apply(ctx, delta)
+	outcome, err := p.Apply(ctx, delta)
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	return refusals
+	return outcome.Refusals
 }
 
 func (p *proxy) put(hosts ...*route.Host) []route.Refusal {

@@ -38,6 +38,7 @@ func (p *publisher) host(name string, decoded *decodedHost) error {
 	host, refusals := *decoded.Host, slices.Clone(decoded.refusals)
 	host.Routes = slices.Clone(host.Routes)
 	at := nginx.Placement{StandIns: p.standIns(name, p.records[key], p.elders)}
+	at.Outdated = p.noteGuards(p.records[key], host.GuardDigest(), at.StandIns)
 	series := p.metrics.SetHost(&host)
 	if n := p.needs[name]; n != nil && n.server != nil {
 		at.Server = n.server.Name()

@@ -80,7 +80,7 @@ func (x *regexes) blame(host string) {
 		if complaint := x.verdicts[use.pattern]; complaint != "" {
 			x.refused[host] = append(x.refused[host], route.Refusal{
 				Key: route.Key(route.KindHost, host), Source: use.source,
-				Reason: fmt.Sprintf("%s %.200q matches nothing, since PCRE refuses it (%s); correct the expression", use.what, use.pattern, complaint),
+				Reason: fmt.Sprintf("%s %.200q is not served, since PCRE refuses it (%s); correct the expression", use.what, use.pattern, complaint),
 			})
 		}
 	}

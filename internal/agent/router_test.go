@@ -31,7 +31,7 @@ func TestTheLuaRouterAgreesWithTheGoModel(t *testing.T) {
 	p := startProxy(t)
 	client := p.client(nil)
 	random := rand.New(rand.NewPCG(1, 2))
-	matches := func(pattern, path string) bool { return regexp.MustCompile("(?i)" + pattern).MatchString(path) }
+	matches := func(pattern, path string) bool { return regexp.MustCompile(pattern).MatchString(path) }
 	tails := []string{"", "$", "?", "*", "{0}", "(/|$)(.*)", "|/b", "(a|b)|/v1", "[ab|]", `\|`, "+/"}
 
 	for range 150 {

@@ -10,7 +10,6 @@ import (
 
 	"tidegate.dev/tidegate/internal/nginx"
 	"tidegate.dev/tidegate/internal/nginx/conf"
-	"tidegate.dev/tidegate/internal/route"
 )
 
 func isRefusal(err error) bool {
@@ -67,28 +66,18 @@ func (a *Agent) sift(ctx context.Context) (*plan, error) {
 	}
 	hold(units, true)
 	if err := a.test(ctx, heldBack); err != nil {
-		if isRefusal(err) && a.revertSettings(err) {
-			return a.sift(ctx)
-		}
-		return nil, err
-	}
-
-	var admit func(batch []string) error
-	admit = func(batch []string) error {
-		if len(batch) == 0 {
-			return nil
-		}
-		hold(batch, false)
-		err := a.test(ctx, heldBack)
 		if !isRefusal(err) {
-			return err
+			return nil, err
 		}
-		hold(batch, true)
-		if len(batch) == 1 {
-			w.refused[batch[0]] = err.Error()
-			return nil
+		if !a.revertSettings(err) {
+			if err := a.pruneSettings(ctx, heldBack, err); err != nil {
+				return nil, err
+			}
 		}
-		return errors.Join(admit(batch[:len(batch)/2]), admit(batch[len(batch)/2:]))
+		return a.sift(ctx)
+	}
+	admit := func(batch []string) error {
+		return bisect(batch, hold, func() error { return a.test(ctx, heldBack) }, func(id string, err error) { w.refused[id] = err.Error() })
 	}
 	// What is running already goes first, so that of two things that clash, the newcomer is set aside.
 	loaded := map[string]bool{}
@@ -103,16 +92,19 @@ func (a *Agent) sift(ctx context.Context) (*plan, error) {
 	return w.plan(nil), err
 }
 
-// revertSettings reports NGINX's refusal of the settings, and goes back to those that run, if there are others.
-func (a *Agent) revertSettings(reason error) bool {
-	w, running := a.world, a.running.Load()
-	if running != nil && running.plan.Settings == w.settings {
-		return false
+// bisect lets in as much of a batch that is held back as passes the test, and names each of the rest.
+func bisect[T any](batch []T, hold func(batch []T, back bool), test func() error, refuse func(T, error)) error {
+	if len(batch) == 0 {
+		return nil
 	}
-	w.refusals[route.SettingsKey] = []route.Refusal{{Key: route.SettingsKey, Reason: reason.Error()}}
-	if running == nil {
-		return false
+	hold(batch, false)
+	err := test()
+	if !isRefusal(err) {
+		return err
 	}
-	w.settings = running.plan.Settings
-	return true
+	if hold(batch, true); len(batch) == 1 {
+		refuse(batch[0], err)
+		return nil
+	}
+	return errors.Join(bisect(batch[:len(batch)/2], hold, test, refuse), bisect(batch[len(batch)/2:], hold, test, refuse))
 }

@@ -3,13 +3,15 @@
 package agent
 
 import (
+	"context"
 	"maps"
 	"slices"
 )
 
 // Workers from before a reload share the dictionary with the new ones, and still get requests: until the reload is over,
 // and afterwards on each connection that had yet to make its first. They read a host's newest record if their
-// configuration can serve it. Otherwise the last record that it could serve stands in.
+// configuration can serve it. Otherwise the last record that it could serve stands in, unless the host has gained a guard
+// since: then the client is told to ask again, and reaches a new worker.
 
 // elder is a generation that a reload has replaced, or is about to.
 type elder struct {
@@ -36,6 +38,43 @@ func (w *world) standIns(host string, old *record, elders []elder) map[int]uint6
 		ids[e.number] = id
 	}
 	return ids
+}
+
+// noteGuards returns the generations whose stand-in may admit a request that the host now refuses.
+func (w *world) noteGuards(r *record, guards string, standIns map[int]uint64) map[int]bool {
+	changed, before := guards != "" && guards != r.guards, r.outdated
+	w.newGuards, r.guards, r.outdated = w.newGuards || changed, guards, nil
+	for generation := range standIns {
+		if changed || before[generation] {
+			if r.outdated == nil {
+				r.outdated = map[int]bool{}
+			}
+			r.outdated[generation] = true
+		}
+	}
+	return r.outdated
+}
+
+// outdate does the same for whole generations: those whose settings guard otherwise, and those that cannot see a host's new
+// guards since they have another dictionary.
+func (a *Agent) outdate(ctx context.Context) error {
+	w, running, upTo := a.world, a.running.Load(), 0
+	for _, e := range a.processes.elders() {
+		if e.plan.Settings.Guards != running.plan.Settings.Guards || w.newGuards && e.plan.DictionaryBytes != running.plan.DictionaryBytes {
+			upTo = e.number
+		}
+	}
+	if w.newGuards || upTo > a.outdated {
+		a.processes.endOrphans()
+	}
+	if upTo > a.outdated {
+		if err := a.control.Outdate(ctx, running.number, upTo); err != nil {
+			return err
+		}
+		a.outdated = upTo
+	}
+	w.newGuards = false
+	return nil
 }
 
 // copies lists what a record holds in the dictionary.

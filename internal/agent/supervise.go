@@ -56,7 +56,10 @@ func (a *Agent) repair(ctx context.Context) error {
 	if !a.stale {
 		return nil
 	}
-	return a.rebuild(ctx, nil)
+	if err := a.rebuild(ctx, nil); err != nil {
+		return err
+	}
+	return a.outdate(ctx)
 }
 
 func (a *Agent) tidy(ctx context.Context) error {

@@ -25,7 +25,9 @@ import (
 type world struct {
 	metrics  *telemetry.Metrics
 	settings *route.Settings
-	records  map[string]*record
+	// given is the Whole of the latest settings, which NGINX may have refused.
+	given   string
+	records map[string]*record
 	// needs has the hosts that need more than the shared server's plain profile.
 	needs    map[string]*needs
 	profiles map[string]*conf.Profile
@@ -34,6 +36,9 @@ type world struct {
 	refused  map[string]string
 	refusals map[string][]route.Refusal
 	regexes  *regexes
+
+	// newGuards says that a host has been published with other guards since the last look.
+	newGuards bool
 
 	lastID      uint64
 	unusedUsers map[string]bool
@@ -45,12 +50,15 @@ type record struct {
 	id uint64
 	// standIns are earlier copies of a host, by the generation that still needs them.
 	standIns map[int]uint64
+	// guards is the GuardDigest of the host as it was published, and outdated are the generations whose copy has another.
+	guards   string
+	outdated map[int]bool
 }
 
 type needs struct {
 	profiles    []*conf.Profile
 	server      *conf.Server
-	passthrough string
+	passthrough *route.Passthrough
 	users       []string
 }
 
@@ -126,7 +134,7 @@ func (w *world) put(r route.Record, u *update) error {
 		if err != nil {
 			return err
 		}
-		w.settings, u.settings = settings, true
+		w.settings, w.given, u.settings = settings, settings.Whole, true
 		clear(w.refused) // They may have failed for want of something that the settings now define.
 		return nil
 	case route.KindHost:
@@ -203,7 +211,7 @@ func (w *world) note(host *route.Host) {
 		}
 	}
 	delete(w.needs, host.Name)
-	if n.server != nil || n.passthrough != "" || len(n.profiles) > 0 {
+	if n.server != nil || n.passthrough != nil || len(n.profiles) > 0 {
 		w.needs[host.Name] = n
 	}
 }

@@ -3,8 +3,18 @@ package explain
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 )
+
+var acmeChallenge = regexp.MustCompile(`^/\.well-known/acme-challenge/[\w-]+$`)
+
+func (w *walk) clientCertificate() bool {
+	if w.request.scheme == "https" || !w.host.Server.NeedsCertificate() || acmeChallenge.MatchString(w.request.target) {
+		return true
+	}
+	return w.answer(http.StatusForbidden, "", "client-certificate", "the host needs a client certificate, which plain HTTP cannot carry")
+}
 
 // restrict follows the rate limit, the address lists and authentication.
 func (w *walk) restrict() bool {

@@ -33,15 +33,18 @@ func (w *walk) chooseBackend() bool {
 	}
 	if canary := w.route.Canary; canary != nil {
 		share, reason := w.canaryShare(canary)
-		if has, _ := w.hasEndpoints(&canary.Target); !has {
+		if has, _ := w.hasEndpoints(&canary.Target); !has && canary.Refuse == 0 {
 			share, reason = never, "it has no ready endpoint"
 		}
 		w.step("canary", "%s/%s takes %s: %s", canary.Source.Namespace, canary.Source.Name, share, reason)
-		switch share {
-		case always:
+		switch {
+		case canary.Refuse != 0 && share == always:
+			return w.answer(canary.Refuse, "", "refuse", `the canary cannot be served; "tidegate check" says why`)
+		case canary.Refuse != 0:
+		case share == always:
 			w.addBackend(&canary.Target, w.sent, "")
 			return true
-		case sometimes:
+		case share == sometimes:
 			defer w.addBackend(&canary.Target, w.sent, "as the canary, "+reason)
 		}
 	}

@@ -26,7 +26,7 @@ func match(pattern, text string, options regexp2.RegexOptions) *regexp2.Match {
 	return found
 }
 
-func matches(pattern, text string) bool { return match(pattern, text, regexp2.IgnoreCase) != nil }
+func matches(pattern, text string) bool { return match(pattern, text, regexp2.None) != nil }
 
 func wildcardAbove(name string) string {
 	_, domain, _ := strings.Cut(name, ".")
@@ -36,7 +36,7 @@ func wildcardAbove(name string) string {
 func findHost(routes *preview.Routes, name string) *route.Host {
 	candidates := []string{name, wildcardAbove(name)}
 	for _, other := range routes.HostNames() {
-		if pattern, ok := strings.CutPrefix(other, "~"); ok && matches(pattern, name) {
+		if pattern, ok := strings.CutPrefix(other, "~"); ok && matches("(?i)"+pattern, name) {
 			candidates = append(candidates, other)
 		}
 	}
@@ -132,7 +132,7 @@ func (w *walk) lose(p written, onHost bool, winner *route.Route) {
 		return
 	}
 	i := slices.IndexFunc(w.host.Routes, func(r route.Route) bool { return p.fits(&r) })
-	if i < 0 {
+	if i < 0 || slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Need.Host == w.host.Name }) {
 		p.Reason = `the path is not served; "tidegate check" says why`
 		return
 	}
@@ -148,6 +148,8 @@ func (w *walk) lose(p written, onHost bool, winner *route.Route) {
 		p.Reason = fmt.Sprintf("%s/%s has the same path, and the oldest Ingress keeps it; at equal age, the last by name", holder.Source.Namespace, holder.Source.Name)
 	case holder == winner:
 		p.Reason = "the Ingress has this path twice, and the first counts"
+	case holder.Written != nil && !holder.Guards.Cover(winner.Guards):
+		p.Reason = fmt.Sprintf("it matches only as a regex, and as such takes nothing from the guarded %s", winner.Path)
 	case winner.Match == route.Exact:
 		p.Reason = "it matches, but an Exact path comes first"
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -43,7 +44,7 @@ func Follow(in preview.Input, routes *preview.Routes, request Request) *Explanat
 		w.Fleet = routes.Resource.Name
 	}
 	for _, stage := range []func() bool{
-		w.atTheHost, w.choosePath, w.bodyAndCORS, w.snippet, w.redirect, w.rewrite, w.toHTTPS, w.chooseBackend, w.restrict, w.pass,
+		w.atTheHost, w.choosePath, w.bodyAndCORS, w.snippet, w.redirect, w.rewrite, w.toHTTPS, w.clientCertificate, w.chooseBackend, w.restrict, w.pass,
 	} {
 		if !stage() {
 			break
@@ -80,8 +81,8 @@ func (w *walk) expand(template route.Template) string {
 func (w *walk) atTheHost() bool {
 	r, secure := w.request, w.request.scheme == "https"
 	switch {
-	case secure && w.host.Passthrough != "":
-		w.step("passthrough", "the TLS connection goes unopened to %s, whatever its path", w.host.Passthrough)
+	case secure && w.host.Passthrough != nil && admits(w.host.Passthrough, r.peer):
+		w.step("passthrough", "the TLS connection goes unopened to %s, whatever its path", w.host.Passthrough.Address)
 		if root, _ := w.host.Find("/", matches); root != nil {
 			w.contest(root)
 			w.addBackend(root.Target, r.target, "")
@@ -112,13 +113,18 @@ func (w *walk) atTheHost() bool {
 	return true
 }
 
+// admits takes a client that is not known to be on the list.
+func admits(to *route.Passthrough, client netip.Addr) bool {
+	return !client.IsValid() || !contains(to.Deny, client) && (len(to.Allow) == 0 || contains(to.Allow, client))
+}
+
 // blocked looks a value up among the keys of an NGINX map.
 func blocked(keys []string, value string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool {
 		if pattern, ok := strings.CutPrefix(key, "~*"); ok {
-			return matches(pattern, value)
+			return matches("(?i)"+pattern, value)
 		} else if pattern, ok := strings.CutPrefix(key, "~"); ok {
-			return match(pattern, value, regexp2.None) != nil
+			return matches(pattern, value)
 		}
 		return strings.EqualFold(key, value)
 	})
@@ -140,6 +146,10 @@ func (w *walk) choosePath() bool {
 	w.route = found
 	if found.Match == route.Regex {
 		w.groups = match("^"+found.Path, r.path, regexp2.IgnoreCase)
+	}
+	if status := w.host.Evades(found, route.Request{Target: r.target, Path: r.path}, matches); status != 0 {
+		w.route = &route.Route{}
+		return w.answer(status, "", "guard", "a backend could read this path as one with a guard that the request has not passed, or a guard that was meant for it cannot act")
 	}
 	if found.Refuse != 0 {
 		return w.answer(found.Refuse, "", "refuse", `this path answers by itself; if that is not meant, "tidegate check" names the broken setting`)

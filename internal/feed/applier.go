@@ -14,7 +14,7 @@ import (
 type Sink interface {
 	// Apply is first called with a complete world, and never concurrently. It returns all refusals now in force. After
 	// an error, the same keys come again with their latest values. A deleted key may be one that it never had.
-	Apply(ctx context.Context, delta route.Delta) ([]route.Refusal, error)
+	Apply(ctx context.Context, delta route.Delta) (route.Outcome, error)
 }
 
 // EagerSink is a Sink that can put some records into force while it is still busy with an earlier delta.
@@ -65,9 +65,9 @@ func (a *applier) run(ctx context.Context, cursor *cursor) {
 			a.publish(current)
 			continue
 		}
-		refusals, err := a.sink.Apply(ctx, b.Delta)
+		outcome, err := a.sink.Apply(ctx, b.Delta)
 		if err == nil {
-			started, current = true, report{b.mark.Revision, outcomeOf(refusals)}
+			started, current = true, report{b.mark.Revision, outcomeOf(outcome)}
 			a.publish(current)
 			continue
 		}
@@ -89,12 +89,15 @@ func (a *applier) publish(r report) {
 	a.report, a.changed = r, make(chan struct{})
 }
 
-func outcomeOf(refusals []route.Refusal) Outcome {
-	kept := slices.Clone(refusals[:min(len(refusals), maxRefusals)])
+func outcomeOf(whole route.Outcome) Outcome {
+	kept := slices.Clone(whole.Refusals[:min(len(whole.Refusals), maxRefusals)])
+	if at := slices.IndexFunc(whole.Refusals, func(r route.Refusal) bool { return r.Key == route.SettingsKey }); at >= len(kept) {
+		kept[0] = whole.Refusals[at]
+	}
 	for i := range kept {
 		kept[i].Reason = clip(kept[i].Reason)
 	}
-	return Outcome{Refusals: kept, Refused: len(refusals)}
+	return Outcome{Outcome: route.Outcome{Refusals: kept, Settings: whole.Settings}, Refused: len(whole.Refusals)}
 }
 
 func sleep(ctx context.Context, d time.Duration) {

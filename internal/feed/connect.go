@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/route"
 )
 
 const (
@@ -152,10 +153,13 @@ func (c *Client) open(ctx context.Context, address string, sibling bool, hi hell
 	hangUp := func() { cancel(); closeConn() }
 
 	if err = sendHashes(s, c.table.hashes()); err == nil {
-		err = s.SendMsg(&frame{header: header{Hello: &hi}})
+		err = s.SendMsg(&frame{header: header{Hello: &hi, Schema: route.Schema}})
 	}
 	if err == nil || errors.Is(err, io.EOF) { // After EOF, RecvMsg has the server's reason.
-		err = s.RecvMsg(&frame{})
+		var welcome frame
+		if err = s.RecvMsg(&welcome); err == nil && welcome.Schema != route.Schema {
+			err = errOtherSchema
+		}
 	}
 	if err != nil {
 		hangUp()

@@ -114,13 +114,13 @@ func startAgent(t *testing.T, ca pkitest.CA, operator string, siblings ...string
 	return a
 }
 
-func (a *agent) Apply(ctx context.Context, delta route.Delta) (refusals []route.Refusal, err error) {
+func (a *agent) Apply(ctx context.Context, delta route.Delta) (outcome route.Outcome, err error) {
 	a.mu.Lock()
 	answer := a.answer
 	a.mu.Unlock()
 	if answer != nil {
-		if refusals, err = answer(ctx); err != nil {
-			return nil, err
+		if outcome.Refusals, err = answer(ctx); err != nil {
+			return route.Outcome{}, err
 		}
 	}
 	a.mu.Lock()
@@ -132,7 +132,7 @@ func (a *agent) Apply(ctx context.Context, delta route.Delta) (refusals []route.
 	for _, key := range delta.Delete {
 		delete(a.world, key)
 	}
-	return refusals, nil
+	return outcome, nil
 }
 
 func (a *agent) answerWith(answer func(context.Context) ([]route.Refusal, error)) {

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/route"
 )
 
 // Agent is what a server knows of one connected agent.
@@ -26,6 +27,8 @@ type Agent struct {
 	Lag time.Duration `json:"lag,omitzero"`
 	// Reported is false until the first Outcome has arrived on this connection.
 	Reported bool `json:"reported,omitzero"`
+	// OtherSchema says that it is of another version, and is sent nothing.
+	OtherSchema bool `json:"otherSchema,omitzero"`
 	Outcome
 }
 
@@ -50,7 +53,7 @@ type sent struct {
 }
 
 func (f *follower) send(ctx context.Context, s stream, table *Table, have map[hash]struct{}) error {
-	if err := s.SendMsg(&frame{header: header{Welcome: true}}); err != nil {
+	if err := s.SendMsg(&frame{header: header{Welcome: true, Schema: route.Schema}}); err != nil {
 		return err
 	}
 	cursor, b := table.follow(have)
@@ -119,6 +122,11 @@ func (s *Server) Agents() []Agent {
 	agents := make([]Agent, 0, len(s.agents))
 	for f := range s.agents {
 		agents = append(agents, f.agent())
+	}
+	for stranger, asked := range s.strangers {
+		if time.Since(asked) < strangerMemory {
+			agents = append(agents, Agent{Fleet: stranger.fleet, Pod: stranger.pod, OtherSchema: true})
+		}
 	}
 	slices.SortFunc(agents, func(a, b Agent) int { return strings.Compare(a.Pod, b.Pod) })
 	return agents

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"net"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/route"
 )
 
 const (
@@ -24,12 +26,17 @@ const (
 	pingTimeout = 5 * time.Second
 	// An agent needs one stream. The bound keeps a connection from holding many lists of hashes.
 	streamsPerConnection = 2
+	// An agent that is turned away asks again within lastRetry.
+	strangerMemory = 5 * lastRetry
+	maxStrangers   = 10000
 )
 
 var (
 	errNoWorld = status.Error(codes.Unavailable, "this server does not have the fleet's routes yet")
 	errStale   = status.Error(codes.FailedPrecondition, "this operator has lost its watch on the API server")
 	errBehind  = status.Error(codes.OutOfRange, "this server's routes are older than the agent's")
+
+	errOtherSchema = status.Error(codes.FailedPrecondition, "the agent and the server are of versions whose routes differ in format")
 )
 
 // Server serves each fleet's Table to the agents that hold that fleet's certificate. It is a prometheus.Collector.
@@ -40,11 +47,15 @@ type Server struct {
 	tables map[string]*Table
 	stale  bool
 	agents map[*follower]struct{}
+	// strangers are the agents of another schema, and when each last asked.
+	strangers map[stranger]time.Time
 }
+
+type stranger struct{ fleet, pod string }
 
 // NewServer returns a server with no fleets.
 func NewServer() *Server {
-	return &Server{metrics: newServerMetrics(), tables: map[string]*Table{}, agents: map[*follower]struct{}{}}
+	return &Server{metrics: newServerMetrics(), tables: map[string]*Table{}, agents: map[*follower]struct{}{}, strangers: map[stranger]time.Time{}}
 }
 
 // Add starts to serve a fleet. Its agents are turned away until the table's first Apply.
@@ -119,9 +130,14 @@ func (s *Server) follow(stream grpc.ServerStream) error {
 	if !ok {
 		return status.Error(codes.PermissionDenied, "the certificate is not a fleet's")
 	}
-	hi, have, err := receiveHello(stream)
+	head, have, err := receiveHello(stream)
 	if err != nil {
 		return err
+	}
+	hi := *head.Hello
+	if head.Schema != route.Schema {
+		s.noteStranger(stranger{fleet, clip(hi.Pod)})
+		return errOtherSchema
 	}
 	ctx, cancel := context.WithCancelCause(stream.Context())
 	defer cancel(nil)
@@ -139,21 +155,30 @@ func (s *Server) follow(stream grpc.ServerStream) error {
 	return context.Cause(ctx)
 }
 
-func receiveHello(stream stream) (hello, map[hash]struct{}, error) {
+func (s *Server) noteStranger(who stranger) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.strangers, func(_ stranger, asked time.Time) bool { return time.Since(asked) > strangerMemory })
+	if len(s.strangers) < maxStrangers {
+		s.strangers[who] = time.Now()
+	}
+}
+
+func receiveHello(stream stream) (header, map[hash]struct{}, error) {
 	have := map[hash]struct{}{}
 	for {
 		var f frame
 		if err := stream.RecvMsg(&f); err != nil {
-			return hello{}, nil, err
+			return header{}, nil, err
 		}
 		if len(have)+len(f.hashes) > maxHashes {
-			return hello{}, nil, status.Errorf(codes.ResourceExhausted, "an agent may hold at most %d records", maxHashes)
+			return header{}, nil, status.Errorf(codes.ResourceExhausted, "an agent may hold at most %d records", maxHashes)
 		}
 		for _, h := range f.hashes {
 			have[h] = struct{}{}
 		}
 		if f.Hello != nil {
-			return *f.Hello, have, nil
+			return f.header, have, nil
 		}
 	}
 }

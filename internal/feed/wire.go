@@ -62,6 +62,8 @@ type header struct {
 	Hello *hello `json:"hello,omitzero"`
 	// Welcome is a server's first message, sent before the work of a snapshot.
 	Welcome bool `json:"welcome,omitzero"`
+	// Schema comes with Hello and with Welcome. Both sides need the same route.Schema.
+	Schema int `json:"schema,omitzero"`
 	// Commit ends a batch.
 	Commit *mark   `json:"commit,omitzero"`
 	Report *report `json:"report,omitzero"`
@@ -85,9 +87,9 @@ type report struct {
 
 // Outcome is what an agent could not apply.
 type Outcome struct {
-	// Refusals are the first of the Refused records that it has set aside.
-	Refusals []route.Refusal `json:"refusals,omitempty"`
-	Refused  int             `json:"refused,omitzero"`
+	// Its Refusals are the first of the Refused records that it has set aside, that of the settings among them.
+	route.Outcome
+	Refused int `json:"refused,omitzero"`
 	// Error says why the latest change is not live at all.
 	Error string `json:"error,omitzero"`
 }

@@ -3,6 +3,8 @@
 package index
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -33,7 +35,8 @@ type Index struct {
 	byName    multimap[string, *entry]
 	quotas    map[string]*quota
 	records   map[string]*record
-	leaves    map[problem.Object]*ingress.Leaf
+	leaves    leaves
+	settings  Settings
 
 	// These say who read which object. They are filled by watching the translation, not kept by hand.
 	entryReads  reads[*entry]
@@ -58,7 +61,7 @@ type entry struct {
 func New(source Source) *Index {
 	x := &Index{
 		source: source, ingresses: map[problem.Object]*entry{}, byName: multimap[string, *entry]{},
-		quotas: map[string]*quota{}, records: map[string]*record{}, leaves: map[problem.Object]*ingress.Leaf{},
+		quotas: map[string]*quota{}, records: map[string]*record{}, leaves: newLeaves(),
 		entryReads: newReads[*entry](), recordReads: newReads[*record](),
 		staleEntries: sets.New[*entry](), staleRecords: map[route.Kind]sets.Set[*record]{},
 		reported: map[problem.Object][]problem.Problem{}, suspects: sets.New[problem.Object](),
@@ -76,15 +79,17 @@ func New(source Source) *Index {
 func (x *Index) SetFleet(resource *v1alpha1.NginxIngressController, options Options) {
 	next := &v1alpha1.NginxIngressController{}
 	if resource != nil {
-		next.Name, next.Spec = resource.Name, *resource.Spec.DeepCopy()
+		next.Name, next.UID, next.Spec = resource.Name, resource.UID, *resource.Spec.DeepCopy()
 		// Autoscalers and people change this often.
 		next.Spec.Scaling = v1alpha1.Scaling{}
 	}
-	if reflect.DeepEqual(next, x.resource) && reflect.DeepEqual(options, x.options) {
-		return
-	}
+	x.settings = x.settings.choose(cmp.Or(resource, next), options)
+	next.Spec.Config = x.settings.InForce.Config
 	if x.fleet != nil {
 		x.suspects.Insert(x.fleet.Object)
+	}
+	if reflect.DeepEqual(next, x.resource) && reflect.DeepEqual(options, x.options) {
+		return
 	}
 	x.resource, x.options, x.fleet = next, options, ingress.NewFleet(next, options)
 	for _, e := range x.ingresses {
@@ -121,7 +126,7 @@ func (x *Index) DeleteIngress(namespace, name string) {
 // Touch says that an object was made, changed or deleted. For problem.Endpoints, name is the Service's.
 func (x *Index) Touch(kind problem.Kind, namespace, name string) {
 	object := problem.Object{Kind: kind, Namespace: namespace, Name: name}
-	delete(x.leaves, object)
+	delete(x.leaves.present, object)
 	for e := range x.entryReads.readers[object] {
 		x.staleEntries.Insert(e)
 	}
@@ -139,6 +144,7 @@ func (x *Index) Uses(kind problem.Kind, namespace, name string) bool {
 // Flush translates what has changed. It returns the records whose bytes changed, and the objects whose problems did.
 // Both are sorted.
 func (x *Index) Flush() (route.Delta, []problem.Object) {
+	x.expireKept()
 	x.parseEntries()
 	delta := x.makeRecords()
 	var changed []problem.Object
@@ -162,7 +168,7 @@ func (x *Index) Problems(object problem.Object) []problem.Problem { return x.rep
 
 func (x *Index) gather(object problem.Object) (problems []problem.Problem, exists bool) {
 	if object == x.fleet.Object {
-		return problem.Sorted(slices.Clone(x.records[route.SettingsKey].problems[object])), true
+		return problem.Sorted(slices.Concat(x.records[route.SettingsKey].problems[object], x.settings.Problems)), true
 	}
 	e := x.ingresses[object]
 	if e == nil {
@@ -185,6 +191,13 @@ func (x *Index) Preview(object *networkingv1.Ingress) []problem.Problem {
 		for _, p := range x.fleet.Host(name, w).Problems {
 			if p.Object == w.preview.Object {
 				problems = append(problems, p)
+			} else if p.Duplicate && p.Other == w.preview.Object && !slices.ContainsFunc(x.reported[p.Object], func(known problem.Problem) bool {
+				return known.Duplicate && known.Field == p.Field
+			}) && !slices.ContainsFunc(x.reported[p.Other], func(known problem.Problem) bool { return known.Duplicate && known.Other == p.Object }) {
+				problems = append(problems, problem.Problem{
+					Object: p.Other, Other: p.Object, Duplicate: true, Field: "spec.rules", Cause: p.Cause, Effect: problem.Same,
+					Reason: fmt.Sprintf("it would take a path on %s from %s (%s)", name, p.Object, p.Field), Fix: p.Fix,
+				})
 			}
 		}
 	}

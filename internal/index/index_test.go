@@ -190,7 +190,7 @@ func TestAnySequenceOfChangesEndsAsAFreshTranslation(t *testing.T) {
 // sizes shows a leak as an index that holds more than a fresh one.
 func sizes(x *Index) []int {
 	return []int{
-		len(x.ingresses), len(x.byName), len(x.quotas), len(x.records), len(x.leaves), len(x.reported),
+		len(x.ingresses), len(x.byName), len(x.quotas), len(x.records), len(x.leaves.present) + len(x.leaves.good), len(x.reported),
 		len(x.entryReads.readers), len(x.entryReads.objects), len(x.recordReads.readers), len(x.recordReads.objects),
 	}
 }

@@ -82,7 +82,7 @@ func (x *Index) make(r *record) (data []byte, keep bool) {
 		data = encode(r.key, ingress.Certificate(name, w))
 	}
 	for _, unread := range x.recordReads.set(r, w.reads) {
-		delete(x.leaves, unread)
+		x.leaves.forget(unread)
 	}
 	return data, keep
 }

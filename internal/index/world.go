@@ -50,17 +50,6 @@ func (w *world) ConfigMap(namespace, name string) *corev1.ConfigMap {
 	return w.index.source.ConfigMap(namespace, name)
 }
 
-func (w *world) Leaf(namespace, name string) *ingress.Leaf {
-	object := w.note(problem.Secret, namespace, name)
-	leaf := w.index.leaves[object]
-	if leaf == nil {
-		if leaf = ingress.ReadLeaf(w.index.source.Secret(namespace, name)); leaf != nil && w.preview == nil {
-			w.index.leaves[object] = leaf
-		}
-	}
-	return leaf
-}
-
 func (w *world) Ingresses(name string) []*ingress.Ingress {
 	if name != w.host {
 		w.note(hostKind, "", name)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/utils/ptr"
 
+	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/ingress/value"
 	"tidegate.dev/tidegate/internal/route"
@@ -80,7 +82,13 @@ func (f *Fleet) servicePort(source Source, n backendName, protocol corev1.Protoc
 	}
 	external := service.Spec.Type == corev1.ServiceTypeExternalName
 	if external && value.IsLocal(service.Spec.ExternalName) {
-		return trouble(problem.NotAllowed, problem.Refused, "names a loopback or link-local address, so requests are refused", "name another host")
+		return trouble(problem.NotAllowed, problem.Refused, "names a loopback, link-local or metadata address, so requests are refused", "name another host")
+	}
+	if other := f.crossing(source, service); other != "" {
+		_, p := trouble(problem.NotAllowed, problem.Refused, "is an ExternalName that leads into namespace "+other+", so requests are refused",
+			`put the Ingress beside that Service, or have the fleet set allow-cross-namespace-services to "true"`)
+		p.Need = problem.Need{Key: "allow-cross-namespace-services", Value: "true"}
+		return nil, p
 	}
 	for _, matches := range []func(corev1.ServicePort) bool{
 		func(p corev1.ServicePort) bool {
@@ -98,6 +106,47 @@ func (f *Fleet) servicePort(source Source, n backendName, protocol corev1.Protoc
 		return &servicePort{service, corev1.ServicePort{Port: int32(number)}}, nil
 	}
 	return trouble(problem.UnusableObject, problem.Same, fmt.Sprintf("has no %s port %s", protocol, n.port), "name one of its ports")
+}
+
+// maxExternalHops is more aliases than a resolver follows.
+const maxExternalHops = 16
+
+// crossing gives the namespace into which an ExternalName Service leads, if it may not, and is otherwise empty.
+func (f *Fleet) crossing(source Source, service *corev1.Service) string {
+	own, ofFleet := service.Namespace, f.spec.DefaultBackendService
+	if service.Spec.Type != corev1.ServiceTypeExternalName || f.config.Bool("allow-cross-namespace-services") ||
+		ofFleet != nil && *ofFleet == (v1alpha1.ObjectReference{Namespace: own, Name: service.Name}) {
+		return ""
+	}
+	for hops := 0; service != nil && service.Spec.Type == corev1.ServiceTypeExternalName && hops < maxExternalHops; hops++ {
+		namespace, name := f.inCluster(source, service.Spec.ExternalName)
+		if namespace != own {
+			return namespace
+		}
+		service = source.Service(own, name)
+	}
+	return ""
+}
+
+// clusterName matches the names that cluster DNS gives to Services and pods, under any cluster domain or none.
+var clusterName = regexp.MustCompile(`^(?:[^.]+\.)*?([^.]+)\.([^.]+)\.(?:svc(?:\..*)?|pod(?:\.cluster\..*|\..*\.local)?)$`)
+
+// inCluster finds the Service that a name resolves to in a proxy pod. The namespace is empty for a name outside the cluster.
+func (f *Fleet) inCluster(source Source, host string) (namespace, name string) {
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	if parts := clusterName.FindStringSubmatch(host); parts != nil {
+		return parts[2], parts[1]
+	}
+	// The pod's search domains complete [POD.]SERVICE[.NAMESPACE], which only the Service's presence tells from a public name.
+	labels := strings.Split(host, ".")
+	last, pods := len(labels)-1, cmp.Or(f.spec.Namespace, f.options.Namespace, v1alpha1.DefaultNamespace)
+	switch {
+	case (last == 1 || last == 2) && source.Service(labels[last], labels[last-1]) != nil:
+		return labels[last], labels[last-1]
+	case last <= 1 && source.Service(pods, labels[last]) != nil:
+		return pods, labels[last]
+	}
+	return "", ""
 }
 
 // mayReach reports whether text is an IP address that traffic may go to.

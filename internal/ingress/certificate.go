@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -15,11 +16,15 @@ import (
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// Leaf is what hosts need to know of a TLS Secret. Checking a key is slow, so callers keep it while the Secret stays.
+// Leaf is a TLS Secret, checked. That is slow, so callers keep it while the Secret stays.
 type Leaf struct {
 	// Err says why the Secret cannot be served.
-	Err   error
-	names []string
+	Err error
+	// Lost, if the Secret is gone or damaged and this is its last good content, says which.
+	Lost     string
+	NotAfter time.Time
+	Secret   *corev1.Secret
+	names    []string
 }
 
 // ReadLeaf checks a Secret. It is nil for nil.
@@ -28,13 +33,41 @@ func ReadLeaf(secret *corev1.Secret) *Leaf {
 		return nil
 	}
 	certificate, err := value.CheckKeyPair(value.KeyPair(secret.Data))
-	switch {
-	case err != nil:
+	if err != nil {
 		return &Leaf{Err: err}
-	case len(certificate.DNSNames) == 0:
-		return &Leaf{names: []string{certificate.Subject.CommonName}}
 	}
-	return &Leaf{names: certificate.DNSNames}
+	leaf := &Leaf{NotAfter: certificate.NotAfter, Secret: secret, names: certificate.DNSNames}
+	if len(leaf.names) == 0 {
+		leaf.names = []string{certificate.Subject.CommonName}
+	}
+	return leaf
+}
+
+const absentSecret = "does not exist"
+
+// InPlaceOf is a good leaf as it stands in for its Secret's present one, which is nil or has an Err.
+func (l *Leaf) InPlaceOf(present *Leaf) *Leaf {
+	kept := *l
+	kept.Lost = present.flaw()
+	return &kept
+}
+
+func (l *Leaf) flaw() string {
+	if l == nil {
+		return absentSecret
+	}
+	return fmt.Sprintf("is unusable (%v)", l.Err)
+}
+
+func (l *Leaf) lostCause() problem.Cause {
+	if l.Lost == absentSecret {
+		return problem.MissingObject
+	}
+	return problem.UnusableObject
+}
+
+func (l *Leaf) lostReason(name string) string {
+	return fmt.Sprintf("Secret %s %s, so its last good certificate is served until that expires on %s", value.Quote(name), l.Lost, l.NotAfter.UTC().Format(time.DateOnly))
 }
 
 func (l *Leaf) covers(host string) bool {
@@ -42,14 +75,14 @@ func (l *Leaf) covers(host string) bool {
 }
 
 // Certificate makes the record that a host or the settings name. It is nil if the Secret is gone.
-func Certificate(name string, source Source) *route.Certificate {
+func Certificate(name string, world World) *route.Certificate {
 	namespace, name, _ := strings.Cut(name, "/")
-	secret := source.Secret(namespace, name)
-	if secret == nil {
+	leaf := world.Leaf(namespace, name)
+	if leaf == nil || leaf.Err != nil {
 		return nil
 	}
 	certificate := &route.Certificate{Source: route.Source{Namespace: namespace, Name: name}}
-	certificate.Chain, certificate.Key = value.KeyPair(secret.Data)
+	certificate.Chain, certificate.Key = value.KeyPair(leaf.Secret.Data)
 	return certificate
 }
 
@@ -63,32 +96,63 @@ func (f *Fleet) checkKeyVault(in *Ingress, object *networkingv1.Ingress, objects
 	}
 }
 
-// certificate takes the host's from the oldest Ingress that has any spec.tls, even one that does not name the host.
+// certificate gives the host the oldest usable one, where a dropped Ingress's comes last. Any spec.tls turns TLS on, even
+// one that does not name the host.
 func (b *hostBuilder) certificate() {
-	var first *Ingress
-	for _, in := range b.mains {
-		if len(in.tls) == 0 || b.name == route.AnyHost {
-			continue
-		}
-		entry := b.tlsEntry(in)
-		field := fmt.Sprintf("spec.tls[%d].secretName", entry)
-		if first == nil {
-			first, b.Value.TLS = in, &route.HostTLS{}
-			if entry >= 0 && in.tls[entry].SecretName != "" {
-				b.useSecret(in, field, in.tls[entry].SecretName)
+	if b.name == route.AnyHost {
+		return
+	}
+	type failure struct {
+		in          *Ingress
+		field, name string
+		cause       problem.Cause
+		reason, fix string
+	}
+	var failures []failure
+	var winner *Ingress
+	for _, dropped := range []bool{false, true} {
+		for _, in := range b.mains {
+			if len(in.tls) == 0 || in.dropped() != dropped {
+				continue
 			}
-		} else if entry >= 0 && in.tls[entry].SecretName != "" && b.secretName(in, entry) != b.secretName(first, b.tlsEntry(first)) {
-			b.report(in, field, problem.Conflict, problem.Same,
-				fmt.Sprintf("it is not used for %s, whose certificate the older %s decides", b.name, first.Object), "keep spec.tls for this host on one Ingress")
+			if b.Value.TLS == nil {
+				b.Value.TLS = &route.HostTLS{}
+			}
+			entry := b.tlsEntry(in)
+			if entry < 0 || in.tls[entry].SecretName == "" {
+				continue
+			}
+			field, name := fmt.Sprintf("spec.tls[%d].secretName", entry), in.tls[entry].SecretName
+			if winner != nil {
+				if in.Object.Namespace+"/"+name != b.Value.TLS.Certificate {
+					b.report(in, field, problem.Conflict, problem.Same,
+						fmt.Sprintf("it is not used for %s, which has the certificate of %s", b.name, winner.Object), "keep spec.tls for this host on one Ingress")
+				}
+				continue
+			}
+			switch leaf := b.world.Leaf(in.Object.Namespace, name); {
+			case leaf == nil && b.options.AssumePresent:
+			case leaf == nil:
+				failures = append(failures, failure{in, field, name, problem.MissingObject, leaf.flaw(), "create it in this namespace, or wait for its issuer"})
+			case leaf.Err != nil:
+				failures = append(failures, failure{in, field, name, problem.UnusableObject, leaf.flaw(), "correct it"})
+			case !leaf.covers(b.name):
+				failures = append(failures, failure{in, field, name, problem.UnusableObject, "is for other names", "have the certificate issued for this host"})
+			default:
+				winner, b.leaf, b.Value.TLS.Certificate = in, leaf, in.Object.Namespace+"/"+name
+				if leaf.Lost != "" {
+					b.report(in, field, leaf.lostCause(), problem.Same, leaf.lostReason(name), "restore the Secret")
+				}
+			}
 		}
 	}
-}
-
-func (b *hostBuilder) secretName(in *Ingress, entry int) string {
-	if entry < 0 {
-		return ""
+	served := "the default certificate"
+	if winner != nil {
+		served = "the certificate of " + winner.Object.String()
 	}
-	return in.Object.Namespace + "/" + in.tls[entry].SecretName
+	for _, f := range failures {
+		b.report(f.in, f.field, f.cause, problem.Same, fmt.Sprintf("Secret %s %s, so %s has %s", value.Quote(f.name), f.reason, b.name, served), f.fix)
+	}
 }
 
 // tlsEntry finds the entry that names the host, else one whose certificate covers it, else -1.
@@ -108,21 +172,4 @@ func (b *hostBuilder) tlsEntry(in *Ingress) int {
 		}
 	}
 	return -1
-}
-
-func (b *hostBuilder) useSecret(in *Ingress, field, name string) {
-	fallBack := func(cause problem.Cause, reason, fix string) {
-		b.report(in, field, cause, problem.Same, fmt.Sprintf("Secret %s %s, so %s has the default certificate", value.Quote(name), reason, b.name), fix)
-	}
-	switch leaf := b.world.Leaf(in.Object.Namespace, name); {
-	case leaf == nil && b.options.AssumePresent:
-	case leaf == nil:
-		fallBack(problem.MissingObject, "does not exist", "create it in this namespace, or wait for its issuer")
-	case leaf.Err != nil:
-		fallBack(problem.UnusableObject, fmt.Sprintf("is unusable (%v)", leaf.Err), "correct it")
-	case !leaf.covers(b.name):
-		fallBack(problem.UnusableObject, "is for other names", "have the certificate issued for this host")
-	default:
-		b.leaf, b.Value.TLS.Certificate = leaf, in.Object.Namespace+"/"+name
-	}
 }

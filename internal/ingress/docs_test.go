@@ -54,7 +54,7 @@ func reference(t *table.Table, annotations bool) string {
 			cells := []string{"`" + row.Name + "`", row.Format.Name, defaultOf(row)}
 			if annotations {
 				invalid := map[problem.Effect]string{problem.Dropped: "dropped", problem.Refused: "503"}[row.Invalid]
-				if row.Format.Name == table.Snippet.Name {
+				if row.Format.Name == table.Snippet.Name || row.Guard != nil && invalid == "" {
 					invalid = "503"
 				}
 				cells = append(cells, table.Risks[row.Risk], cmp.Or(invalid, "ignored"))

@@ -44,6 +44,8 @@ type Options struct {
 	AssumePresent bool
 	// DefaultCertificate replaces the spec's Secret, for a certificate that comes from elsewhere.
 	DefaultCertificate *v1alpha1.ObjectReference
+	// Namespace is the operator's; by default v1alpha1.DefaultNamespace.
+	Namespace string
 }
 
 // Output is one record's value, and what it brings with it.
@@ -66,6 +68,7 @@ type Fleet struct {
 	bindings    route.Bindings
 	// addsHeaders says that the fleet's snippets have add_header above the paths.
 	addsHeaders bool
+	authKey     route.Secret
 }
 
 // NewFleet reads a resource, which it keeps.
@@ -73,6 +76,9 @@ func NewFleet(resource *v1alpha1.NginxIngressController, options Options) *Fleet
 	f := &Fleet{
 		Object: problem.Object{Kind: problem.Fleet, Name: resource.Name}, spec: &resource.Spec, options: options,
 		bindings: route.Bindings{},
+	}
+	if resource.UID != "" {
+		f.authKey = route.Secret(route.Digest("auth", resource.UID)) // Every replica knows it, and no client of the fleet does.
 	}
 	config, fields := f.keys()
 	f.config = settings.Read(f.Object, config, options.AllowLoopback)
@@ -86,6 +92,22 @@ func NewFleet(resource *v1alpha1.NginxIngressController, options Options) *Fleet
 		f.bindings[host] = append(f.bindings[host], binding.Namespaces...)
 	}
 	return f
+}
+
+// Flaws are the problems of spec.config if one of its values has to be left out, and otherwise nil.
+func (f *Fleet) Flaws() []problem.Problem {
+	if f.config.IsWhole() {
+		return nil
+	}
+	return f.config.Problems
+}
+
+// ConfigDigest names the content of a spec.config.
+func ConfigDigest(config map[string]string) string {
+	if len(config) == 0 {
+		config = nil
+	}
+	return route.Digest(config)
 }
 
 // keys lays the spec's fields over the keys that mean the same. fields maps the places of those keys to the fields'.

@@ -6,13 +6,9 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"tidegate.dev/tidegate/internal/ingress/annotation"
 	"tidegate.dev/tidegate/internal/ingress/problem"
-	"tidegate.dev/tidegate/internal/ingress/snippet"
 	"tidegate.dev/tidegate/internal/ingress/value"
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -27,6 +23,15 @@ type hostBuilder struct {
 	mains, canaries []*Ingress
 	// leaf is the host's own certificate, or nil.
 	leaf *Leaf
+	// owner is the one namespace that may use the name; empty if it is shared, or bound by the fleet.
+	owner string
+	// closed, if not zero, is the status of all paths, since a guard of the whole host cannot be applied.
+	closed int
+	// denials are those of the server snippet that holds, and clients the Ingress whose client certificates do.
+	denials []route.Directive
+	clients *Ingress
+	// unguarded are the Ingresses that ask for a host-wide guard where another's holds.
+	unguarded map[*Ingress]bool
 }
 
 // Host makes the record for a name: that of a rule, an alias, or the other spelling of a host.
@@ -48,16 +53,20 @@ func (f *Fleet) Host(name string, world World) Output[route.Host] {
 }
 
 func (f *Fleet) gather(name string, world World) *hostBuilder {
-	b := &hostBuilder{Fleet: f, world: world, name: name}
-	for _, in := range slices.SortedFunc(slices.Values(world.Ingresses(name)), Older) {
+	all := slices.SortedFunc(slices.Values(world.Ingresses(name)), Older)
+	b := &hostBuilder{Fleet: f, world: world, name: name, owner: f.owner(name, all, world)}
+	for _, in := range all {
 		switch {
 		case !in.hasRule(name):
+		case b.isForeign(in):
+			b.reportForeign(in, in.hostField(name))
 		case in.config.Canary != nil:
 			b.canaries = append(b.canaries, in)
 		default:
 			b.mains = append(b.mains, in)
 		}
 	}
+	b.setDoubtfulCanariesAside()
 	return b
 }
 
@@ -75,22 +84,26 @@ func (b *hostBuilder) build() {
 	}
 	b.certificate()
 	b.server()
-	b.oldest("server-alias", func(wide *annotation.HostWide) any { return wide.Aliases })
+	b.aliasHolder()
 	locations := b.locations()
 	b.attachCanaries(locations)
 	b.appRoot(locations)
-	b.passthrough(locations)
 	b.routes(locations)
+	b.passthrough(locations)
+}
+
+func (b *hostBuilder) aliasHolder() *Ingress {
+	return b.oldest("server-alias", func(in *Ingress) any { return in.config.Host.Aliases })
 }
 
 // oldest finds the Ingress whose value holds for the host, and tells those that wanted another. It is nil if none has one.
-func (b *hostBuilder) oldest(name string, get func(*annotation.HostWide) any) (winner *Ingress) {
+func (b *hostBuilder) oldest(name string, get func(*Ingress) any) (winner *Ingress) {
 	for _, in := range b.mains {
-		switch wanted := get(&in.config.Host); {
-		case reflect.ValueOf(wanted).IsZero() || in.OverLimit:
+		switch wanted := get(in); {
+		case wanted == nil || reflect.ValueOf(wanted).IsZero() || in.OverLimit:
 		case winner == nil:
 			winner = in
-		case !reflect.DeepEqual(wanted, get(&winner.config.Host)):
+		case !reflect.DeepEqual(wanted, get(winner)):
 			b.report(in, annotation.Table.Field(name), problem.Conflict, problem.Same,
 				fmt.Sprintf("it is ignored on %s, where that of the older %s holds", b.name, winner.Object), "give both the same value, or keep it on one")
 		}
@@ -98,68 +111,15 @@ func (b *hostBuilder) oldest(name string, get func(*annotation.HostWide) any) (w
 	return winner
 }
 
-func (b *hostBuilder) server() {
-	var server route.Server
-	if in := b.oldest("ssl-ciphers", func(wide *annotation.HostWide) any { return wide.Ciphers }); in != nil {
-		server.Source, server.Directives = in.source(), append(server.Directives, route.Line("ssl_ciphers", in.config.Host.Ciphers))
-	}
-	if in := b.oldest("ssl-prefer-server-ciphers", func(wide *annotation.HostWide) any { return wide.PreferCiphers }); in != nil {
-		server.Source, server.Directives = in.source(), append(server.Directives, route.Line("ssl_prefer_server_ciphers", in.config.Host.PreferCiphers))
-	}
-	if in := b.oldest("auth-tls-secret", func(wide *annotation.HostWide) any { return wide.ClientAuth }); in != nil {
-		server.Source, server.ClientAuth = in.source(), in.config.Host.ClientAuth
-	}
-	if in := b.oldest("server-snippet", func(wide *annotation.HostWide) any { return wide.Snippet }); in != nil {
-		server.Source, server.Directives = in.source(), snippet.Over(server.Directives, in.config.Host.Snippet)
-	}
-	if server.Source.Name != "" {
-		b.Value.Server = &server
-	}
-	closer := slices.IndexFunc(b.mains, func(in *Ingress) bool {
-		return in.config.Host.Closed || in.OverLimit && in.config.Host.ClientAuth != nil
-	})
-	if closer < 0 {
-		return
-	}
-	b.Value.Refuse = http.StatusForbidden
-	for _, in := range b.mains {
-		if in != b.mains[closer] && !in.config.Host.Closed {
-			b.report(in, "spec.rules", problem.Conflict, problem.Refused,
-				fmt.Sprintf("%s answers 403, since the client certificates that %s asks for cannot be checked", b.name, b.mains[closer].Object),
-				"correct that Ingress's auth-tls-secret")
-		}
-	}
-}
-
 // appRoot is that of the longest path that has one.
 func (b *hostBuilder) appRoot(locations []*location) {
 	for _, l := range locations {
-		if l.in == nil || l.in.config.Host.AppRoot == "" || l.in.catchAll {
+		if l.in == nil || l.in.config.Host.AppRoot == "" || l.in.catchAll || l.in.dropped() {
 			continue
 		}
 		if b.Value.AppRoot = cmp.Or(b.Value.AppRoot, l.in.config.Host.AppRoot); b.Value.AppRoot != l.in.config.Host.AppRoot {
 			b.report(l.in, annotation.Table.Field("app-root"), problem.Conflict, problem.Same,
 				fmt.Sprintf("it is ignored on %s, where that of an Ingress with a longer path holds", b.name), "keep it on one Ingress")
-		}
-	}
-}
-
-func (b *hostBuilder) passthrough(locations []*location) {
-	in := b.oldest("ssl-passthrough", func(wide *annotation.HostWide) any { return wide.Passthrough })
-	if in == nil {
-		return
-	}
-	field := annotation.Table.Field("ssl-passthrough")
-	root := slices.IndexFunc(locations, func(l *location) bool { return l.text == "/" && l.service != "" })
-	switch {
-	case !b.spec.EnableSSLPassthrough:
-		b.report(in, field, problem.NoEffect, problem.Same, "it is ignored, since the fleet passes no TLS through", "have the fleet set enableSSLPassthrough")
-	case root < 0 || b.name == route.AnyHost || strings.HasPrefix(b.name, "*"):
-		b.report(in, field, problem.NoEffect, problem.Same, `it is ignored without a named host and the path "/"`, "add them")
-	default:
-		address, trouble := b.streamAddress(b.world, locations[root].backend(), corev1.ProtocolTCP)
-		if b.Value.Passthrough = address; trouble != nil {
-			b.report(in, field, trouble.Cause, trouble.Effect, trouble.Reason, trouble.Fix)
 		}
 	}
 }
@@ -199,7 +159,11 @@ func (b *hostBuilder) furtherName() {
 			continue
 		}
 		owner := b.gather(c.host, b.world)
-		if alias && c.in != owner.oldest("server-alias", func(wide *annotation.HostWide) any { return wide.Aliases }) {
+		if !slices.Contains(owner.mains, c.in) || alias && c.in != owner.aliasHolder() {
+			continue
+		}
+		if b.isForeign(c.in) {
+			b.reportForeign(c.in, annotation.Table.Field(c.annotation))
 			continue
 		}
 		owner.build()
@@ -213,12 +177,15 @@ func (b *hostBuilder) under(name string, in *Ingress, alias bool) *route.Host {
 	if route.IsOneName(b.name) {
 		host.AliasOf = b.name
 	}
-	if !alias {
+	switch {
+	case in.tooLarge:
+		host = route.Host{TLS: host.TLS, Routes: []route.Route{{Path: "/", Match: route.Prefix, Source: in.source(), Refuse: http.StatusNotFound}}}
+	case !alias:
 		url := route.Template{{Variable: "pass_access_scheme"}, {Text: "://" + b.name}, {Variable: "request_uri"}}
 		redirect := &route.Redirect{Code: b.config.Settings.RedirectCode, URL: url, TrimSlash: true}
 		host = route.Host{TLS: host.TLS, Routes: []route.Route{{Path: "/", Match: route.Prefix, Source: in.source(), Redirect: redirect}}}
 	}
-	host.Name, host.Passthrough = name, ""
+	host.Name, host.Passthrough = name, nil
 	if b.leaf == nil || !b.leaf.covers(annotation.AsWritten(name)) {
 		host.TLS = nil
 	}
@@ -231,7 +198,7 @@ func (b *hostBuilder) collectUses() {
 	}
 	for _, r := range b.Value.Routes {
 		targets := []*route.Target{r.Target, r.Fallback, r.Errors, nil}
-		if r.Canary != nil {
+		if r.Canary != nil && r.Canary.Target.Backend != "" {
 			targets[3] = &r.Canary.Target
 		}
 		for _, target := range targets {

@@ -32,7 +32,7 @@ const (
 // Ingress is an Ingress, read against its fleet's settings.
 type Ingress struct {
 	Object problem.Object
-	// Names are the hosts of its rules and the further names that it asks for. A dropped Ingress has none.
+	// Names are the hosts of its rules and the further names that it asks for.
 	Names []string
 	// Profiles tell apart the profiles and servers that it needs.
 	Profiles []uint64
@@ -48,11 +48,22 @@ type Ingress struct {
 	fallback *path
 	// catchAll says that it has a fallback and no rule.
 	catchAll bool
+	// tooLarge says that its routes are past MaxBytes, and serverTooLarge that what it asks of its hosts is, by itself.
+	tooLarge, serverTooLarge bool
 }
 
+// dropped reports whether the Ingress only keeps its place.
+func (in *Ingress) dropped() bool { return in.config.Dropped || in.tooLarge }
+
+// mayHaveServer is false if a limit keeps the Ingress's host-wide directives out of NGINX.
+func (in *Ingress) mayHaveServer() bool { return !in.OverLimit && !in.serverTooLarge }
+
 type rule struct {
-	host  string
-	paths []path
+	host   string
+	number int
+	paths  []path
+	// unusable are the texts of those that cannot be matched.
+	unusable []string
 }
 
 // path is one path of a rule, or with a rule of -1 a default backend.
@@ -60,7 +71,9 @@ type path struct {
 	text          string
 	service, port string
 	exact         bool
-	rule, index   int32
+	// closed says that it only keeps its place.
+	closed      bool
+	rule, index int32
 }
 
 func (p *path) field(last string) string {
@@ -113,9 +126,7 @@ func (f *Fleet) Parse(object *networkingv1.Ingress, objects annotation.Objects) 
 		Object:  problem.Object{Kind: problem.Ingress, Namespace: object.Namespace, Name: object.Name},
 		created: object.CreationTimestamp.Time, tls: object.Spec.TLS,
 	}
-	if in.config, in.problems = f.annotations.Read(in.Object, object.Annotations, objects); in.config == nil {
-		return in
-	}
+	in.config, in.problems = f.annotations.Read(in.Object, object.Annotations, objects)
 	f.checkKeyVault(in, object, objects)
 	if backend := object.Spec.DefaultBackend; backend != nil {
 		if fallback := (path{text: "/", rule: -1}); in.readBackend(&fallback, backend) {
@@ -133,49 +144,46 @@ func (f *Fleet) Parse(object *networkingv1.Ingress, objects annotation.Objects) 
 		case !f.bindings.Allow(object.Namespace, host):
 			in.problems = append(in.problems, in.bound(field, host))
 		default:
-			in.rules = append(in.rules, rule{host: host, paths: f.readPaths(in, i, given.HTTP)})
+			in.rules = append(in.rules, f.readRule(in, host, i, given.HTTP))
 		}
 	}
-	if in.isTooLarge() {
+	if in.measure(); in.tooLarge {
 		in.report("spec.rules", problem.OverLimit, problem.Dropped, "its routes would take more than 16 MiB, so the Ingress is not served",
 			"give it fewer paths or aliases, or shorter snippets, address lists and password files")
-		return in
 	}
 	f.name(in)
 	in.countProfiles()
 	return in
 }
 
-func (in *Ingress) bound(field, host string) problem.Problem {
-	return in.problem(field, problem.NotAllowed, problem.Refused, value.Quote(host)+" is bound to other namespaces, so it is set aside",
-		"use another host, or have this namespace added to the fleet's hostBindings")
-}
-
-func (f *Fleet) readPaths(in *Ingress, rule int, http *networkingv1.HTTPIngressRuleValue) []path {
+func (f *Fleet) readRule(in *Ingress, host string, number int, http *networkingv1.HTTPIngressRuleValue) rule {
+	r := rule{host: host, number: number}
 	if http == nil {
-		return nil
+		return r
 	}
-	paths := make([]path, 0, len(http.Paths))
+	r.paths = make([]path, 0, len(http.Paths))
 	for i, given := range http.Paths {
 		kind := networkingv1.PathTypeImplementationSpecific
 		if given.PathType != nil {
 			kind = *given.PathType
 		}
-		p := path{text: cmp.Or(given.Path, "/"), exact: kind == networkingv1.PathTypeExact, rule: int32(rule), index: int32(i)}
+		p := path{text: cmp.Or(given.Path, "/"), exact: kind == networkingv1.PathTypeExact, rule: int32(number), index: int32(i)}
 		if flaw := cmp.Or(in.checkPath(p.text), value.CheckGroups(p.text, f.config.Scope.Variables)); flaw != nil {
 			in.report(p.field("path"), problem.InvalidValue, problem.Refused, flaw.Reason+", so this path is set aside", flaw.Fix)
+			r.unusable = append(r.unusable, p.text)
 			continue
 		}
-		if kind != networkingv1.PathTypeImplementationSpecific && strings.ContainsAny(p.text, `\^$*+?()[]{}|`) && f.config.Bool("strict-validate-path-type") {
+		if kind != networkingv1.PathTypeImplementationSpecific && looksLikeRegex(p.text) && f.config.Bool("strict-validate-path-type") {
 			in.report(p.field("pathType"), problem.InvalidValue, problem.Same,
 				"ingress-nginx's webhook refuses regex characters in a path of type "+string(kind), "write ImplementationSpecific, and set use-regex if it is a regex")
 		}
-		if in.readBackend(&p, &given.Backend) {
-			paths = append(paths, p)
-		}
+		p.closed = !in.readBackend(&p, &given.Backend)
+		r.paths = append(r.paths, p)
 	}
-	return paths
+	return r
 }
+
+func looksLikeRegex(text string) bool { return strings.ContainsAny(text, `\^$*+?()[]{}|`) }
 
 func (in *Ingress) checkPath(text string) *value.Flaw {
 	switch {
@@ -203,7 +211,7 @@ func checkRegex(text string) *value.Flaw {
 func (in *Ingress) readBackend(p *path, backend *networkingv1.IngressBackend) bool {
 	service := backend.Service
 	if service == nil {
-		in.report(p.field("backend"), problem.NoEffect, problem.Same, "only a Service can be a backend, so it is ignored", "name a Service")
+		in.report(p.field("backend"), problem.NoEffect, problem.Differs, "only a Service can be a backend, so the answer is 404", "name a Service")
 		return false
 	}
 	p.service, p.port = service.Name, cmp.Or(service.Port.Name, strconv.Itoa(int(service.Port.Number)))
@@ -251,7 +259,7 @@ func wwwTwin(host string) string {
 	return "www." + host
 }
 
-func (in *Ingress) isTooLarge() bool {
+func (in *Ingress) measure() {
 	routes := 0
 	for _, r := range in.rules {
 		routes += len(r.paths) + 1
@@ -259,13 +267,14 @@ func (in *Ingress) isTooLarge() bool {
 	names := 1 + len(in.config.Host.Aliases)
 	// Annotations and each object that they name are capped by the API server, so a few routes cannot be too many.
 	if routes*names <= 4 {
-		return false
+		return
 	}
 	// These types hold nothing that JSON cannot spell.
 	one, _ := json.Marshal(in.config.Route(annotation.Place{Path: "/", Rewrite: true}))
 	server, _ := json.Marshal(route.Server{ClientAuth: in.config.Host.ClientAuth, Directives: in.config.Host.Snippet})
 	const targetAndSource = 150
-	return ((len(one)+targetAndSource)*routes+len(server)*len(in.rules))*names > MaxBytes
+	in.tooLarge = ((len(one)+targetAndSource)*routes+len(server)*len(in.rules))*names > MaxBytes
+	in.serverTooLarge = len(server)*len(in.rules) > MaxBytes
 }
 
 var profileSeed = maphash.MakeSeed()
@@ -276,6 +285,9 @@ func (in *Ingress) countProfiles() {
 	}
 	var last *route.Profile
 	count := func(text string) {
+		if in.tooLarge {
+			return
+		}
 		at := annotation.Place{Path: text, Match: route.Prefix, Rewrite: in.config.RewriteTarget != ""}
 		if in.isRegex(text) {
 			at.Match = route.Regex
@@ -291,13 +303,21 @@ func (in *Ingress) countProfiles() {
 			count(p.text)
 		}
 	}
-	if wide := in.config.Host; wide.ClientAuth != nil || wide.Snippet != nil || wide.Ciphers != "" || wide.PreferCiphers != "" {
+	if wide := in.config.Host; wide.ClientSecret != "" || in.serverSnippet() != nil || !in.dropped() && (wide.Ciphers != "" || wide.PreferCiphers != "") {
 		for _, name := range in.Names {
 			in.Profiles = append(in.Profiles, maphash.String(profileSeed, name))
 		}
 	}
 	slices.Sort(in.Profiles)
 	in.Profiles = slices.Compact(in.Profiles)
+}
+
+// serverSnippet is nil for a dropped Ingress, unless the snippet guards the host.
+func (in *Ingress) serverSnippet() []route.Directive {
+	if in.dropped() && in.config.Host.Denials == nil {
+		return nil
+	}
+	return in.config.Host.Snippet
 }
 
 // hasRule reports whether the Ingress has a rule for a host.

@@ -4,18 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"tidegate.dev/tidegate/internal/ingress/annotation"
 	"tidegate.dev/tidegate/internal/ingress/problem"
-	"tidegate.dev/tidegate/internal/ingress/snippet"
 	"tidegate.dev/tidegate/internal/ingress/value"
 	"tidegate.dev/tidegate/internal/route"
 )
+
+// maxPlaces bounds the paths of a host, with those past MaxPaths that only keep their place.
+const maxPlaces = 5 * MaxPaths
 
 // location is a path that an Ingress holds on a host. A host's own "/" may have no service, and AnyHost's no Ingress.
 type location struct {
@@ -62,32 +60,117 @@ func (b *hostBuilder) locations() []*location {
 			}
 		}
 	}
-	held := map[pathKey]*location{}
+	rivals := map[pathKey][]*location{}
 	for _, l := range claims {
-		switch holder := held[l.key()]; {
-		case holder != nil:
-			b.report(l.in, l.field("path"), problem.Conflict, problem.Same,
-				fmt.Sprintf("%s on %s is served by %s, which came first", value.Quote(l.text), b.title(), holder.in.Object), "remove one of the two")
-		case len(locations) == MaxPaths:
+		rivals[l.key()] = append(rivals[l.key()], l)
+	}
+	for _, first := range claims {
+		if rivals[first.key()][0] != first {
+			continue
+		}
+		l := b.holder(rivals[first.key()])
+		if len(locations) >= MaxPaths {
+			l.closed = true
 			b.report(l.in, "spec.rules", problem.OverLimit, problem.Refused,
-				fmt.Sprintf("%s has %d paths already, so further ones are set aside", b.title(), MaxPaths), "use prefixes, or more hosts")
-		default:
-			held[l.key()], locations = l, append(locations, l)
+				fmt.Sprintf("%s has %d paths already, so further ones answer 404", b.title(), MaxPaths), "use prefixes, or more hosts")
+		}
+		if len(locations) < maxPlaces || l.text == "/" {
+			locations = append(locations, l)
+		} else if l.in.config.Guards != nil && b.closed == 0 {
+			b.close(l.in, http.StatusNotFound, "spec.rules", "its guarded paths find no room among the host's")
 		}
 	}
-	if held[pathKey{text: "/"}] == nil {
-		root := &location{path: path{text: "/", rule: -1}}
-		if b.name != route.AnyHost {
-			if root.in = b.mains[0]; root.in.fallback != nil {
-				root.path = *root.in.fallback
-			}
-		}
-		locations = append(locations, root)
+	if rivals[pathKey{text: "/"}] == nil {
+		locations = append(locations, b.root())
 	}
 	slices.SortStableFunc(locations, func(x, y *location) int {
 		return cmp.Or(cmp.Compare(len(y.text), len(x.text)), cmp.Compare(y.text, x.text))
 	})
 	return locations
+}
+
+// root is the "/" of a host that has none. It has the annotations and the default backend of the oldest Ingress.
+func (b *hostBuilder) root() *location {
+	var claims []*location
+	for _, in := range b.mains {
+		l := &location{path: path{text: "/", rule: -1}, in: in}
+		if in.fallback != nil {
+			l.path = *in.fallback
+		}
+		claims = append(claims, l)
+	}
+	if b.name == route.AnyHost {
+		return &location{path: path{text: "/", rule: -1}}
+	}
+	return heir(claims)
+}
+
+func (l *location) isClosed() bool { return l.closed || l.in != nil && l.in.dropped() }
+
+// guards are none where there is no backend to keep a request from.
+func (b *hostBuilder) guards(l *location) route.Guards {
+	if l.in == nil || l.service == "" && !l.closed && b.spec.DefaultBackendService == nil {
+		return nil
+	}
+	return l.in.config.GuardsAt(l.text)
+}
+
+// heir is the first claim, unless that only keeps its place and has no guard. Then its namespace's next claim serves.
+func heir(claims []*location) *location {
+	first := claims[0]
+	if !first.isClosed() || first.in.config.Guards != nil {
+		return first
+	}
+	for _, l := range claims[1:] {
+		if !l.isClosed() && l.in.Object.Namespace == first.in.Object.Namespace && l.in.config.GuardsAt(l.text).Cover(first.in.config.GuardsAt(l.text)) {
+			return l
+		}
+	}
+	return first
+}
+
+// holder chooses among the claims to one path, and tells the others. An open claim does not outrank a younger one that
+// guards the same backend.
+func (b *hostBuilder) holder(claims []*location) *location {
+	holder, why, effect := heir(claims), "which came first", problem.Same
+	if holder != claims[0] {
+		why = "since this one cannot serve it"
+	}
+	for _, l := range claims {
+		if holder.in.config.Guards == nil && l.in.config.Guards != nil && (l.sharesBackend(holder) || l.sharesBackend(claims[0])) {
+			holder, why, effect = l, "which guards the same backend", problem.Differs
+		}
+	}
+	for _, l := range claims {
+		if l != holder {
+			p := l.in.problem(l.field("path"), problem.Conflict, effect,
+				fmt.Sprintf("%s on %s is served by %s, %s", value.Quote(l.text), b.title(), holder.in.Object, why), "remove one of the two")
+			p.Other, p.Duplicate = holder.in.Object, holder.in != l.in && l.rule >= 0 && holder.rule >= 0
+			b.Problems = append(b.Problems, p)
+		}
+	}
+	return holder
+}
+
+func (l *location) sharesBackend(other *location) bool {
+	return l.in.Object.Namespace == other.in.Object.Namespace && l.service == other.service && l.port == other.port
+}
+
+// setDoubtfulCanariesAside keeps an Ingress whose canary annotation is flawed from serving in its own right, where it
+// would take requests from a guard.
+func (b *hostBuilder) setDoubtfulCanariesAside() {
+	if !slices.ContainsFunc(b.mains, func(in *Ingress) bool {
+		return !in.config.MaybeCanary && (in.config.GuardsAt("/") != nil || in.config.Guards != nil)
+	}) {
+		return
+	}
+	b.mains = slices.DeleteFunc(b.mains, func(in *Ingress) bool {
+		if in.config.MaybeCanary {
+			b.report(in, annotation.Table.Field("canary"), problem.InvalidValue, problem.Refused,
+				fmt.Sprintf("it may be meant as a canary, and %s has guards, so it serves nothing there", b.title()), `write canary: "true", or remove it`)
+		}
+		return in.config.MaybeCanary
+	})
 }
 
 func (b *hostBuilder) title() string {
@@ -103,13 +186,14 @@ func (b *hostBuilder) attachCanaries(locations []*location) {
 	}
 	held := map[pathKey]*location{}
 	for _, l := range locations {
-		if l.service != "" {
+		if l.service != "" && !l.closed {
 			held[l.key()] = l
 		}
 	}
 	for _, in := range b.canaries {
 		for _, l := range b.pathsOn(in) {
 			switch main := held[l.key()]; {
+			case l.isClosed() && in.config.Guards == nil:
 			case main == nil:
 				b.report(in, l.field("path"), problem.NoEffect, problem.Same,
 					fmt.Sprintf("no other Ingress has %s with this type on %s, and a canary serves nothing alone", value.Quote(l.text), b.title()),
@@ -122,163 +206,4 @@ func (b *hostBuilder) attachCanaries(locations []*location) {
 			}
 		}
 	}
-}
-
-// routeBuilder holds what a host's routes have in common.
-type routeBuilder struct {
-	*hostBuilder
-	// affinities are the cookies that the host's paths set, by backend.
-	affinities map[backendName]*route.Affinity
-	// identity is the Ingress whose proxy-ssl-secret holds for the host, or nil.
-	identity       *Ingress
-	underAddHeader bool
-	taken          map[pathKey]bool
-}
-
-func (b *hostBuilder) routes(locations []*location) {
-	rb := routeBuilder{
-		hostBuilder: b, affinities: map[backendName]*route.Affinity{}, taken: map[pathKey]bool{},
-		underAddHeader: b.addsHeaders || b.Value.Server != nil && snippet.Has(b.Value.Server.Directives, "add_header"),
-	}
-	if at := slices.IndexFunc(b.mains, func(in *Ingress) bool {
-		return in.config.BackendTLS != nil && in.config.BackendTLS.CA != ""
-	}); at >= 0 && !b.config.Bool("proxy-ssl-location-only") {
-		rb.identity = b.mains[at]
-	}
-	regex, exact := false, map[string]bool{}
-	for _, l := range locations {
-		if l.in == nil {
-			continue
-		}
-		regex = regex || !l.in.catchAll && (l.in.isRegex(l.text) || l.splits() && l.in.isRegex(l.text+"/"))
-		exact[l.text] = exact[l.text] || l.exact
-		if affinity := l.in.config.Balance.Affinity; affinity != nil && rb.affinities[l.backend()] == nil {
-			rb.affinities[l.backend()] = affinity
-		}
-	}
-	for _, l := range locations {
-		switch {
-		case regex:
-			rb.addRegex(l, exact[l.text])
-		case l.exact:
-			rb.add(l, l.text, route.Exact)
-		default:
-			rb.add(l, l.text, route.Prefix)
-		}
-	}
-}
-
-// splits reports whether ingress-nginx serves a prefix as two locations, "/a/" and "/a".
-func (l *location) splits() bool {
-	return !l.exact && !strings.HasSuffix(l.text, "/") && !l.in.isRegex(l.text)
-}
-
-// addRegex adds a path of a host where all are regular expressions. The halves of a prefix act alike, unless an Exact
-// path takes the second, or the second is the rewrite's own target.
-func (rb *routeBuilder) addRegex(l *location, hasExact bool) {
-	pattern := value.Portable(l.text)
-	if l.in == nil {
-		rb.add(l, pattern, route.Regex)
-		return
-	}
-	// A path that its owner never meant as a regular expression must not fail because of a neighbour's annotation.
-	if !l.in.isRegex(l.text) && checkRegex(l.text) != nil {
-		pattern = regexp.QuoteMeta(l.text)
-		rb.report(l.in, l.field("path"), problem.Conflict, problem.Differs,
-			"another Ingress makes every path of this host a regex, and this one is none, so it is matched as text", "escape its special characters")
-	}
-	if l.splits() && (hasExact || l.in.config.RewriteTarget != "") {
-		if rb.add(l, pattern+"/", route.Regex); hasExact {
-			return
-		}
-	}
-	rb.add(l, pattern, route.Regex)
-}
-
-func (rb *routeBuilder) add(l *location, text string, match route.Match) {
-	key := pathKey{text, match == route.Exact}
-	if rb.taken[key] {
-		if l.rule >= 0 {
-			rb.report(l.in, l.field("path"), problem.Conflict, problem.Same,
-				"every path of this host is a regex, and another with the same text comes first", "remove one of the two")
-		}
-		return
-	}
-	rb.taken[key] = true
-	rb.Value.Routes = append(rb.Value.Routes, rb.route(l, text, match))
-}
-
-func (rb *routeBuilder) route(l *location, text string, match route.Match) route.Route {
-	if l.in == nil {
-		return route.Route{Path: text, Match: match, Target: rb.defaultTarget(), NoAccessLog: !rb.config.Bool("enable-access-log-for-default-backend")}
-	}
-	config := l.in.config
-	if l.in.OverLimit {
-		return route.Route{Path: text, Match: match, Source: l.in.source(), Refuse: http.StatusServiceUnavailable}
-	}
-	r := config.Route(annotation.Place{
-		Path: text, Match: match, Rewrite: config.RewriteTarget != "" && config.RewriteTarget != text && !l.in.catchAll,
-		UnderAddHeader: rb.underAddHeader, BackendTLS: rb.backendTLS(l.in),
-	})
-	if r.Source = l.in.source(); r.Refuse != 0 {
-		return r
-	}
-	if l.in.catchAll {
-		// ingress-nginx gives an Ingress without rules none of its redirects and rewrites.
-		r.Redirect, r.HTTPS = nil, route.HTTPSRedirect{}
-	}
-	if r.Target = rb.defaultTarget(); l.service != "" {
-		r.Target = rb.target(l, r.Redirect == nil)
-	}
-	if name := config.DefaultBackend; name != "" {
-		r.Fallback = backendName{namespace: l.in.Object.Namespace, service: name}.target()
-		if config.HasErrorCodes() {
-			r.Errors = r.Fallback
-		}
-		if rb.world.Service(l.in.Object.Namespace, name) == nil && !rb.options.AssumePresent {
-			rb.report(l.in, annotation.Table.Field("default-backend"), problem.MissingObject, problem.Same, "Service "+name+" does not exist, so it is ignored", "create it")
-		}
-	}
-	if l.canary != nil {
-		canary := *l.canary.in.config.Canary
-		canary.Source, canary.Target = l.canary.in.source(), *rb.target(l.canary, true)
-		if !l.canary.in.config.LegacyCanary {
-			canary.Target.Balance.Affinity = r.Target.Balance.Affinity
-		}
-		r.Canary = &canary
-	}
-	return r
-}
-
-// backendTLS is what an Ingress takes from its host. A client certificate is never lent to another namespace.
-func (rb *routeBuilder) backendTLS(in *Ingress) *route.BackendTLS {
-	switch {
-	case rb.identity == nil || in.config.BackendTLS != nil || !in.config.SpeaksTLS():
-		return nil
-	case rb.identity.Object.Namespace != in.Object.Namespace:
-		rb.report(in, annotation.Table.Field("backend-protocol"), problem.NotAllowed, problem.Differs,
-			fmt.Sprintf("ingress-nginx would use the proxy-ssl-secret of %s here, which is in another namespace", rb.identity.Object),
-			"set proxy-ssl-secret on this Ingress if its backends need one")
-		return nil
-	}
-	return rb.identity.config.BackendTLS
-}
-
-func (rb *routeBuilder) target(l *location, needed bool) *route.Target {
-	name := l.backend()
-	target := name.target()
-	target.Balance = l.in.config.Balance
-	if own := target.Balance.Affinity; own != nil && own.Path == "" {
-		target.Balance.Affinity = new(*own)
-		// A semicolon would start another attribute of the cookie.
-		target.Balance.Affinity.Path, _, _ = strings.Cut(l.text, ";")
-	} else if other := rb.affinities[name]; own == nil && other != nil && target.Balance.HashBy == nil {
-		target.Balance.Affinity = &route.Affinity{Cookie: other.Cookie, Persistent: other.Persistent, ChangeOnFailure: other.ChangeOnFailure, FollowOnly: true}
-	}
-	if needed {
-		if _, trouble := rb.servicePort(rb.world, name, corev1.ProtocolTCP); trouble != nil {
-			rb.report(l.in, l.field("backend"), trouble.Cause, trouble.Effect, trouble.Reason, trouble.Fix)
-		}
-	}
-	return target
 }

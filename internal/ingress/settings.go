@@ -50,7 +50,37 @@ func (f *Fleet) Settings(world World) Output[route.Settings] {
 	b.streams("spec.tcpServices", f.spec.TCPServices, corev1.ProtocolTCP)
 	b.streams("spec.udpServices", f.spec.UDPServices, corev1.ProtocolUDP)
 	b.tracing()
+	b.authCA()
+	if s.AuthKey = f.authKey; f.config.IsWhole() {
+		s.Whole = ConfigDigest(f.spec.Config)
+	}
+	s.Guards = guardDigest(&s)
 	return b.Output
+}
+
+// guardDigest covers the guards that stand in NGINX's configuration. Those that Ingresses inherit are part of their routes.
+func guardDigest(s *route.Settings) string {
+	denials := route.Denials(slices.Concat(s.HTTP, s.Server, s.LocationSnippet))
+	if denials != nil {
+		denials = append(denials, slices.DeleteFunc(slices.Clone(s.HTTP), func(d route.Directive) bool { return !d.IsLookup() })...)
+	}
+	f := s.Forwarding
+	return route.Digest(denials, s.BlockCIDRs, s.BlockUserAgents, s.BlockReferers, s.ModSecurity, s.Bindings, s.AuthCA,
+		f.UseHeaders, f.RealIP, f.Trusted, f.ForHeader)
+}
+
+func (b *settingsBuilder) authCA() {
+	field := settings.Table.Field("auth-url-ca-secret")
+	namespace, name, given := strings.Cut(b.config.String("auth-url-ca-secret"), "/")
+	if !given {
+		return
+	}
+	secret := b.world.Secret(namespace, name)
+	if secret == nil {
+		b.absent(field, problem.Secret, namespace, name)
+	} else if b.Value.AuthCA, _, _ = value.Authority(secret.Data); b.Value.AuthCA == "" {
+		b.report(field, problem.UnusableObject, problem.Refused, "the Secret has no usable ca.crt, so only the system's roots are trusted", "add the CA under that key, in PEM")
+	}
 }
 
 // defaultTarget is nil without a default backend.
@@ -106,7 +136,11 @@ func (b *settingsBuilder) certificate() {
 	if secret == nil {
 		return
 	}
-	switch leaf := b.world.Leaf(secret.Namespace, secret.Name); {
+	leaf := b.world.Leaf(secret.Namespace, secret.Name)
+	if leaf != nil && leaf.Lost != "" {
+		b.report(field, leaf.lostCause(), problem.Same, leaf.lostReason(secret.Name), "restore the Secret")
+	}
+	switch {
 	case leaf == nil:
 		b.absent(field, problem.Secret, secret.Namespace, secret.Name)
 	case leaf.Err != nil:

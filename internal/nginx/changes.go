@@ -2,6 +2,7 @@ package nginx
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -35,8 +36,8 @@ func (c *Changes) Drop(ids ...uint64) {
 // Bytes returns the changes as store.lua reads them.
 func (c *Changes) Bytes() []byte { return c.lines.Bytes() }
 
-// WorkerSettings is the file that fleet.lua describes.
-func WorkerSettings(layout conf.Layout, s *route.Settings, generation int, variables map[string]bool) ([]byte, error) {
+// WorkerSettings is the file that fleet.lua describes. authKey is for settings that have none.
+func WorkerSettings(layout conf.Layout, s *route.Settings, generation int, variables map[string]bool, authKey route.Secret) ([]byte, error) {
 	return json.Marshal(struct {
 		Generation         int             `json:"generation"`
 		Variables          map[string]bool `json:"variables"`
@@ -47,10 +48,12 @@ func WorkerSettings(layout conf.Layout, s *route.Settings, generation int, varia
 		RejectUnknownSNI   bool            `json:"rejectUnknownSNI,omitzero"`
 		DefaultTarget      *route.Target   `json:"defaultTarget,omitzero"`
 		HasErrorPages      bool            `json:"hasErrorPages,omitzero"`
+		HasTrustedPeers    bool            `json:"hasTrustedPeers,omitzero"`
+		AuthKey            route.Secret    `json:"authKey"`
 		Limits             route.Limits    `json:"limits"`
 		Tracing            *route.Tracing  `json:"tracing,omitzero"`
 	}{
 		generation, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
-		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, len(s.ErrorCodes) > 0, s.Limits, s.Tracing,
+		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, len(s.ErrorCodes) > 0, s.Forwarding.UseHeaders, cmp.Or(s.AuthKey, authKey), s.Limits, s.Tracing,
 	})
 }

@@ -106,6 +106,12 @@ func (c *Control) CloseConnections(ctx context.Context, generation, upTo int) er
 	return err
 }
 
+// Outdate tells the workers up to generation upTo that they lack a guard, and may serve no further request.
+func (c *Control) Outdate(ctx context.Context, generation, upTo int) error {
+	_, err := c.call(ctx, generation, "/outdate", []byte(strconv.Itoa(upTo)))
+	return err
+}
+
 // Shed makes the next requests, as many as count, the last on their connections.
 func (c *Control) Shed(ctx context.Context, generation, count int) error {
 	_, err := c.call(ctx, generation, "/shed", []byte(strconv.Itoa(count)))

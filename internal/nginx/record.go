@@ -3,7 +3,6 @@ package nginx
 import (
 	"encoding/json"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,8 @@ import (
 type Placement struct {
 	// StandIns number the record that each generation uses in its place, if its workers cannot serve this one. Zero is none.
 	StandIns map[int]uint64
+	// Outdated are those of these generations whose stand-in lacks one of the host's guards.
+	Outdated map[int]bool
 	// Server is empty for the shared one.
 	Server string
 	// Routes follows the host's routes.
@@ -34,18 +35,22 @@ type RoutePlacement struct {
 // hides the embedded one of the same JSON name.
 type (
 	hostRecord struct {
-		Name       string         `json:"name"`
-		AliasOf    string         `json:"aliasOf,omitzero"`
-		Namespaces []string       `json:"namespaces,omitempty"`
-		Wildcard   bool           `json:"wildcard,omitzero"`
-		TLS        *route.HostTLS `json:"tls,omitzero"`
-		AppRoot    string         `json:"appRoot,omitzero"`
-		Refuse     int            `json:"refuse,omitzero"`
-		Guarded    bool           `json:"guarded,omitzero"`
-		Server     string         `json:"server,omitzero"`
-		StandIns   map[int]uint64 `json:"standIns,omitempty"`
-		Gone       bool           `json:"gone,omitzero"`
-		Routes     []routeRecord  `json:"routes,omitempty"`
+		Name             string         `json:"name"`
+		AliasOf          string         `json:"aliasOf,omitzero"`
+		Namespaces       []string       `json:"namespaces,omitempty"`
+		Wildcard         bool           `json:"wildcard,omitzero"`
+		TLS              *route.HostTLS `json:"tls,omitzero"`
+		AppRoot          string         `json:"appRoot,omitzero"`
+		Refuse           int            `json:"refuse,omitzero"`
+		Special          bool           `json:"special,omitzero"`
+		Uneven           bool           `json:"uneven,omitzero"`
+		Fences           []route.Fence  `json:"fences,omitempty"`
+		NeedsCertificate bool           `json:"needsCertificate,omitzero"`
+		Outdated         map[int]bool   `json:"outdated,omitempty"`
+		Server           string         `json:"server,omitzero"`
+		StandIns         map[int]uint64 `json:"standIns,omitempty"`
+		Gone             bool           `json:"gone,omitzero"`
+		Routes           []routeRecord  `json:"routes,omitempty"`
 	}
 	routeRecord struct {
 		route.Route
@@ -89,11 +94,17 @@ type (
 // HostRecord encodes a host for hosts.lua.
 func HostRecord(h *route.Host, at Placement) ([]byte, error) {
 	record := hostRecord{
-		Name: h.Name, TLS: h.TLS, AppRoot: h.AppRoot, Refuse: h.Refuse, Guarded: h.Name == route.AnyHost || h.AppRoot != "" || h.Refuse != 0 || h.Namespaces != nil,
+		Name: h.Name, TLS: h.TLS, AppRoot: h.AppRoot, Refuse: h.Refuse,
+		Uneven: h.IsUneven(), Fences: h.Fences, NeedsCertificate: h.Server.NeedsCertificate(), Outdated: at.Outdated,
 		AliasOf: h.AliasOf, Namespaces: h.Namespaces, Wildcard: strings.HasPrefix(h.Name, "*"),
 		Server: at.Server, StandIns: at.StandIns, Routes: make([]routeRecord, len(h.Routes)),
 	}
+	record.Special = h.Name == route.AnyHost || h.AppRoot != "" || h.Refuse != 0 || h.Namespaces != nil || record.Uneven
+	compares := record.Uneven || slices.ContainsFunc(h.Routes, func(r route.Route) bool { return r.Match == route.Regex })
 	for i, r := range h.Routes {
+		if !compares && (r.ExternalAuth == nil || r.ExternalAuth.CacheKey == nil) {
+			r.Guards = nil // Nothing would read them.
+		}
 		record.Routes[i] = newRouteRecord(r, at.Routes[i])
 	}
 	return json.Marshal(record)
@@ -113,7 +124,7 @@ func newRouteRecord(r route.Route, at RoutePlacement) routeRecord {
 		Rewrite: splitRewrite(r.Rewrite), Deny: mergeRanges(r.Deny), Allow: mergeRanges(r.Allow),
 	}
 	if r.Match == route.Regex {
-		record.Lead = lead(r.Path)
+		record.Lead = route.Lead(r.Path)
 	}
 	if r.RateLimit != nil {
 		record.Exempt = mergeRanges(r.RateLimit.Exempt)
@@ -158,27 +169,6 @@ func splitRewrite(target route.Template) *rewriteRecord {
 		}
 	}
 	return record
-}
-
-var (
-	plainStart = regexp.MustCompile(`^[A-Za-z0-9/_-]*`)
-	// A group of plain choices, such as the usual "(/|$)".
-	simpleGroup = regexp.MustCompile(`\([\w/$|.*+-]*\)`)
-)
-
-// lead is the text, in lower case, with which every path that a regex takes must begin. Comparing it is far quicker than PCRE.
-func lead(pattern string) string {
-	// A choice outside any group has no one beginning. Escapes, classes and comments could hide one.
-	if strings.Contains(pattern, "|") && (strings.ContainsAny(pattern, `\[#`) || strings.Contains(simpleGroup.ReplaceAllString(pattern, ""), "|")) {
-		return ""
-	}
-	text := plainStart.FindString(pattern)
-	rest := pattern[len(text):]
-	// The last letter may be optional, even across something that matches nothing, such as "\E" or a comment.
-	if text != "" && rest != "" && (strings.ContainsAny(rest[:1], `?*{\`) || strings.HasPrefix(rest, "(?")) {
-		text = text[:len(text)-1]
-	}
-	return strings.ToLower(text)
 }
 
 // mergeRanges gives the first and last address of each range, sorted and disjoint, for a binary search.

@@ -67,6 +67,8 @@ type Canary struct {
 	Cookie        string `json:"cookie,omitzero"`
 	Weight        int    `json:"weight,omitzero"`
 	Total         int    `json:"total"`
+	// Refuse, if not zero, is the status of the requests that the canary would take.
+	Refuse int `json:"refuse,omitzero"`
 }
 
 // Certificate is a chain and its key, in PEM.

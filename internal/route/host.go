@@ -31,24 +31,40 @@ type Host struct {
 	AppRoot string `json:"appRoot,omitzero"`
 	// Refuse, if not zero, is the status of every answer.
 	Refuse int `json:"refuse,omitzero"`
+	// Fences hold for all routes.
+	Fences []Fence `json:"fences,omitempty"`
 	// Server gives the host an NGINX server of its own. Changing it reloads.
 	Server *Server `json:"server,omitzero"`
-	// Passthrough is the IP address and port that take this host's TLS connections unopened. Changing it reloads.
-	Passthrough string `json:"passthrough,omitzero"`
+	// Passthrough takes this host's TLS connections unopened. Changing it reloads.
+	Passthrough *Passthrough `json:"passthrough,omitzero"`
+}
+
+// Passthrough hands connections on. A client that its lists keep out stays with the host's routes, which refuse it.
+type Passthrough struct {
+	// Address is an IP address and a port.
+	Address string `json:"address"`
+	Deny    []CIDR `json:"deny,omitempty"`
+	Allow   []CIDR `json:"allow,omitempty"`
 }
 
 // Bindings are the namespaces that may serve a host, or "*.domain" at any depth.
 type Bindings map[string][]string
 
-// Allow reports whether a namespace may serve a host or a wildcard. The most specific binding decides.
-func (b Bindings) Allow(namespace, host string) bool {
+// Of gives the namespaces to which a host or a wildcard is bound, or nil. The most specific binding decides.
+func (b Bindings) Of(host string) []string {
 	for candidate, rest, more := host, host, len(b) > 0; more; candidate = "*." + rest {
 		if namespaces, bound := b[candidate]; bound {
-			return slices.Contains(namespaces, namespace)
+			return namespaces
 		}
 		_, rest, more = strings.Cut(rest, ".")
 	}
-	return true
+	return nil
+}
+
+// Allow reports whether no binding keeps a namespace from a host or a wildcard.
+func (b Bindings) Allow(namespace, host string) bool {
+	namespaces := b.Of(host)
+	return namespaces == nil || slices.Contains(namespaces, namespace)
 }
 
 // HostTLS says how a host ends TLS.
@@ -75,6 +91,12 @@ const (
 	Regex Match = "regex"
 )
 
+// Written is a plain path, as its Ingress has it.
+type Written struct {
+	Path  string `json:"path"`
+	Match Match  `json:"match"`
+}
+
 // Route is one path of a host. From MaxBody to RequestHeaders, its fields stand in the order in which they act.
 // Only a new Profile reloads NGINX.
 type Route struct {
@@ -82,7 +104,13 @@ type Route struct {
 	Match  Match  `json:"match"`
 	Source Source `json:"source,omitzero"`
 
-	// Refuse, if not zero, is the status of every answer. It stands in for a broken security setting.
+	// Written is set where a plain path has become a Regex on a host with guards. What the route takes beyond that
+	// path, it takes from no route with further guards.
+	Written *Written `json:"written,omitzero"`
+	Guards  Guards   `json:"guards,omitempty"`
+	Fences  []Fence  `json:"fences,omitempty"`
+
+	// Refuse, if not zero, is the status of every answer. It keeps the place of a path that cannot be served.
 	Refuse int `json:"refuse,omitzero"`
 
 	// MaxBody is in bytes; zero is no limit. Chunked bodies need client_max_body_size in the profile too.

@@ -67,6 +67,8 @@ type BackendTLS struct {
 
 // AuthProfile is the part of external auth that takes directives.
 type AuthProfile struct {
+	// Verify checks an https service's certificate, against the system's roots and Settings.AuthCA.
+	Verify bool `json:"verify,omitzero"`
 	// Cache holds the arguments of each proxy_cache_valid; with none, nothing is cached.
 	Cache     [][]string `json:"cache,omitempty"`
 	KeepAlive KeepAlive  `json:"keepAlive,omitzero"`
@@ -118,4 +120,9 @@ type ClientAuth struct {
 	ErrorPage string `json:"errorPage,omitzero"`
 	// MatchSubject is a PCRE that the subject must match, or the answer is 403.
 	MatchSubject string `json:"matchSubject,omitzero"`
+}
+
+// NeedsCertificate reports whether the server takes no request without a client certificate. s may be nil.
+func (s *Server) NeedsCertificate() bool {
+	return s != nil && s.ClientAuth != nil && s.ClientAuth.Verify == "on"
 }

@@ -1,8 +1,8 @@
 // Package route owns the routing model: what a fleet serves, as records that a translator writes, the feed carries
 // and the agent applies. It knows neither Kubernetes nor how NGINX is run.
 //
-// Operators and agents differ in version, and two rules keep that safe. A field is left out of the JSON at its zero
-// value, which must mean "as before this field existed". An agent refuses a route with a field it does not know.
+// Operators and agents differ in version, and two rules keep that safe. An agent of another Schema is sent nothing. And
+// an agent refuses a route with a field that it does not know.
 package route
 
 import (
@@ -10,6 +10,9 @@ import (
 	"fmt"
 	"strings"
 )
+
+// Schema numbers the format of the records. It goes up with any change that an older agent would misread or refuse.
+const Schema = 1
 
 // Kind says which type a record's JSON holds.
 type Kind string
@@ -65,7 +68,24 @@ type Delta struct {
 // Empty reports whether the delta changes nothing.
 func (d Delta) Empty() bool { return len(d.Put) == 0 && len(d.Delete) == 0 }
 
-// Refusal is something that an agent set aside. Its routes answer 503; refused settings leave the last ones in force.
+// Outcome is what an agent has made of all its records.
+type Outcome struct {
+	Refusals []Refusal `json:"refusals,omitempty"`
+	// Settings is the Whole of the latest settings. NGINX runs them, unless a Refusal has their key.
+	Settings string `json:"settings,omitzero"`
+}
+
+// SettingsRefusal is NGINX's reason for refusing the latest settings, or empty.
+func (o Outcome) SettingsRefusal() string {
+	for _, refusal := range o.Refusals {
+		if refusal.Key == SettingsKey {
+			return refusal.Reason
+		}
+	}
+	return ""
+}
+
+// Refusal is something that an agent set aside. Its routes answer 503.
 type Refusal struct {
 	Key string `json:"key"`
 	// Source is the object that asked for it; zero for the fleet's settings.

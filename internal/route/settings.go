@@ -1,8 +1,17 @@
 package route
 
+// DefaultCiphers are those of TLS 1.2, unless the fleet has others that OpenSSL knows.
+const DefaultCiphers = "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:ECDHE-ECDSA-AES256-GCM-SHA384:" +
+	"ECDHE-RSA-AES256-GCM-SHA384:ECDHE-ECDSA-CHACHA20-POLY1305:ECDHE-RSA-CHACHA20-POLY1305:" +
+	"DHE-RSA-AES256-GCM-SHA384:DHE-RSA-AES128-GCM-SHA256"
+
 // Settings are a fleet's own. Changing any of them reloads NGINX.
 // A fleet always has this record and one for AnyHost.
 type Settings struct {
+	// Whole is a digest of the spec.config that they come from. It is empty if a bad setting has been left out.
+	Whole string `json:"whole,omitzero"`
+	// Guards is a digest of the settings that decide which requests are refused.
+	Guards string `json:"guards,omitzero"`
 	// Workers is zero to follow the pod's CPU.
 	Workers int `json:"workers,omitzero"`
 	// Main, Events, HTTP and Stream go into those contexts, Server into every server and Location into every profile.
@@ -39,6 +48,12 @@ type Settings struct {
 	DefaultTarget     *Target `json:"defaultTarget,omitzero"`
 	ErrorCodes        []int   `json:"errorCodes,omitempty"`
 	KeepBackendErrors bool    `json:"keepBackendErrors,omitzero"`
+
+	// AuthCA holds further certificates, in PEM, that an auth service's may come from.
+	AuthCA string `json:"authCA,omitzero"`
+	// AuthKey lets one pod know another's request to an auth service on a host of the fleet. Without it, a proxy knows
+	// only its own.
+	AuthKey Secret `json:"authKey,omitzero"`
 
 	Bindings Bindings `json:"bindings,omitempty"`
 	// BlockCIDRs get 403 on every host.

@@ -2,10 +2,12 @@ package serve
 
 import (
 	"fmt"
+	"reflect"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/index"
 	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/manifest"
@@ -23,6 +25,8 @@ type router struct {
 	report func(manifest.Fault)
 	// refused has what the agent has set aside, so that each is reported once.
 	refused map[route.Refusal]bool
+	// settings takes the place of the resource's status.
+	settings *v1alpha1.SettingsStatus
 }
 
 // chooseFleet settles whose settings apply. After an error the last ones stay.
@@ -41,10 +45,26 @@ func (r *router) chooseFleet() error {
 			r.fleet.Rule.Class = r.input.Class
 		}
 	}
-	options := r.fleet.Options()
-	options.AllowLoopback = true
-	r.index.SetFleet(r.fleet.Resource, options)
+	r.setFleet()
 	return nil
+}
+
+func (r *router) setFleet() {
+	options, resource := r.fleet.Options(), r.fleet.Resource.DeepCopy()
+	if options.AllowLoopback = true; resource != nil {
+		resource.Status.Settings = r.settings
+	}
+	r.index.SetFleet(resource, options)
+}
+
+// judge notes what NGINX has made of the settings, and gives the change back to the last whole ones if it has refused them.
+func (r *router) judge(outcome route.Outcome) route.Delta {
+	before := r.settings
+	if r.settings = r.index.Settings().Judged(before, []route.Outcome{outcome}); reflect.DeepEqual(before, r.settings) {
+		return route.Delta{}
+	}
+	r.setFleet()
+	return r.translate(nil)
 }
 
 func (r *router) translate(changes []change) route.Delta {

@@ -61,7 +61,10 @@ func Run(ctx context.Context, options Options) error {
 // feed gives the proxy its first routes, and then each change. Only a failure of the first is an error.
 func (f *follower) feed(ctx context.Context, proxy *agent.Agent, delta route.Delta) error {
 	for first, more := true, true; more; first = false {
-		refusals, err := proxy.Apply(ctx, delta)
+		outcome, err := proxy.Apply(ctx, delta)
+		if fallback := f.router.judge(outcome); !fallback.Empty() && ctx.Err() == nil {
+			outcome, err = proxy.Apply(ctx, fallback)
+		}
 		switch o := f.options; {
 		case ctx.Err() != nil:
 			return nil
@@ -75,7 +78,7 @@ func (f *follower) feed(ctx context.Context, proxy *agent.Agent, delta route.Del
 		default:
 			fmt.Fprintf(o.Messages, "a change is live; Ingresses: %d\n", len(f.router.served))
 		}
-		f.router.reportRefusals(refusals)
+		f.router.reportRefusals(outcome.Refusals)
 		delta, more = f.next(ctx)
 	}
 	return nil

@@ -53,7 +53,7 @@ func TestCalicoPoliciesOpenTheRightPorts(t *testing.T) {
 		"tidegate-fleets": {
 			v1alpha1.PortHTTP: true, v1alpha1.PortHTTPS: true, v1alpha1.PortMetrics: false, v1alpha1.PortFeed: false, v1alpha1.PortLoad: false,
 		},
-		"tidegate-operator": {fleet.OperatorFeedPort: false, 9444: true, 8443: false},
+		"tidegate-operator": {fleet.OperatorFeedPort: false, 10250: true, 8443: false},
 		"from-tidegate":     {},
 	}
 	files := os.DirFS(programs.Checkout("examples", "calico"))

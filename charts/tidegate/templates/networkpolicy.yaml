@@ -21,7 +21,7 @@ spec:
               - {key: kubernetes.io/metadata.name, operator: In, values: {{ prepend .Values.fleetNamespaces .Release.Namespace | uniq | toJson }}}
     {{- if ne .Values.webhook.mode "none" }}
     # No selector can name the API server.
-    - ports: [{port: 9444}]
+    - ports: [{port: 10250}]
     {{- end }}
     {{- with .Values.operator.networkPolicy.metricsFrom }}
     - ports: [{port: 8443}]

@@ -86,7 +86,7 @@ spec:
             {{- end }}
           ports:
             - {name: feed, containerPort: 9443}
-            - {name: webhook, containerPort: 9444}
+            - {name: webhook, containerPort: 10250}
             - {name: metrics, containerPort: 8443}
             - {name: probes, containerPort: 8081}
           readinessProbe:

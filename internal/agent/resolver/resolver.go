@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"tidegate.dev/tidegate/internal/route"
 )
 
 const (
@@ -27,12 +29,6 @@ const (
 	offLimitsLife = 10 * time.Second
 	maxNameBytes  = 256
 )
-
-// metadata are the clouds' own services that are not on link-local addresses: Azure's, Alibaba's, AWS's and Google's.
-var metadata = []netip.Addr{
-	netip.MustParseAddr("168.63.129.16"), netip.MustParseAddr("100.100.100.200"),
-	netip.MustParseAddr("fd00:ec2::254"), netip.MustParseAddr("fd20:ce::254"),
-}
 
 // Options configure a Resolver.
 type Options struct {
@@ -110,7 +106,7 @@ func (r *Resolver) Resolve(name string) ([]string, error) {
 	var allowed []string
 	for _, address := range addresses {
 		switch address = address.Unmap().WithZone(""); {
-		case address.IsLoopback() && r.AllowLocal, address.IsGlobalUnicast() && !slices.Contains(barred, address):
+		case address.IsLoopback() && r.AllowLocal, !route.IsForbidden(address) && !slices.Contains(barred, address):
 			if address.Is4() || r.IPv6() {
 				allowed = append(allowed, address.String())
 			}
@@ -148,7 +144,7 @@ func (r *Resolver) barred(ctx context.Context, network string) []netip.Addr {
 		}
 		r.refreshed = time.Now()
 	}
-	barred := slices.Clone(metadata)
+	var barred []netip.Addr
 	for _, addresses := range r.offLimits {
 		for _, address := range addresses {
 			barred = append(barred, address.Unmap())

@@ -40,7 +40,7 @@ func TestAnswers(t *testing.T) {
 		{name: "sneaky.example", local: true, want: "127.0.0.1 127.0.0.2 198.51.100.1\n"},
 		{name: "operator.svc", want: "\n"},
 		{name: "127.0.0.1", want: "\n"},
-		{name: metadata[0].String(), local: true, want: "\n"},
+		{name: "168.63.129.16", local: true, want: "\n"},
 		{name: "absent.example", want: "\n"},
 		{name: "down.example", want: ""},
 	}

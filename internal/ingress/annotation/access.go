@@ -7,9 +7,9 @@ import (
 )
 
 var accessRows = table.Group{Title: "Addresses and rate limits", Rows: []table.Row{
-	{Name: "allowlist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Invalid: problem.Refused, Doc: "All other clients get 403."},
-	{Name: "whitelist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Invalid: problem.Refused, Doc: "Its older name."},
-	{Name: "denylist-source-range", Format: table.CIDRs, Setting: "denylist-source-range", Risk: table.Medium, Invalid: problem.Refused, Doc: "These clients get 403, even if they are allowed."},
+	{Name: "allowlist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "All other clients get 403."},
+	{Name: "whitelist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "Its older name."},
+	{Name: "denylist-source-range", Format: table.CIDRs, Setting: "denylist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "These clients get 403, even if they are allowed."},
 	{Name: "satisfy", Format: table.OneOf("any", "all"), Default: "all", Doc: "With `any`, one of the address list, the password and `auth-url` is enough."},
 	{Name: "limit-rps", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Requests a second, for each client and pod."},
 	{Name: "limit-rpm", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Requests a minute."},
@@ -38,6 +38,10 @@ func (r *reader) access() {
 	}
 	if !r.Has("denylist-source-range") {
 		r.inherit("denylist-source-range")
+	}
+	if r.base.Allow != nil || r.base.Deny != nil {
+		// Without these the lists would see the load balancer's address, which is often a private one that they admit.
+		r.inherit("use-forwarded-headers", "enable-real-ip", "use-proxy-protocol", "proxy-real-ip-cidr", "forwarded-for-header")
 	}
 	r.profile.SatisfyAny = r.String("satisfy") == "any"
 

@@ -4,6 +4,7 @@ package annotation
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ var features = []func(*reader){
 	(*reader).snippets, (*reader).rewrite, (*reader).redirect, (*reader).backend, (*reader).balance, (*reader).canary,
 	(*reader).proxy, (*reader).response, (*reader).cors, (*reader).access, (*reader).basicAuth, (*reader).externalAuth,
 	(*reader).clientCertificate, (*reader).backendTLS, (*reader).host, (*reader).mirror, (*reader).observation,
-	(*reader).modSecurity, (*reader).snippetAsData,
+	(*reader).modSecurity, (*reader).nameGuards, (*reader).snippetAsData,
 }
 
 // Objects finds what annotations refer to. Each method returns nil for an absent object.
@@ -49,6 +50,8 @@ type Fleet struct {
 	config        *settings.Config
 	assumePresent bool
 	auth          *externalAuth
+	// allow and deny name the guards that are the fleet's address lists.
+	allow, deny string
 	// plain serves all Ingresses that have no annotation, which saves memory where there are many.
 	plain *Config
 }
@@ -58,48 +61,33 @@ type Fleet struct {
 func NewFleet(config *settings.Config, assumePresent bool) *Fleet {
 	f := &Fleet{config: config, assumePresent: assumePresent, Timeouts: timeouts(config.Values)}
 	f.Location = proxyDirectives(config.Values, config.Scope, config.Bool("retry-non-idempotent"))
-	if config.Has("global-auth-url") {
+	f.allow, f.deny = route.Digest("allow", config.CIDRs("whitelist-source-range")), route.Digest("deny", config.CIDRs("denylist-source-range"))
+	if !config.Has("global-auth-url") {
+		config.Lacks("global-auth-url", "global-auth-signin", "global-auth-response-headers", "global-auth-snippet")
+	} else {
 		f.auth = readExternalAuth(config.Values, "global-", config.Scope)
+		f.auth.profile.Verify = verifyAuth(config.Values, "global-auth-url", config.Values)
 		own := checked(config.Values, "global-auth-snippet", parsed(config.Values, "global-auth-snippet"), config.Scope, snippet.Location)
 		f.auth.profile.Directives = append(snippet.LineBreakGuard(own), own...)
 	}
-	f.plain, _ = f.read(problem.Object{}, nil, nil)
+	f.plain, _ = f.read(problem.Object{}, nil, nil, nil)
 	return f
 }
 
-// Read reads an Ingress's annotations. The Config is nil if they drop the Ingress.
+// Read reads an Ingress's annotations.
 func (f *Fleet) Read(ingress problem.Object, annotations map[string]string, objects Objects) (*Config, []problem.Problem) {
-	given := map[string]string{}
-	var strays []problem.Problem
+	given, strays := map[string]string{}, map[string]string{}
 	for key, text := range annotations {
 		if name, ok := strings.CutPrefix(key, Prefix); ok {
 			given[name] = text
-		} else if stray, ok := stray(ingress, key, annotations); ok {
-			strays = append(strays, stray)
+		} else if isMisspelt(key) || foreignGuard(key) != nil {
+			strays[key] = text
 		}
 	}
-	if len(given) == 0 && !f.plain.refused {
-		return f.plain, strays
+	if len(given)+len(strays) == 0 && !f.plain.Refused {
+		return f.plain, nil
 	}
-	config, problems := f.read(ingress, given, objects)
-	return config, append(problems, strays...)
-}
-
-// stray notices an annotation that was meant for NGINX but has another prefix.
-func stray(ingress problem.Object, key string, annotations map[string]string) (problem.Problem, bool) {
-	prefix, name, _ := strings.Cut(key, "/")
-	if prefix != "ingress.kubernetes.io" && prefix != "nginx.org" && prefix != "nginx.com" &&
-		(!strings.HasPrefix(prefix, "n") || table.Distance(prefix+"/", Prefix) > 4) {
-		return problem.Problem{}, false
-	}
-	fix := "remove it"
-	if _, twice := annotations[Prefix+name]; !twice && Table.Row(name) != nil {
-		fix = "write " + Prefix + name + ", if it should act"
-	}
-	return problem.Problem{
-		Object: ingress, Field: "metadata.annotations[" + key + "]", Cause: problem.UnknownName, Effect: problem.Same,
-		Reason: "it is ignored, since only annotations under " + Prefix + " are read", Fix: fix,
-	}, true
+	return f.read(ingress, given, strays, objects)
 }
 
 // reader is one Ingress while its features are applied.
@@ -112,9 +100,12 @@ type reader struct {
 	scope   snippet.Scope
 	// authSnippet waits for the external auth that it belongs to.
 	authSnippet []route.Directive
+	// barred are the annotations that the fleet does not let it have.
+	barred map[string]bool
 }
 
-func (f *Fleet) read(ingress problem.Object, given map[string]string, objects Objects) (*Config, []problem.Problem) {
+// read takes the Ingress's annotations without their prefix, and strays with theirs.
+func (f *Fleet) read(ingress problem.Object, given, strays map[string]string, objects Objects) (*Config, []problem.Problem) {
 	var overruled []string
 	for older, newer := range olderNames {
 		if given[older] != "" && given[newer] != "" {
@@ -124,23 +115,23 @@ func (f *Fleet) read(ingress problem.Object, given map[string]string, objects Ob
 	}
 	r := &reader{
 		Values: Table.Read(ingress, given, f.config.Values), Config: &Config{fleet: f},
-		fleet: f, ingress: ingress, objects: objects,
+		fleet: f, ingress: ingress, objects: objects, barred: map[string]bool{},
 		scope: snippet.Scope{Variables: f.config.Scope.Variables, AllowLocal: f.config.Scope.AllowLocal},
 	}
 	for _, older := range overruled {
 		r.Report(older, problem.NoEffect, problem.Same, "it is ignored, since "+olderNames[older]+" wins", "remove it")
 	}
+	for _, key := range slices.Sorted(maps.Keys(strays)) {
+		r.stray(key, strays[key])
+	}
 	r.admit(given)
-	if r.hasEffect(problem.Dropped) {
-		return nil, r.Problems
+	if key := f.config.Closer; key != "" {
+		r.refuseFor(key)
 	}
 	for _, feature := range features {
 		feature(r)
 	}
-	if r.hasEffect(problem.Dropped) {
-		return nil, r.Problems
-	}
-	r.refused = r.hasEffect(problem.Refused)
+	r.Dropped, r.Refused = r.hasEffect(problem.Dropped), r.hasEffect(problem.Refused)
 	return r.Config, r.Problems
 }
 
@@ -153,21 +144,25 @@ func (r *reader) admit(given map[string]string) {
 	level := r.fleet.config.String("annotations-risk-level")
 	most := table.Risk(slices.IndexFunc(table.Risks, func(name string) bool { return strings.EqualFold(name, level) }))
 	words := r.fleet.config.List("annotation-value-word-blocklist")
+	bar := func(name, reason, fix string) {
+		if r.barred[name] = true; Table.Row(name) != nil {
+			r.Forget(name)
+		}
+		r.Report(name, problem.NotAllowed, problem.Dropped, reason+", so the Ingress is not served", fix)
+	}
 	for name, text := range given {
 		if row := Table.Row(name); row != nil && row.Risk > most {
 			fix := "remove it, or have the fleet set annotations-risk-level to " + table.Risks[row.Risk]
 			if row.Risk == table.Critical {
 				fix += ` and allow-snippet-annotations to "true"`
 			}
-			r.Report(name, problem.NotAllowed, problem.Dropped, "its risk is above the fleet's level, so the Ingress is not served", fix)
+			bar(name, "its risk is above the fleet's level", fix)
 		}
 		if flaw := value.CheckGroups(text, r.scope.Variables); flaw != nil {
-			r.Report(name, problem.NotAllowed, problem.Dropped, flaw.Reason+", so the Ingress is not served", flaw.Fix)
+			bar(name, flaw.Reason, flaw.Fix)
 		}
 		if at := slices.IndexFunc(words, func(word string) bool { return strings.Contains(text, word) }); at >= 0 {
-			r.Report(name, problem.NotAllowed, problem.Dropped,
-				fmt.Sprintf("it holds %q, which the fleet blocks, so the Ingress is not served", words[at]),
-				"remove the word, or have it taken from annotation-value-word-blocklist")
+			bar(name, fmt.Sprintf("it holds %q, which the fleet blocks", words[at]), "remove the word, or have it taken from annotation-value-word-blocklist")
 		}
 	}
 }
@@ -175,11 +170,15 @@ func (r *reader) admit(given map[string]string) {
 // inherit refuses traffic if one of the fleet's security settings is broken.
 func (r *reader) inherit(keys ...string) {
 	for _, key := range keys {
-		if r.fleet.config.Rejected(key) {
-			r.Problems = append(r.Problems, problem.Problem{
-				Object: r.ingress, Field: "spec.ingressClassName", Cause: problem.InvalidValue, Effect: problem.Refused,
-				Reason: "the fleet's " + key + " is broken, so requests are refused", Fix: "have the fleet's owner correct it",
-			})
+		if config := r.fleet.config; config.Rejected(key) && (config.AsksGuard(key) || settings.Table.Row(key).Guard == nil) {
+			r.refuseFor(key)
 		}
 	}
+}
+
+func (r *reader) refuseFor(key string) {
+	r.Problems = append(r.Problems, problem.Problem{
+		Object: r.ingress, Field: "spec.ingressClassName", Cause: problem.InvalidValue, Effect: problem.Refused, Other: r.fleet.config.Object(),
+		Reason: "the fleet's " + key + " is broken, so requests are refused", Fix: "have the fleet's owner correct it",
+	})
 }

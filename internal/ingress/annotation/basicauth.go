@@ -12,8 +12,8 @@ import (
 )
 
 var basicAuthRows = table.Group{Title: "Passwords", Rows: []table.Row{
-	{Name: "auth-type", Format: table.OneOf("basic", "digest"), Invalid: problem.Dropped, Doc: "Asks for a password."},
-	{Name: "auth-secret", Format: table.Reference.Named("name or namespace/name"), Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Doc: "The Secret with the users."},
+	{Name: "auth-type", Format: table.OneOf("basic", "digest"), Invalid: problem.Dropped, Guard: table.Asks, Doc: "Asks for a password."},
+	{Name: "auth-secret", Format: table.Reference.Named("name or namespace/name"), Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Guard: table.Asks, Doc: "The Secret with the users."},
 	{Name: "auth-secret-type", Format: table.OneOf("auth-file", "auth-map"), Default: "auth-file", Invalid: problem.Dropped, Needs: "auth-type",
 		Doc: "An htpasswd or htdigest file under the key `auth`, or a key for each user."},
 	{Name: "auth-realm", Format: word, Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Doc: "What the browser shows."},
@@ -21,10 +21,11 @@ var basicAuthRows = table.Group{Title: "Passwords", Rows: []table.Row{
 
 func (r *reader) basicAuth() {
 	if !r.Has("auth-type") {
+		r.Lacks("auth-type", "auth-secret", "auth-realm")
 		return
 	}
 	if !r.Has("auth-secret") {
-		r.Refuse("auth-type", problem.InvalidValue, "there is no auth-secret", "name a Secret with the users in auth-secret")
+		r.Lacks("auth-secret", "auth-type")
 		return
 	}
 	data, found := r.secret("auth-secret", false)

@@ -20,6 +20,7 @@ var canaryRows = table.Group{Title: "Canaries", Rows: []table.Row{
 
 func (r *reader) canary() {
 	if !r.Bool("canary") {
+		r.MaybeCanary = r.InDoubt("canary")
 		return
 	}
 	total := max(r.Int("canary-weight-total"), 100)

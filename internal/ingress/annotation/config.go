@@ -13,6 +13,17 @@ import (
 
 // Config is what an Ingress's annotations ask for. Nobody changes it once it is read.
 type Config struct {
+	// Dropped says that the Ingress only keeps its place, and Refused that its paths answer 503.
+	Dropped, Refused bool
+	// Guards are those that the Ingress itself asks for, as against the fleet's.
+	Guards route.Guards
+	// MaybeRegex and MaybeCanary say that it seems to ask for that, with a flawed value or under a misspelt name.
+	MaybeRegex, MaybeCanary bool
+	// VerifiesBackends says that it asks to, whether or not BackendTLS can.
+	VerifiesBackends bool
+	// LostBackendTLS says that it names a Secret for that, which the host's other Ingresses would use too, in vain.
+	LostBackendTLS bool
+
 	UseRegex bool
 	// RewriteTarget is as written.
 	RewriteTarget string
@@ -28,10 +39,11 @@ type Config struct {
 	BackendTLS   *route.BackendTLS
 	Host         HostWide
 
-	fleet   *Fleet
-	refused bool
-	base    route.Route
-	profile route.Profile
+	fleet *Fleet
+	// guards are all that its routes have, and withoutAuth those of the fleet's no-auth-locations.
+	guards, withoutAuth route.Guards
+	base                route.Route
+	profile             route.Profile
 	// headers is profile.Snippet as data, if it can be.
 	headers *snippet.Headers
 	// nested stand for the locations in the path's snippet, and come before the rest of it.
@@ -49,11 +61,15 @@ type HostWide struct {
 	Aliases     []string
 	WWW         bool
 	Passthrough bool
-	ClientAuth  *route.ClientAuth
+	// ClientAuth has no CA of its own unless there is a ClientSecret.
+	ClientAuth   *route.ClientAuth
+	ClientSecret string
 	// Closed says that client certificates were asked for and cannot be checked.
 	Closed                 bool
 	Ciphers, PreferCiphers string
 	Snippet                []route.Directive
+	// Denials are those of the server snippet as it was written, even if it cannot be applied.
+	Denials []route.Directive
 }
 
 // Place is where a route stands.
@@ -69,9 +85,9 @@ type Place struct {
 	BackendTLS *route.BackendTLS
 }
 
-// Route makes a route with no Source and no targets.
+// Route makes a route with no Source, no Guards and no targets.
 func (c *Config) Route(at Place) route.Route {
-	if c.refused {
+	if c.Dropped || c.Refused {
 		return route.Route{Path: at.Path, Match: at.Match, Refuse: http.StatusServiceUnavailable}
 	}
 	r, profile := c.base, c.profile

@@ -15,12 +15,12 @@ import (
 
 var externalAuthRows = table.Group{Title: "External authentication", Rows: []table.Row{
 	{Name: "auth-url", Format: variableURL.OrAsBefore(anyURL), Risk: table.High, Invalid: problem.Dropped,
-		Doc: "Asked about each request: 2xx admits, 401 and 403 are passed on, and anything else gives 500."},
+		Guard: table.Asks, Doc: "Asked about each request: 2xx admits, 401 and 403 are passed on, and anything else gives 500."},
 	{Name: "auth-method", Format: table.Method, Invalid: problem.Refused, Needs: "auth-url", Doc: "The method of that request; by default GET."},
 	{Name: "auth-signin", Format: variableURL.OrAsBefore(anyURL), Risk: table.High, Needs: "auth-url", Doc: "Where a 401 is redirected."},
 	{Name: "auth-signin-redirect-param", Format: literalURL.Named("text"), Default: "rd", Risk: table.Medium, Needs: "auth-url", Doc: "The parameter that carries the original URL there."},
-	{Name: "auth-response-headers", Format: table.Headers, Risk: table.Medium, Invalid: problem.Refused, Needs: "auth-url", Doc: "Headers of the answer that go to the backend, in place of the client's."},
-	{Name: "auth-proxy-set-headers", Format: table.Reference, Risk: table.Medium, Needs: "auth-url", Doc: "A ConfigMap of headers for the service."},
+	{Name: "auth-response-headers", Format: table.Headers, Risk: table.Medium, Needs: "auth-url", Guard: table.Asks, Doc: "Headers of the answer that go to the backend, in place of the client's."},
+	{Name: "auth-proxy-set-headers", Format: table.Reference, Risk: table.Medium, Needs: "auth-url", Guard: table.Asks, Doc: "A ConfigMap of headers for the service."},
 	{Name: "auth-request-redirect", Format: literalURL.OrAsBefore(anyURL), Risk: table.Medium, Invalid: problem.Refused, Needs: "auth-url", Doc: "Replaces X-Auth-Request-Redirect."},
 	{Name: "auth-always-set-cookie", Format: table.Bool, Default: "false", Invalid: problem.Refused, Needs: "auth-url", Doc: "Passes the service's cookie on with errors too."},
 	{Name: "auth-cache-key", Format: variables, Risk: table.Medium, Needs: "auth-url", Doc: "Reuses an answer for requests with the same key."},
@@ -42,6 +42,7 @@ func (r *reader) externalAuth() {
 	switch {
 	case r.Has("auth-url"):
 		auth = readExternalAuth(r.Values, "", r.scope)
+		auth.profile.Verify = verifyAuth(r.Values, "auth-url", r.fleet.config.Values)
 		r.eachEntry("auth-proxy-set-headers", true, func(name, text string) *value.Flaw {
 			auth.profile.Directives = append(auth.profile.Directives, route.Line("proxy_set_header", name, text))
 			_, flaw := value.ParseTemplate(text, r.scope.Variables)
@@ -54,13 +55,30 @@ func (r *reader) externalAuth() {
 			auth.profile.KeepAlive = route.KeepAlive{Connections: min(connections, 1024), Requests: requests, Timeout: fmt.Sprintf("%ds", timeout)}
 		}
 	case !r.Bool("enable-global-auth"):
-		return
+		auth = nil
 	default:
 		r.inherit("global-auth-url", "global-auth-response-headers", "global-auth-snippet")
 	}
-	if auth != nil {
-		r.base.ExternalAuth, r.profile.ExternalAuth = &auth.route, &auth.profile
+	if auth == nil {
+		r.Lacks("auth-url", "auth-signin", "auth-response-headers", "auth-method", "auth-snippet", "auth-proxy-set-headers")
+		return
 	}
+	r.base.ExternalAuth, r.profile.ExternalAuth = &auth.route, &auth.profile
+}
+
+// verifyAuth decides whether the service's certificate is checked. ingress-nginx checks none, so a fleet that has made no
+// choice is told.
+func verifyAuth(v *table.Values, name string, fleet *table.Values) bool {
+	if !strings.HasPrefix(strings.ToLower(v.String(name)), "https:") || !fleet.Bool("auth-url-verify") {
+		return false
+	}
+	if !fleet.Has("auth-url-verify") && !fleet.Has("auth-url-ca-secret") {
+		v.Report(name, problem.NotAllowed, problem.Differs,
+			"the service's certificate is verified, which ingress-nginx does not do, so requests fail unless it is from a public CA and for this name",
+			`have the fleet set auth-url-verify to "true" if it is, name its CA in auth-url-ca-secret, or set auth-url-verify to "false"`)
+		v.Problems[len(v.Problems)-1].Need = problem.Need{Key: "auth-url-verify", Value: "false"}
+	}
+	return true
 }
 
 // readExternalAuth reads an Ingress's values, or with the prefix "global-" the fleet's.

@@ -43,9 +43,13 @@ func (r *reader) host() {
 		r.Host.PreferCiphers = r.OnOff("ssl-prefer-server-ciphers")
 	}
 	r.Host.Passthrough = r.Bool("ssl-passthrough")
-	for _, alias := range r.List("server-alias") {
+	written := r.List("server-alias")
+	if r.Rejected("server-alias") && !r.barred["server-alias"] {
+		written = value.List(r.Meant("server-alias")) // The Ingress is dropped, and keeps the names that can be read.
+	}
+	for _, alias := range written[:min(len(written), MaxAliases)] {
 		names, flaw := hostNames(alias)
-		if flaw != nil {
+		if flaw != nil && r.Has("server-alias") {
 			r.Report("server-alias", problem.InvalidValue, problem.Differs, flaw.Reason+", so this name is ignored", flaw.Fix)
 		}
 		r.Host.Aliases = append(r.Host.Aliases, names...)

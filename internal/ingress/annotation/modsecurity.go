@@ -10,10 +10,10 @@ import (
 )
 
 var modSecurityRows = table.Group{Title: "ModSecurity", Rows: []table.Row{
-	{Name: "enable-modsecurity", Format: table.Bool, Setting: "enable-modsecurity", Doc: "Inspects requests. It only logs, until a snippet says `SecRuleEngine On`."},
-	{Name: "enable-owasp-core-rules", Format: table.Bool, Default: "false", Needs: "enable-modsecurity", Doc: "Adds the OWASP Core Rule Set."},
+	{Name: "enable-modsecurity", Format: table.Bool, Setting: "enable-modsecurity", Guard: table.Asks, Doc: "Inspects requests. It only logs, until a snippet says `SecRuleEngine On`."},
+	{Name: "enable-owasp-core-rules", Format: table.Bool, Default: "false", Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Adds the OWASP Core Rule Set."},
 	{Name: "modsecurity-transaction-id", Format: variables, Risk: table.High, Invalid: problem.Dropped, Needs: "enable-modsecurity", Doc: "The id in its logs, such as `$request_id`."},
-	{Name: "modsecurity-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "enable-modsecurity", Doc: "Rules, after the fleet's."},
+	{Name: "modsecurity-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Rules, after the fleet's."},
 }}
 
 func (r *reader) modSecurity() {
@@ -23,10 +23,16 @@ func (r *reader) modSecurity() {
 			r.profile.ModSecurity = &route.ModSecurity{Rules: "SecRuleEngine Off\n"}
 		}
 	}
+	if !r.Has("enable-modsecurity") {
+		r.inherit("enable-modsecurity")
+	}
 	if !r.Bool("enable-modsecurity") {
+		if r.Meant("enable-modsecurity") == "" {
+			r.Lacks("enable-modsecurity", "modsecurity-snippet", "enable-owasp-core-rules")
+		}
 		return
 	}
-	r.inherit("modsecurity-snippet")
+	r.inherit("modsecurity-snippet", "enable-owasp-modsecurity-crs")
 	r.Template("modsecurity-transaction-id", r.scope.Variables)
 	own := route.ModSecurity{
 		Rules: fleets.Rules, CoreRules: fleets.CoreRules || r.Bool("enable-owasp-core-rules"),

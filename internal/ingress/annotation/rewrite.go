@@ -30,6 +30,7 @@ func (r *reader) rewrite() {
 	r.UseRegex = r.Bool("use-regex")
 	r.base.Rewrite = r.Template("rewrite-target", r.scope.Variables)
 	r.RewriteTarget = r.String("rewrite-target")
+	r.MaybeRegex = r.InDoubt("use-regex") || r.InDoubt("rewrite-target")
 	r.prefix = r.Template("x-forwarded-prefix", r.scope.Variables)
 	if r.prefix != nil && r.base.Rewrite == nil {
 		r.Report("x-forwarded-prefix", problem.NoEffect, problem.Same, "it does nothing without rewrite-target", "set rewrite-target too, or remove it")

@@ -14,9 +14,9 @@ import (
 
 // The first three rows stand in the order in which their snippets run.
 var snippetRows = table.Group{Title: "Snippets", Rows: []table.Row{
-	{Name: "server-snippet", Format: table.Snippet, Risk: table.Critical, Doc: "Directives for the whole host, `location` among them."},
-	{Name: "configuration-snippet", Format: table.Snippet, Risk: table.Critical, Doc: "Directives for the Ingress's paths."},
-	{Name: "auth-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "auth-url", Doc: "Directives for the request to `auth-url`."},
+	{Name: "server-snippet", Format: table.Snippet, Risk: table.Critical, Guard: snippet.MayDeny, Doc: "Directives for the whole host, `location` among them."},
+	{Name: "configuration-snippet", Format: table.Snippet, Risk: table.Critical, Guard: snippet.MayDeny, Doc: "Directives for the Ingress's paths."},
+	{Name: "auth-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "auth-url", Guard: table.Asks, Doc: "Directives for the request to `auth-url`."},
 	{Name: "stream-snippet", Risk: table.Critical, Inert: problem.Unsupported,
 		Doc: "it would let an Ingress open ports of the whole fleet; use the fleet's tcpServices and udpServices"},
 }}
@@ -24,14 +24,19 @@ var snippetRows = table.Group{Title: "Snippets", Rows: []table.Row{
 // acts reports whether a snippet is given and the fleet allows snippets.
 func (r *reader) acts(name string) bool {
 	allowed := r.fleet.config.Bool("allow-snippet-annotations")
-	if r.Has(name) && !allowed {
-		r.Report(name, problem.NotAllowed, problem.Same, "it is ignored, since the fleet allows no snippets",
-			`remove it, or have the fleet set allow-snippet-annotations to "true"`)
+	const fix = `remove it, or have the fleet set allow-snippet-annotations to "true"`
+	switch {
+	case !r.Has(name) || allowed:
+	case r.AsksGuard(name):
+		r.Refuse(name, problem.NotAllowed, "it may guard, and the fleet allows no snippets", fix)
+	default:
+		r.Report(name, problem.NotAllowed, problem.Same, "it is ignored, since the fleet allows no snippets", fix)
 	}
 	return r.Has(name) && allowed
 }
 
 func (r *reader) snippets() {
+	r.Host.Denials = snippet.Denials(r.Meant("server-snippet"))
 	server, path, auth := r.tree("server-snippet"), r.tree("configuration-snippet"), r.tree("auth-snippet")
 	nested, path, flaw := snippet.Unnest(path)
 	if flaw != nil {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Kind is the kind of a Kubernetes object.
@@ -54,7 +55,7 @@ const (
 	Unsupported Effect = "unsupported"
 	// Refused answers 503 or 403, or sets a part of the Ingress aside.
 	Refused Effect = "refused"
-	// Dropped serves nothing of the Ingress.
+	// Dropped answers 404 on all paths of the Ingress.
 	Dropped Effect = "dropped"
 )
 
@@ -86,10 +87,24 @@ type Problem struct {
 	Reason string `json:"reason"`
 	Fix    string `json:"fix"`
 	Effect Effect `json:"effect"`
+
+	// Other is the object that has to be corrected, if that is another, or with Duplicate the one that has the path too.
+	Other     Object `json:"-"`
+	Duplicate bool   `json:"-"`
+	Need      Need   `json:"-"`
 }
+
+// Need is what a fleet's spec lacks, to answer as ingress-nginx does: a binding of Host to the problem's namespace and to
+// Owner, or a Key of spec.config with its Value.
+type Need struct{ Host, Owner, Key, Value string }
 
 // String gives the field, the reason and the fix on one line.
 func (p Problem) String() string { return fmt.Sprintf("%s: %s; %s", p.Field, p.Reason, p.Fix) }
+
+// Repeats reports whether it is the same mistake as another, even if the rules before it have changed.
+func (p Problem) Repeats(other Problem) bool {
+	return p.Reason == other.Reason && (p.Field == other.Field || strings.HasPrefix(p.Field, "spec.") && strings.HasPrefix(other.Field, "spec."))
+}
 
 // Sorted puts problems in a stable order, in place, and removes repeats.
 func Sorted(problems []Problem) []Problem {

@@ -22,7 +22,16 @@ type Config struct {
 	Settings route.Settings
 	// Scope has the variables that the fleet's snippets define.
 	Scope snippet.Scope
+	// Closer is a key that may guard all paths and cannot be applied, or empty.
+	Closer string
+	// Fences are the paths that the fleet's snippets deny.
+	Fences []route.Fence
+
+	partial bool
 }
+
+// IsWhole reports whether no value had to be left out.
+func (c *Config) IsWhole() bool { return !c.partial && !c.AnyRejected() }
 
 // Read checks spec.config. allowLocal lets it name loopback addresses.
 func Read(fleet problem.Object, config map[string]string, allowLocal bool) *Config {
@@ -68,6 +77,14 @@ func Read(fleet problem.Object, config map[string]string, allowLocal bool) *Conf
 	if client := c.Template("limit-conn-zone-variable", c.Scope.Variables); c.Has("limit-conn-zone-variable") {
 		c.Settings.Limits.Client = client
 	}
+	for _, key := range []string{"block-cidrs", "block-user-agents", "block-referers", "http-snippet", "server-snippet", "location-snippet"} {
+		if c.Rejected(key) && c.AsksGuard(key) {
+			c.Closer = key
+		}
+	}
+	if c.Closer != "" {
+		c.Settings.Server = slices.Insert(c.Settings.Server, 0, route.Unavailable())
+	}
 	if c.Has("proxy-protocol-header-timeout") {
 		c.Settings.Stream = append(c.Settings.Stream, route.Line("proxy_protocol_timeout", c.String("proxy-protocol-header-timeout")))
 	}
@@ -77,7 +94,12 @@ func Read(fleet problem.Object, config map[string]string, allowLocal bool) *Conf
 // snippet leaves out only the directives that are refused, since one of them must not cost all hosts the others.
 func (c *Config) snippet(key string, context snippet.Context) []route.Directive {
 	directives, flaw := snippet.Parse(c.String(key))
-	if flaw != nil {
+	switch {
+	case flaw == nil:
+	case c.AsksGuard(key):
+		c.Refuse(key, problem.SnippetRefused, flaw.Reason, flaw.Fix)
+	default:
+		c.partial = true
 		c.Report(key, problem.SnippetRefused, problem.Unsupported, flaw.Reason+", so the snippet is left out", flaw.Fix)
 	}
 	for scope := c.Scope; ; {
@@ -91,10 +113,20 @@ func (c *Config) snippet(key string, context snippet.Context) []route.Directive 
 			if context != snippet.Stream {
 				c.Scope = scope
 			}
+			fences, _ := snippet.Fences(directives)
+			c.Fences = append(c.Fences, fences...)
 			return allowed
 		}
-		c.Report(key, problem.SnippetRefused, problem.Unsupported, flaw.Reason+", so it is left out", flaw.Fix)
-		directives = slices.Delete(directives, at, at+1)
+		var closes, everywhere bool
+		directives, closes, everywhere = scope.LeaveOut(directives, at, context)
+		if c.partial = true; everywhere {
+			c.Closer = key
+		}
+		if closes {
+			c.Report(key, problem.SnippetRefused, problem.Refused, flaw.Reason+", so it is left out, and since it may guard, the requests under it are refused", flaw.Fix)
+		} else {
+			c.Report(key, problem.SnippetRefused, problem.Unsupported, flaw.Reason+", so it is left out", flaw.Fix)
+		}
 	}
 }
 
@@ -170,12 +202,11 @@ func (c *Config) hsts() string {
 	return header
 }
 
-// blockCIDRs keeps the entries that are right, so that a typo unblocks nobody else.
 func (c *Config) blockCIDRs() []route.CIDR {
 	var blocked []route.CIDR
 	for _, entry := range c.List("block-cidrs") {
 		if cidr, flaw := value.ParseCIDR(entry); flaw != nil {
-			c.Report("block-cidrs", problem.InvalidValue, problem.Differs, flaw.Reason+", so this entry is ignored", flaw.Fix)
+			c.Refuse("block-cidrs", problem.InvalidValue, flaw.Reason, flaw.Fix)
 		} else {
 			blocked = append(blocked, cidr)
 		}

@@ -11,6 +11,7 @@ import (
 	"tidegate.dev/tidegate/internal/ingress/snippet"
 	"tidegate.dev/tidegate/internal/ingress/table"
 	"tidegate.dev/tidegate/internal/ingress/value"
+	"tidegate.dev/tidegate/internal/route"
 )
 
 const (
@@ -18,9 +19,6 @@ const (
 		"application/rss+xml application/vnd.ms-fontobject application/x-font-ttf application/x-web-app-manifest+json " +
 		"application/xhtml+xml application/xml font/opentype image/svg+xml image/x-icon text/css text/javascript " +
 		"text/plain text/x-component"
-	ciphers = "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:ECDHE-ECDSA-AES256-GCM-SHA384:" +
-		"ECDHE-RSA-AES256-GCM-SHA384:ECDHE-ECDSA-CHACHA20-POLY1305:ECDHE-RSA-CHACHA20-POLY1305:" +
-		"DHE-RSA-AES256-GCM-SHA384:DHE-RSA-AES128-GCM-SHA256"
 	logFormat = `$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" ` +
 		`"$http_user_agent" $request_length $request_time [$proxy_upstream_name] [$proxy_alternative_upstream_name] ` +
 		`$upstream_addr $upstream_response_length $upstream_response_time $upstream_status $req_id`
@@ -86,6 +84,7 @@ var Table = table.New("spec.config[%s]",
 		{Name: "annotations-risk-level", Format: table.AnyCaseOf(table.Risks...), Default: "High", Doc: "An Ingress with a riskier annotation is not served."},
 		{Name: "annotation-value-word-blocklist", Format: list, Doc: "An Ingress with one of these words in an annotation is not served."},
 		{Name: "allow-cross-namespace-resources", Format: table.Bool, Default: "false", Doc: "Lets annotations name Secrets and ConfigMaps of other namespaces."},
+		{Name: "allow-cross-namespace-services", Format: table.Bool, Default: "false", Doc: "Lets an ExternalName Service name a Service of another namespace."},
 		{Name: "global-allowed-response-headers", Format: table.Headers, Doc: "The names that `custom-headers` may set."},
 		{Name: "strict-validate-path-type", Format: table.Bool, Default: "true", Doc: "Reports regex characters in Prefix and Exact paths."},
 		{Name: "proxy-ssl-location-only", Format: table.Bool, Default: "false", Doc: "Keeps `proxy-ssl-secret` from the host's other Ingresses."},
@@ -119,20 +118,22 @@ var Table = table.New("spec.config[%s]",
 		{Name: "proxy-redirect-to", Format: table.Text, Default: "off", Doc: inherited},
 		{Name: "limit-rate", Format: table.Count, Default: "0", Doc: inherited},
 		{Name: "limit-rate-after", Format: table.Count, Default: "0", Doc: inherited},
-		{Name: "whitelist-source-range", Format: ranges, Invalid: problem.Refused, Doc: "The default of `allowlist-source-range`."},
-		{Name: "denylist-source-range", Format: ranges, Invalid: problem.Refused, Doc: inherited},
+		{Name: "whitelist-source-range", Format: ranges, Guard: table.Asks, Doc: "The default of `allowlist-source-range`."},
+		{Name: "denylist-source-range", Format: ranges, Guard: table.Asks, Doc: inherited},
 	}},
 	table.Group{Title: "Authentication for all Ingresses", Rows: []table.Row{
-		{Name: "global-auth-url", Format: table.Text, Invalid: problem.Refused, Doc: "`auth-url` for each Ingress that has none and does not opt out."},
+		{Name: "global-auth-url", Format: table.Text, Guard: table.Asks, Doc: "`auth-url` for each Ingress that has none and does not opt out."},
 		{Name: "global-auth-method", Format: table.Method, Needs: "global-auth-url", Doc: "Its `auth-method`."},
 		{Name: "global-auth-signin", Format: table.Text, Needs: "global-auth-url", Doc: "Its `auth-signin`."},
 		{Name: "global-auth-signin-redirect-param", Format: table.Chars("text", "-._~"), Default: "rd", Needs: "global-auth-url", Doc: "Its `auth-signin-redirect-param`."},
-		{Name: "global-auth-response-headers", Format: table.Headers, Invalid: problem.Refused, Needs: "global-auth-url", Doc: "Its `auth-response-headers`."},
+		{Name: "global-auth-response-headers", Format: table.Headers, Invalid: problem.Refused, Needs: "global-auth-url", Guard: table.Asks, Doc: "Its `auth-response-headers`."},
 		{Name: "global-auth-request-redirect", Format: table.Text, Needs: "global-auth-url", Doc: "Its `auth-request-redirect`."},
 		{Name: "global-auth-always-set-cookie", Format: table.Bool, Default: "false", Needs: "global-auth-url", Doc: "Its `auth-always-set-cookie`."},
 		{Name: "global-auth-cache-key", Format: table.Text, Needs: "global-auth-url", Doc: "Its `auth-cache-key`."},
 		{Name: "global-auth-cache-duration", Format: table.CacheTimes, Default: "200 202 401 5m", Needs: "global-auth-url", Doc: "Its `auth-cache-duration`."},
 		{Name: "global-auth-snippet", Format: table.Snippet, Needs: "global-auth-url", Doc: "Its `auth-snippet`."},
+		{Name: "auth-url-verify", Format: table.Bool, Default: "true", Doc: "Checks the certificate of an https `auth-url` or `global-auth-url`, against the system's roots and `auth-url-ca-secret`."},
+		{Name: "auth-url-ca-secret", Format: qualified, Doc: "A Secret whose `ca.crt` has further CAs for that check."},
 		{Name: "no-auth-locations", Format: list, Default: acme, Doc: "Rules whose path starts with one of these ask for no password and no service."},
 	}},
 	table.Group{Title: "Clients' connections", Rows: []table.Row{
@@ -148,9 +149,9 @@ var Table = table.New("spec.config[%s]",
 		{Name: "http2-max-concurrent-streams", Format: positive, Default: "128", Doc: "Streams on one connection."},
 		{Name: "disable-ipv6", Format: table.Bool, Default: "false", Doc: "Listens on IPv4 only."},
 		{Name: "reuse-port", Format: table.Bool, Default: "true", Doc: "Gives each worker its own listening socket."},
-		{Name: "block-cidrs", Format: list.Named(table.CIDRs.Name), Doc: "Clients that get 403 on every host."},
-		{Name: "block-user-agents", Format: mapKeys, Doc: "User agents that get 403."},
-		{Name: "block-referers", Format: mapKeys, Doc: "Referrers that get 403."},
+		{Name: "block-cidrs", Format: list.Named(table.CIDRs.Name), Guard: table.Asks, Doc: "Clients that get 403 on every host."},
+		{Name: "block-user-agents", Format: mapKeys, Guard: table.Asks, Doc: "User agents that get 403."},
+		{Name: "block-referers", Format: mapKeys, Guard: table.Asks, Doc: "Referrers that get 403."},
 		{Name: "limit-req-status-code", Format: status, Default: "503", Doc: "The answer past `limit-rps` or `limit-rpm`."},
 		{Name: "limit-conn-status-code", Format: status, Default: "503", Doc: "The answer past `limit-connections`."},
 		{Name: "limit-conn-zone-variable", Format: table.Text, Default: "$binary_remote_addr", Doc: "What tells clients apart for those limits."},
@@ -166,7 +167,7 @@ var Table = table.New("spec.config[%s]",
 	}},
 	table.Group{Title: "TLS", Rows: []table.Row{
 		{Name: "ssl-protocols", Format: table.Pattern("protocols", `^\s*((SSLv[23]|TLSv1(\.[123])?)(\s+|$))+$`, "TLSv1.2 TLSv1.3"), Default: "TLSv1.2 TLSv1.3", Doc: "The versions offered."},
-		{Name: "ssl-ciphers", Format: table.Chars(table.Ciphers.Name, "!:+-_@=, \n"), Default: ciphers, Doc: "The ciphers of TLS 1.2."},
+		{Name: "ssl-ciphers", Format: table.Chars(table.Ciphers.Name, "!:+-_@=, \n"), Default: route.DefaultCiphers, Doc: "The ciphers of TLS 1.2."},
 		{Name: "ssl-ecdh-curve", Format: table.Chars("curves", "-_:"), Default: "auto", Doc: "The curves offered."},
 		{Name: "ssl-dh-param", Format: qualified, Doc: "A Secret with `dhparam.pem`, for DHE ciphers."},
 		{Name: "ssl-buffer-size", Format: table.Buffer, Default: "4k", Doc: "The size of a record."},
@@ -245,15 +246,15 @@ var Table = table.New("spec.config[%s]",
 		{Name: "otel-schedule-delay-millis", Format: positive, Default: "5000", Doc: "Time between exports."},
 	}},
 	table.Group{Title: "ModSecurity", Rows: []table.Row{
-		{Name: "enable-modsecurity", Format: table.Bool, Default: "false", Doc: "Inspects every Ingress that does not opt out."},
-		{Name: "enable-owasp-modsecurity-crs", Format: table.Bool, Default: "false", Needs: "enable-modsecurity", Doc: "Adds the OWASP Core Rule Set."},
-		{Name: "modsecurity-snippet", Format: table.Snippet, Needs: "enable-modsecurity", Doc: "Rules for all of them."},
+		{Name: "enable-modsecurity", Format: table.Bool, Default: "false", Guard: table.Asks, Doc: "Inspects every Ingress that does not opt out."},
+		{Name: "enable-owasp-modsecurity-crs", Format: table.Bool, Default: "false", Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Adds the OWASP Core Rule Set."},
+		{Name: "modsecurity-snippet", Format: table.Snippet, Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Rules for all of them."},
 	}},
 	table.Group{Title: "Snippets", Rows: []table.Row{
 		{Name: "main-snippet", Format: table.Snippet, Doc: "Directives at the top level."},
-		{Name: "http-snippet", Format: table.Snippet, Doc: "Directives in `http`, such as `map`."},
-		{Name: "server-snippet", Format: table.Snippet, Doc: "Directives for every host."},
-		{Name: "location-snippet", Format: table.Snippet, Doc: "Directives for every path."},
+		{Name: "http-snippet", Format: table.Snippet, Guard: snippet.MayDeny, Doc: "Directives in `http`, such as `map`."},
+		{Name: "server-snippet", Format: table.Snippet, Guard: snippet.MayDeny, Doc: "Directives for every host."},
+		{Name: "location-snippet", Format: table.Snippet, Guard: snippet.MayDeny, Doc: "Directives for every path."},
 		{Name: "stream-snippet", Format: table.Snippet, Doc: "Directives in `stream`."},
 	}},
 	table.Group{Title: "TCP and UDP", Rows: []table.Row{

@@ -68,16 +68,13 @@ func placeOf(location route.Directive) (modifier, path string) {
 // assigned is the index of the argument that names a variable to be set, or -1.
 func assigned(d route.Directive) int {
 	switch {
-	case isLookup(d.Name):
+	case d.IsLookup():
 		return len(d.Args) - 1
 	case len(d.Args) > 0 && (d.Name == "set" || d.Name == "auth_request_set" || strings.HasPrefix(d.Name, "set_") && d.Name != "set_real_ip_from"):
 		return 0
 	}
 	return -1
 }
-
-// isLookup is true of the blocks that hold keys and values instead of directives.
-func isLookup(name string) bool { return name == "map" || name == "geo" || name == "split_clients" }
 
 // Check returns the directives for a context as they are to be written. With a flaw, at is the index
 // of the directive that has it.
@@ -112,7 +109,7 @@ func (s Scope) check(d route.Directive, context Context) (route.Directive, *valu
 	if flaw := s.arguments(&d, context); flaw != nil {
 		return d, refusal("in the directive "+value.Quote(d.Name)+", "+flaw.Reason, flaw.Fix)
 	}
-	if d.IsBlock && !isLookup(d.Name) {
+	if d.IsBlock && !d.IsLookup() {
 		var flaw *value.Flaw
 		d.Block, _, flaw = s.Check(d.Block, inner)
 		return d, flaw
@@ -137,7 +134,7 @@ func inside(name string, context Context) Context {
 		return streamServer
 	case name == "upstream":
 		return upstream
-	case isLookup(name):
+	case route.Line(name).IsLookup():
 		return context
 	}
 	return 0

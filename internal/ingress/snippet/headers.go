@@ -106,7 +106,7 @@ func LineBreakGuard(directives []route.Directive) []route.Directive {
 	}) {
 		return nil
 	}
-	return []route.Directive{{Name: "if", Args: []string{"$uri", "~", `[\r\n]`}, IsBlock: true, Block: []route.Directive{route.Line("return", "400")}}}
+	return []route.Directive{{Name: "if", Args: route.LineBreakTest, IsBlock: true, Block: []route.Directive{route.Line("return", "400")}}}
 }
 
 // Splittable finds a variable beyond that guard through which a client could add a header of its own, or gives "".

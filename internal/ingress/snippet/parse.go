@@ -4,6 +4,7 @@ package snippet
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -19,7 +20,7 @@ const (
 	maxWord = 4000
 )
 
-// Parse reads NGINX's syntax. It refuses Lua by name, since a Lua block has a syntax of its own.
+// Parse reads NGINX's syntax. Of a Lua block it keeps only the name, which no allowlist has.
 func Parse(text string) ([]route.Directive, *value.Flaw) {
 	if flaw := checkText(text); flaw != nil {
 		return nil, flaw
@@ -72,7 +73,11 @@ func (p *parser) block(depth int) ([]route.Directive, *value.Flaw) {
 		}
 		d := route.Directive{Name: words[0], Args: words[1:], IsBlock: end == '{'}
 		if d.IsBlock && strings.HasSuffix(d.Name, "_lua_block") {
-			return nil, notAllowed(d.Name)
+			if !p.skipLua() {
+				return nil, notAllowed(d.Name)
+			}
+			directives = append(directives, d)
+			continue
 		}
 		if d.Name == "if" {
 			if d.Args = unbracket(d.Args); d.Args == nil {
@@ -86,6 +91,33 @@ func (p *parser) block(depth int) ([]route.Directive, *value.Flaw) {
 		}
 		directives = append(directives, d)
 	}
+}
+
+// luaToken finds a brace, or what can hide one: the start of a long string or comment, a comment, or a string.
+var luaToken = regexp.MustCompile(`[{}]|(?:--)?\[(=*)\[|--.*|"(?:\\(?s:.)|[^"\\])*"|'(?:\\(?s:.)|[^'\\])*'`)
+
+// skipLua goes past the brace that ends a Lua block, and reports whether there is one.
+func (p *parser) skipLua() bool {
+	for depth := 1; depth > 0; {
+		rest := p.text[p.at:]
+		at := luaToken.FindStringSubmatchIndex(rest)
+		if at == nil {
+			return false
+		}
+		p.at += at[1]
+		switch token := rest[at[0]:at[1]]; {
+		case token == "{":
+			depth++
+		case token == "}":
+			depth--
+		case at[2] >= 0:
+			inside, _, closed := strings.Cut(p.text[p.at:], "]"+rest[at[2]:at[3]]+"]")
+			if p.at += len(inside); !closed {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // unbracket returns nil for a condition that is not in brackets.

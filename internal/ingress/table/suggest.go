@@ -1,36 +1,58 @@
 package table
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
-// suggest is the fix for an unknown name.
-func (t *Table) suggest(name string) string {
+// Nearest is the row that an unknown name most likely stands for, or nil.
+func (t *Table) Nearest(name string) *Row {
+	plain := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
+	for _, other := range otherNames {
+		if row := t.rows[other.row]; row != nil && t.rows[plain] == nil && other.pattern.MatchString(plain) {
+			return row
+		}
+	}
 	// Past a third of its length, a name is another name rather than a slip.
-	best, nearest := "", max(2, len(name)/3)+1
-	plain := strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	var best *Row
+	nearest := max(2, len(name)/3) + 1
 	for _, group := range t.Groups {
-		for _, row := range group.Rows {
+		for i, row := range group.Rows {
 			if d := Distance(plain, row.Name); d < nearest {
-				best, nearest = row.Name, d
+				best, nearest = &group.Rows[i], d
 			}
 		}
 	}
-	if known, ok := otherNames[plain]; ok && t.rows[known] != nil {
-		best = known
-	}
-	if best == "" {
-		return "remove it"
-	}
-	return "write " + best + ", if that is what you meant"
+	return best
 }
 
-// otherNames are those of NGINX, of other controllers and of old versions, which no spelling rule would find.
-var otherNames = map[string]string{
-	"client-max-body-size": "proxy-body-size",
-	"max-body-size":        "proxy-body-size",
-	"secure-backends":      "backend-protocol",
-	"grpc-backend":         "backend-protocol",
-	"enable-opentracing":   "enable-opentelemetry",
-	"keepalive-timeout":    "keep-alive",
+type otherName struct {
+	pattern *regexp.Regexp
+	row     string
+}
+
+func alias(pattern, row string) otherName {
+	return otherName{regexp.MustCompile("^(" + pattern + ")$"), row}
+}
+
+// otherNames are those of NGINX, of other controllers, of old versions and of the other table, which no spelling rule
+// would find. The first whose row is in the table counts.
+var otherNames = []otherName{
+	alias(`(client-)?max-body-size`, "proxy-body-size"),
+	alias(`secure-backends|grpc-backend`, "backend-protocol"),
+	alias(`enable-opentracing`, "enable-opentelemetry"),
+	alias(`keepalive-timeout`, "keep-alive"),
+	alias(`(ip-)?(white|allow)-?list(-(source|range|ip|cidr).*)?|allowed-(source|ip|cidr).*`, "whitelist-source-range"),
+	alias(`(ip-)?(black|deny|block)-?list(-(source|range|ip|cidr).*)?`, "denylist-source-range"),
+	alias(`(enable-)?basic-?auth.*|auth-basic.*`, "auth-type"),
+	alias(`(global-|external-)?auth-(url|request)`, "auth-url"),
+	alias(`(external-)?auth-(url|request)`, "global-auth-url"),
+	alias(`(auth-tls|ssl)-(verify|verify-client|client-certificate|ca|ca-secret)`, "auth-tls-secret"),
+	alias(`(use-)?mod-?security(-enabled?)?`, "enable-modsecurity"),
+	alias(`(enable-)?owasp-.*`, "enable-owasp-core-rules"),
+	alias(`(enable-)?owasp-.*`, "enable-owasp-modsecurity-crs"),
+	alias(`location-snippets?`, "configuration-snippet"),
+	alias(`configuration-snippet`, "location-snippet"),
 }
 
 // Distance counts the insertions, deletions and replacements that turn a into b.

@@ -39,11 +39,19 @@ type Row struct {
 	Risk    Risk
 	// Invalid is what a flawed value does; when empty, the value is ignored.
 	Invalid problem.Effect
+	// Guard, for a name that keeps requests from backends, tells whether a text asks for that. If it does, and the name is
+	// misspelt or the value is flawed, requests are refused.
+	Guard func(text string) bool
 	// Needs is another name that must be set, and not to false, for this one to be read.
 	Needs string
 	// Inert is the effect of a name that does nothing here: Same, or Unsupported. Doc then says why.
 	Inert problem.Effect
 	Doc   string
+}
+
+// Asks is the Guard of most rows: any text does that is neither empty nor a way to say no.
+func Asks(text string) bool {
+	return !slices.Contains([]string{"", "false", "f", "0", "off", "no", "none"}, strings.ToLower(strings.TrimSpace(text)))
 }
 
 // Group is the rows of one feature.
@@ -81,9 +89,11 @@ func (t *Table) Field(name string) string { return fmt.Sprintf(t.field, name) }
 type Values struct {
 	Problems []problem.Problem
 
-	table    *Table
-	object   problem.Object
-	given    map[string]string
+	table  *Table
+	object problem.Object
+	given  map[string]string
+	// misspelt has the texts of unknown names, under the rows that they most likely stand for.
+	misspelt map[string]string
 	valid    map[string]string
 	rejected map[string]bool
 	fleet    *Values
@@ -91,12 +101,15 @@ type Values struct {
 
 // Read checks what an object has given. fleet holds the values that rows name as their Setting.
 func (t *Table) Read(object problem.Object, given map[string]string, fleet *Values) *Values {
-	v := &Values{table: t, object: object, given: given, valid: map[string]string{}, rejected: map[string]bool{}, fleet: fleet}
+	v := &Values{
+		table: t, object: object, given: given, fleet: fleet,
+		misspelt: map[string]string{}, valid: map[string]string{}, rejected: map[string]bool{},
+	}
 	var dependent []*Row
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		switch row := t.rows[name]; {
 		case row == nil:
-			v.Report(name, problem.UnknownName, problem.Same, "this name is unknown, and ignored", t.suggest(name))
+			v.unknown(name)
 		case row.Needs != "":
 			dependent = append(dependent, row)
 		default:
@@ -111,6 +124,31 @@ func (t *Table) Read(object problem.Object, given map[string]string, fleet *Valu
 		}
 	}
 	return v
+}
+
+func (v *Values) unknown(name string) {
+	row, fix := v.table.Nearest(name), "remove it"
+	if row != nil {
+		fix = "write " + row.Name + ", if that is what you meant"
+	}
+	if row == nil || !v.Mistake(row, v.given[name]) {
+		v.Report(name, problem.UnknownName, problem.Same, "this name is unknown, and ignored", fix)
+		return
+	}
+	v.Report(name, problem.UnknownName, problem.Refused, "this name is unknown, and seems to ask for a guard, so "+consequence(problem.Refused), fix+", or remove it")
+}
+
+// Mistake notes a text that was meant for a row but stands under another name. It reports whether a guard is lost by that.
+func (v *Values) Mistake(row *Row, text string) bool {
+	if strings.TrimSpace(v.given[row.Name]) != "" || strings.TrimSpace(text) == "" {
+		return false
+	}
+	v.misspelt[row.Name] += text
+	if row.Guard == nil || !row.Guard(text) {
+		return false
+	}
+	v.rejected[row.Name] = true
+	return true
 }
 
 func (v *Values) isOn(name string) bool {
@@ -142,13 +180,21 @@ func (v *Values) read(row *Row, text string) {
 
 // Reject forgets a value, and reports its flaw with the row's effect.
 func (v *Values) Reject(name string, flaw *value.Flaw) {
-	delete(v.valid, name)
-	v.rejected[name] = true
+	v.Forget(name)
 	effect := cmp.Or(v.row(name).Invalid, problem.Same)
+	if effect == problem.Same && v.AsksGuard(name) {
+		effect = problem.Refused
+	}
 	if effect == problem.Same && flaw.Upstream == value.Passes {
 		effect = problem.Differs
 	}
 	v.Report(name, problem.InvalidValue, effect, flaw.Reason+", so "+consequence(effect), flaw.Fix)
+}
+
+// Forget counts a value as rejected, and reports nothing.
+func (v *Values) Forget(name string) {
+	delete(v.valid, name)
+	v.rejected[name] = true
 }
 
 func consequence(effect problem.Effect) string {
@@ -165,6 +211,7 @@ func consequence(effect problem.Effect) string {
 // Refuse reports a broken security setting.
 func (v *Values) Refuse(name string, cause problem.Cause, reason, fix string) {
 	v.rejected[name] = true
+	v.Problems = slices.DeleteFunc(v.Problems, func(p problem.Problem) bool { return p.Cause == problem.NoEffect && p.Field == v.table.Field(name) })
 	v.Report(name, cause, problem.Refused, reason+", so "+consequence(problem.Refused), fix)
 }
 
@@ -188,6 +235,43 @@ func (v *Values) Has(name string) bool { return v.valid[v.row(name).Name] != "" 
 
 // Rejected reports whether the object gave a value that could not be used.
 func (v *Values) Rejected(name string) bool { return v.rejected[v.row(name).Name] }
+
+// AnyRejected reports whether that is true of any name.
+func (v *Values) AnyRejected() bool { return len(v.rejected) > 0 }
+
+// Meant is the object's text for a name, be it flawed or under a misspelling of the name.
+func (v *Values) Meant(name string) string {
+	return strings.TrimSpace(cmp.Or(v.misspelt[name], v.given[name]))
+}
+
+// AsksGuard reports whether that text asks for a guard.
+func (v *Values) AsksGuard(name string) bool {
+	guard := v.row(name).Guard
+	return guard != nil && guard(v.Meant(name))
+}
+
+// LostGuard reports whether the object asks for any guard with a value that could not be used.
+func (v *Values) LostGuard() bool {
+	for name := range v.rejected {
+		if v.table.rows[name] != nil && v.AsksGuard(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// InDoubt reports whether the object seems to turn a name on, with a flawed value or under a misspelling.
+func (v *Values) InDoubt(name string) bool { return !v.Has(name) && Asks(v.Meant(name)) }
+
+// Lacks refuses requests if any of the names is given, and says so, since each is a part of a guard that needs another.
+func (v *Values) Lacks(needed string, names ...string) {
+	for _, name := range names {
+		if Asks(v.Meant(name)) && !v.rejected[needed] {
+			v.Refuse(name, problem.InvalidValue, "it guards nothing without "+needed, "set "+needed+" too, or remove it")
+			v.rejected[needed], v.misspelt[needed] = true, v.Meant(name)
+		}
+	}
+}
 
 // String is the value in force.
 func (v *Values) String(name string) string {
@@ -267,3 +351,6 @@ func (v *Values) Template(name string, defined value.Variables) route.Template {
 
 // Written is the object's own text, with any white space round it.
 func (v *Values) Written(name string) string { return v.given[name] }
+
+// Object is the one whose values they are.
+func (v *Values) Object() problem.Object { return v.object }

@@ -4,20 +4,18 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+
+	"tidegate.dev/tidegate/internal/route"
 )
 
-// awsMetadata is where AWS serves a node's credentials over IPv6. Over IPv4, every cloud does so at a link-local address.
-var awsMetadata = netip.MustParseAddr("fd00:ec2::254")
-
-// IsLocal reports whether a host, as written, is the proxy's own pod or its node's link.
+// IsLocal reports whether a host, as written, is one that no route may lead to; see route.IsForbidden.
 func IsLocal(host string) bool {
 	host = strings.ToLower(strings.TrimSuffix(strings.Trim(host, "[]"), "."))
 	address, err := netip.ParseAddr(host)
 	if err != nil {
 		return host == "localhost" || strings.HasSuffix(host, ".localhost")
 	}
-	address = address.Unmap().WithZone("")
-	return address.IsLoopback() || address.IsUnspecified() || address.IsLinkLocalUnicast() || address == awsMetadata
+	return route.IsForbidden(address)
 }
 
 // httpURL takes a host that is written out or starts with a variable, a port, and whatever follows.
@@ -31,7 +29,7 @@ func CheckTarget(url string, allowLocal bool) *Flaw {
 		return Invalid(url, "is not an http or https URL with a host", `write it as "http://NAME.NAMESPACE.svc.cluster.local/PATH"`)
 	}
 	if host, _, _ := strings.Cut(parts[1], "$"); !allowLocal && IsLocal(host) {
-		return Unusable(host, "is a loopback or link-local address", "name a Service or an outside host")
+		return Unusable(host, "is a loopback, link-local or metadata address", "name a Service or an outside host")
 	}
 	return nil
 }

@@ -18,7 +18,10 @@ func (r *renderer) forward(owner directive, body, around directives) directives 
 		url := body[at].Args[0]
 		fixed := fixedURL.FindStringSubmatch(url)
 		if fixed != nil && slices.ContainsFunc(r.settings.HTTP, func(d directive) bool { return d.Name == "upstream" && slices.Equal(d.Args, fixed[2:3]) }) {
-			return body
+			if owner.Name != "location" {
+				return body
+			}
+			return r.unforged(r.withInheritedHeaders(body, around))
 		}
 		name := "tg_url_" + digest(url)
 		r.urls[name] = mapping("$"+name, "", "default", url)
@@ -37,18 +40,28 @@ func (r *renderer) forward(owner directive, body, around directives) directives 
 			}
 		}
 	}
-	if owner.Name != "location" || !contains(body, isLuaRewrite) {
+	if owner.Name != "location" || !contains(body, func(d directive) bool { return d.Name == "proxy_pass" }) {
 		return body
 	}
-	// The defaults of these two would name our upstream. One proxy_set_header drops all inherited ones.
-	if !has(body, "proxy_set_header") {
-		body = append(body, slices.DeleteFunc(slices.Clone(around), func(d directive) bool { return d.Name != "proxy_set_header" })...)
+	if body = r.unforged(r.withInheritedHeaders(body, around)); !contains(body, isLuaRewrite) {
+		return body
 	}
+	// The defaults of these two would name our upstream.
 	defaults := headers("Host", "$tg_pass_host")
 	if !has(around, "proxy_ssl_name") {
 		defaults = append(defaults, line("proxy_ssl_name", "$tg_pass_host"))
 	}
 	return layer(defaults, body)
+}
+
+// withInheritedHeaders writes out what a location inherits, since one proxy_set_header of ours would drop it all.
+func (r *renderer) withInheritedHeaders(body, around directives) directives {
+	for _, above := range []directives{around, r.settings.HTTP} {
+		if !has(body, "proxy_set_header") {
+			body = append(body, slices.DeleteFunc(slices.Clone(above), func(d directive) bool { return d.Name != "proxy_set_header" })...)
+		}
+	}
+	return body
 }
 
 // defaultRedirect is what `proxy_redirect default` would mean with the URL as it was written.

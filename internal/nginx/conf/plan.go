@@ -62,8 +62,8 @@ type Plan struct {
 	// SharedHosts are those of its hosts that one of Servers would otherwise capture; see Server.Captures.
 	SharedHosts []string
 	Servers     []*Server
-	// Passthrough maps a host to its address.
-	Passthrough map[string]string
+	// Passthrough is by host.
+	Passthrough map[string]*route.Passthrough
 	// DictionaryBytes is the size of the records' shared memory. A new size gives a new, empty dictionary.
 	DictionaryBytes int
 }
@@ -98,16 +98,10 @@ type Server struct {
 	route.Server
 	Host, AliasOf string
 	// Paths are the host's own, where they have to compete with the locations of its snippet.
-	Paths    []Path
+	Paths    []route.Written
 	Profiles []*Profile `json:"-"`
 	// ID follows from the content, without Profiles.
 	ID string `json:"-"`
-}
-
-// Path is a route's path, and how it matches.
-type Path struct {
-	Path  string
-	Match route.Match
 }
 
 // ServerOf returns the server that a host needs, with no Profiles yet, or nil if the shared one will do.
@@ -117,8 +111,13 @@ func ServerOf(h *route.Host) *Server {
 	}
 	s := &Server{Server: *h.Server, Host: h.Name, AliasOf: h.AliasOf}
 	if slices.ContainsFunc(s.Directives, isPrefixLocation) || slices.ContainsFunc(s.Directives, isRegexLocation) {
+		denies := route.Denials(s.Directives) != nil
 		for _, r := range h.Routes {
-			s.Paths = append(s.Paths, Path{r.Path, r.Match})
+			if denies && r.Written != nil {
+				s.Paths = append(s.Paths, *r.Written) // As a regex it would outrank every plain location that denies.
+			} else {
+				s.Paths = append(s.Paths, route.Written{Path: r.Path, Match: r.Match})
+			}
 		}
 	}
 	s.ID = "s" + digest(s)

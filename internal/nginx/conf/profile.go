@@ -45,13 +45,13 @@ func (r *renderer) profile(p *Profile, s *Server) directives {
 		}
 		body = append(body, lua("access", "satisfy"), content)
 		unguarded := slices.DeleteFunc(proxying, func(d directive) bool { return isScript(d) || isGuard(d) || d.Name == "mirror" })
-		others = append(others, block("location", words(second), slices.Concat(unguarded, directives{line("allow", "all")}, r.pass(p))...))
+		others = append(others, block("location", words(second), slices.Concat(unguarded, directives{line("allow", "all")}, r.pass(p, s))...))
 	case anyOne:
-		body = slices.Concat(body, directives{lua("access", "satisfy")}, r.pass(p))
+		body = slices.Concat(body, directives{lua("access", "satisfy")}, r.pass(p, s))
 	case p.ExternalAuth != nil:
-		body = slices.Concat(body, directives{lua("access", "admitted")}, r.pass(p))
+		body = slices.Concat(body, directives{lua("access", "admitted")}, r.pass(p, s))
 	default:
-		body = append(body, r.pass(p)...)
+		body = append(body, r.pass(p, s)...)
 	}
 	return append(others, block("location", words(p.Location()), body...))
 }
@@ -100,7 +100,8 @@ func (r *renderer) guards(p *Profile, anyOne bool) directives {
 // proxying is all of a profile's directives but the ones that choose its handlers.
 func (r *renderer) proxying(p *Profile, clients *route.ClientAuth, guards directives) directives {
 	timeouts := r.settings.Timeouts
-	own := slices.Concat(r.forwardedHeaders(p.Protocol), clientHeaders(clients), fastCGIParameters(p.Protocol), r.backendTLS(p), guards, directives{
+	headers := slices.Concat(r.forwardedHeaders(p.Protocol), clientHeaders(clients))
+	own := slices.Concat(headers, fastCGIParameters(p.Protocol, headers), r.backendTLS(p), guards, directives{
 		line("proxy_connect_timeout", strconv.Itoa(timeouts.Connect)),
 		line("proxy_send_timeout", strconv.Itoa(timeouts.Send)),
 		line("proxy_read_timeout", strconv.Itoa(timeouts.Read)),
@@ -163,61 +164,3 @@ func (r *renderer) adopt(list directives, protocol route.Protocol) directives {
 }
 
 func isGRPC(protocol route.Protocol) bool { return protocol == route.GRPC || protocol == route.GRPCS }
-
-func headers(pairs ...string) directives {
-	var list directives
-	for pair := range slices.Chunk(pairs, 2) {
-		list = append(list, line("proxy_set_header", pair[0], pair[1]))
-	}
-	return list
-}
-
-// forwardedFor is the value of X-Forwarded-For.
-func (r *renderer) forwardedFor() string {
-	if f := r.settings.Forwarding; f.UseHeaders && f.AppendFor {
-		return "$tg_forwarded_for"
-	}
-	return "$remote_addr"
-}
-
-// forwardedHeaders are repeated in each location, since one proxy_set_header there drops all inherited ones.
-func (r *renderer) forwardedHeaders(protocol route.Protocol) directives {
-	f := r.settings.Forwarding
-	scheme, port := "$pass_access_scheme", "$pass_port"
-	if !f.UseHeaders && !r.settings.Listen.ProxyProtocol {
-		scheme, port = "$scheme", "$pass_server_port" // The same values, with one step less.
-	}
-	list := headers(
-		"Host", "$tg_host",
-		"X-Request-ID", "$req_id",
-		"X-Real-IP", "$remote_addr",
-		"X-Forwarded-For", r.forwardedFor(),
-		"X-Forwarded-Host", "$best_http_host",
-		"X-Forwarded-Port", port,
-		"X-Forwarded-Proto", scheme,
-		"X-Forwarded-Scheme", scheme,
-		"X-Scheme", scheme,
-		"X-Original-Forwarded-For", headerVariable(f.ForHeader),
-		"X-Original-Forwarded-Host", headerVariable(f.HostHeader),
-		"Proxy", "", // CGI programs would take it for HTTP_PROXY.
-	)
-	if !isGRPC(protocol) {
-		list = append(list, headers("Upgrade", "$http_upgrade", "Connection", "$tg_connection")...)
-	}
-	if f.OriginalURI {
-		list = append(list, headers("X-Original-URI", "$request_uri")...)
-	}
-	return list
-}
-
-func clientHeaders(auth *route.ClientAuth) directives {
-	if auth == nil {
-		return nil
-	}
-	certificate := ""
-	if auth.PassCertificate {
-		certificate = "$ssl_client_escaped_cert"
-	}
-	return headers("ssl-client-verify", "$ssl_client_verify", "ssl-client-subject-dn", "$ssl_client_s_dn",
-		"ssl-client-issuer-dn", "$ssl_client_i_dn", "ssl-client-cert", certificate)
-}

@@ -73,6 +73,9 @@ func (r *renderer) servers() directives {
 func (r *renderer) server(s *Server, isDefault bool, names []string) directive {
 	body := append(r.listeners(isDefault), line("server_name", names...))
 	body = append(body, lua("header_filter", "dismiss")) // The router does the same, but a snippet can answer before it.
+	if r.screensFirst(s) {
+		body = append(body, lua("server_rewrite", "screen"))
+	}
 	if s.AliasOf != "" {
 		body = append(body, line("set", "$tg_server_name", s.AliasOf))
 	}
@@ -84,7 +87,11 @@ func (r *renderer) server(s *Server, isDefault bool, names []string) directive {
 	for _, list := range r.blocklists() {
 		body = append(body, block("if", list.Args[1:], line("return", "403")))
 	}
-	body = append(body, r.adopt(layer(r.settings.Server, s.Directives), "")...)
+	own := r.adopt(layer(r.settings.Server, s.Directives), "")
+	if s.NeedsCertificate() {
+		own = onlyOverTLS(own)
+	}
+	body = append(body, own...)
 
 	plain := &Profile{ID: "plain"}
 	locations := map[string]directive{}
@@ -101,12 +108,27 @@ func (r *renderer) server(s *Server, isDefault bool, names []string) directive {
 	return block("server", nil, body...)
 }
 
+// screensFirst reports whether a snippet can act on a request before the router has screened it.
+func (r *renderer) screensFirst(s *Server) bool {
+	return len(r.settings.Server)+len(s.Directives) > 0 || has(r.settings.HTTP, "more_set_input_headers")
+}
+
+// onlyOverTLS does for a snippet's own locations what gate.lua does for routes.
+func onlyOverTLS(list directives) directives {
+	for i, d := range list {
+		if d.Name == "location" && contains(d.Block, func(inner directive) bool { return inner.Name == "proxy_pass" }) {
+			list[i].Block = append(directives{block("if", words("$tg_unverified"), line("return", "403"))}, onlyOverTLS(slices.Clone(d.Block))...)
+		}
+	}
+	return list
+}
+
 // routers are the locations in which requests arrive. They check no body's length, which only the route knows.
 func (r *renderer) routers(s *Server, plain *Profile) directives {
 	unlimited := directives{line("client_max_body_size", "0")}
 	// The commonest routes are served right there, unless the plain profile would act before the route is known.
 	if s.Host == "" && r.settings.ModSecurity == nil && len(r.settings.LocationSnippet) == 0 {
-		body := slices.Concat(directives{lua("rewrite", "route", "", true)}, layer(r.proxying(plain, nil, nil), unlimited), r.pass(plain))
+		body := slices.Concat(directives{lua("rewrite", "route", "", r.screensFirst(s), true)}, layer(r.proxying(plain, nil, nil), unlimited), r.pass(plain, s))
 		return directives{block("location", words("/"), body...)}
 	}
 	name := ""
@@ -115,7 +137,7 @@ func (r *renderer) routers(s *Server, plain *Profile) directives {
 	}
 	var list directives
 	for _, args := range routerPaths(s) {
-		list = append(list, block("location", args, append(unlimited, lua("rewrite", "route", name))...))
+		list = append(list, block("location", args, append(unlimited, lua("rewrite", "route", name, r.screensFirst(s)))...))
 	}
 	return list
 }
@@ -234,8 +256,10 @@ func (r *renderer) clientAuth(auth *route.ClientAuth) directives {
 		list = append(list, line("error_page", "495", "496", "=", auth.ErrorPage))
 	}
 	if auth.MatchSubject != "" {
-		list = append(list, block("if", words("$ssl_client_s_dn", "!~", auth.MatchSubject),
-			line("return", "403", "client certificate unauthorized")))
+		list = append(list, line("set", "$tg_stranger", "0"),
+			block("if", words("$ssl_client_s_dn", "!~", auth.MatchSubject), line("set", "$tg_stranger", "1")),
+			block("if", words("$tg_acme"), line("set", "$tg_stranger", "0")),
+			block("if", words("$tg_stranger"), line("return", "403", "client certificate unauthorized")))
 	}
 	return list
 }

@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"path"
 	"slices"
 	"strconv"
 
@@ -37,7 +38,7 @@ func (r *renderer) sideLocations(p *Profile, clients *route.ClientAuth) directiv
 // sideRequest sends a subrequest wherever side.lua has pointed it.
 func (r *renderer) sideRequest(name string, pool route.KeepAlive) directives {
 	r.upstream("tg_"+name+"_http", pool)
-	r.upstream("tg_"+name+"_https", pool)
+	r.upstreamByName("tg_"+name+"_https", pool)
 	list := directives{
 		line("internal"),
 		line("client_max_body_size", "0"),
@@ -79,12 +80,16 @@ func (r *renderer) authLocation(p *Profile, clients *route.ClientAuth) directive
 		"X-Real-IP", "$remote_addr",
 		"X-Forwarded-For", r.forwardedFor(),
 		"X-Forwarded-Proto", "",
+		"X-Tidegate-Signature", "$tg_auth_signature",
 	), directives{
 		line("proxy_method", "$tg_auth_method"),
 		line("proxy_buffering", onOff(len(auth.Cache) > 0)),
 		lua("rewrite", "ask"),
 		lua("header_filter", "answered"),
 	})
+	if auth.Verify {
+		body = append(body, r.authTrust()...)
+	}
 	// An answer with large cookies needs the same buffers as the backend's.
 	for _, d := range layer(r.settings.Location, p.Directives) {
 		if slices.Contains(words("proxy_buffer_size", "proxy_buffers", "proxy_busy_buffers_size", "proxy_max_temp_file_size"), d.Name) {
@@ -102,7 +107,22 @@ func (r *renderer) authLocation(p *Profile, clients *route.ClientAuth) directive
 	if r.settings.Logs.AuthRequests && r.settings.Logs.Format != "" {
 		body = append(body, line("log_subrequest", "on"), r.usersLog("upstreaminfo"))
 	}
-	return block("location", words("=", authPath(p)), layer(body, r.adopt(auth.Directives, ""))...)
+	return block("location", words("=", authPath(p)), r.unforged(layer(body, r.adopt(auth.Directives, "")))...)
+}
+
+// authTrust has OpenSSL look the system's roots up by their hashes. As a bundle they would be parsed for each location.
+// NGINX wants a file too, which these commands replace.
+func (r *renderer) authTrust() directives {
+	list := directives{
+		line("proxy_ssl_verify", "on"),
+		line("proxy_ssl_verify_depth", "8"),
+		line("proxy_ssl_trusted_certificate", r.In(CertificateFile)),
+		line("proxy_ssl_conf_command", "VerifyCAPath", path.Join(r.Root, "etc/ssl/certs")),
+	}
+	if r.settings.AuthCA != "" {
+		list = append(list, line("proxy_ssl_conf_command", "VerifyCAFile", r.file(r.settings.AuthCA)))
+	}
+	return list
 }
 
 func (r *renderer) mirrorLocation(m *route.MirrorProfile) directive {
@@ -110,12 +130,12 @@ func (r *renderer) mirrorLocation(m *route.MirrorProfile) directive {
 	if m.WithoutBody {
 		body = append(body, withoutBody()...)
 	}
-	return block("location", words("=", mirrorPath(m)), body...)
+	return block("location", words("=", mirrorPath(m)), r.unforged(body)...)
 }
 
 // errorPage sends no body, which may be the very thing that was refused.
 func (r *renderer) errorPage(code int) directive {
-	return block("location", words(errorLocation(code)), slices.Concat(withoutBody(), headers(
+	return block("location", words(errorLocation(code)), r.unforged(slices.Concat(withoutBody(), headers(
 		"Host", "$best_http_host",
 		"X-Original-URI", "$request_uri",
 		"X-Request-ID", "$req_id",
@@ -128,5 +148,5 @@ func (r *renderer) errorPage(code int) directive {
 		line("proxy_next_upstream_tries", "3"),
 		lua("rewrite", "error_page", code),
 		lua("header_filter", "respond"),
-	}, r.pass(&Profile{}))...)
+	}, r.pass(&Profile{}, &Server{})))...)
 }

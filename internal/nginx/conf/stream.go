@@ -3,6 +3,8 @@ package conf
 import (
 	"maps"
 	"slices"
+
+	"tidegate.dev/tidegate/internal/route"
 )
 
 // The sockets to which the stream listeners hand connections.
@@ -62,11 +64,17 @@ func (r *renderer) frontServers() directives {
 		listeners := r.streamListeners(port, false, r.settings.Listen.ProxyProtocol)
 		return block("server", nil, slices.Concat(listeners, body, directives{line("access_log", "off")})...)
 	}
-	hosts := words("default", "")
+	hosts, lists := words("default", ""), map[string]directive{}
 	for _, host := range slices.Sorted(maps.Keys(r.plan.Passthrough)) {
-		hosts = append(hosts, mapKey(host), r.plan.Passthrough[host])
+		to := r.plan.Passthrough[host]
+		if len(to.Allow)+len(to.Deny) == 0 {
+			hosts = append(hosts, mapKey(host), to.Address)
+			continue
+		}
+		name := "$tg_admits_" + digest(to)
+		hosts, lists[name] = append(hosts, mapKey(host), name), admitted(name, to)
 	}
-	return directives{
+	return append(byName(lists),
 		mapping("$tg_passthrough", "$ssl_preread_server_name", hosts...),
 		mapping("$tg_next", "$tg_passthrough", "", "unix:"+r.In(httpsSocket), "default", "unix:"+r.In(passthroughSocket)),
 		front(r.HTTPPort, line("pass", "unix:"+r.In(httpSocket))),
@@ -75,6 +83,23 @@ func (r *renderer) frontServers() directives {
 			line("listen", "unix:"+r.In(passthroughSocket)),
 			line("ssl_preread", "on"),
 			line("proxy_timeout", "7d"), // The backend decides when a quiet connection ends.
-			line("proxy_pass", "$tg_passthrough")),
+			line("proxy_pass", "$tg_passthrough")))
+}
+
+// admitted defines a variable that is the address for a client whom the lists let in, and empty for any other.
+func admitted(name string, to *route.Passthrough) directive {
+	d := block("geo", words(name), line("default", to.Address))
+	if len(to.Allow) > 0 {
+		d.Block[0] = line("default", "")
 	}
+	for _, cidr := range to.Allow {
+		// The narrowest range wins in geo, but a denied one has to win whatever its size.
+		if !slices.ContainsFunc(to.Deny, func(denied route.CIDR) bool { return denied.Bits() <= cidr.Bits() && denied.Contains(cidr.Addr()) }) {
+			d.Block = append(d.Block, line(cidr.Masked().String(), to.Address))
+		}
+	}
+	for _, cidr := range to.Deny {
+		d.Block = append(d.Block, line(cidr.Masked().String(), ""))
+	}
+	return d
 }

@@ -103,7 +103,14 @@ func screen(lists ...directives) error {
 			if runsCode.MatchString(d.Name) {
 				return fmt.Errorf("directive %q is not allowed", d.Name)
 			}
-			if err := screen(d.Block); err != nil {
+			if d.IsLookup() {
+				// Its keys are text, but for one.
+				if slices.ContainsFunc(d.Block, func(key directive) bool {
+					return key.IsBlock || key.Name == "include" || strings.Contains(key.Name, luaMark)
+				}) {
+					return fmt.Errorf("directive %q may hold only keys and values", d.Name)
+				}
+			} else if err := screen(d.Block); err != nil {
 				return err
 			}
 		}
@@ -113,7 +120,7 @@ func screen(lists ...directives) error {
 
 // contains looks at every directive of a tree.
 func contains(list directives, match func(directive) bool) bool {
-	return slices.ContainsFunc(list, func(d directive) bool { return match(d) || contains(d.Block, match) })
+	return slices.ContainsFunc(list, func(d directive) bool { return match(d) || !d.IsLookup() && contains(d.Block, match) })
 }
 
 // has looks only at the list itself.
@@ -129,7 +136,7 @@ func setting(d directive) string {
 			return d.Name + " " + strings.ToLower(d.Args[0])
 		}
 	// A snippet's auth_basic or auth_request must not take the place of the route's. NGINX refuses the pair.
-	case "add_header", "add_trailer", "proxy_hide_header", "grpc_hide_header", "proxy_pass_header", "proxy_cookie_flags", "sub_filter",
+	case "add_header", "add_trailer", "proxy_hide_header", "grpc_hide_header", "proxy_pass_header", "proxy_cookie_flags", "sub_filter", "proxy_ssl_conf_command",
 		"error_page", "allow", "deny", "limit_req", "limit_conn", "auth_basic", "auth_request", "auth_request_set", "mirror",
 		"set", "if", "rewrite", "return", "break":
 	default:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -28,14 +29,40 @@ func (r *renderer) upstream(name string, pool route.KeepAlive) string {
 	return name
 }
 
-// pass gives each protocol and TLS identity a pool of its own. A pool matches on the address alone, and would hand
-// one profile a connection that was made under another's client certificate.
-func (r *renderer) pass(p *Profile) directives {
-	identity := ""
-	if p.BackendTLS != nil || contains(slices.Concat(p.Directives, p.Snippet), setsBackendTLS) {
-		identity = "_" + digest([]any{p.BackendTLS, p.Directives, p.Snippet})
+// upstreamByName is for TLS under a name that differs from request to request. NGINX's own pool matches on the address
+// alone, and that of the Lua module on the name too.
+func (r *renderer) upstreamByName(name string, pool route.KeepAlive) string {
+	if pool.Connections == 0 {
+		return r.upstream(name, pool)
 	}
-	pool := func(scheme string) string { return r.upstream("tg_"+scheme+identity, r.settings.UpstreamKeepAlive) }
+	idle, _ := time.ParseDuration(cmp.Or(pool.Timeout, "60s")) // The translator writes seconds.
+	r.upstreams[name] = block("upstream", words(name), line("server", "0.0.0.1"),
+		lua("balancer", "balance", int(idle.Seconds()), cmp.Or(pool.Requests, 1000)), line("balancer_keepalive", strconv.Itoa(pool.Connections)))
+	return name
+}
+
+// pass gives each protocol and TLS identity a pool of its own, or one profile would be handed a connection that was made
+// under another's name or client certificate.
+func (r *renderer) pass(p *Profile, s *Server) directives {
+	var tls directives
+	for _, list := range []directives{r.settings.HTTP, r.settings.Server, s.Directives, r.backendTLS(p), r.settings.Location, p.Directives, p.Snippet, r.settings.LocationSnippet} {
+		tls = layer(tls, slices.DeleteFunc(slices.Clone(list), func(d directive) bool { return !setsBackendTLS(d) }))
+	}
+	identity := ""
+	if len(tls) > 0 && p.Protocol != "" && p.Protocol != route.FastCGI {
+		identity = "_" + digest(tls)
+	}
+	says := func(suffix, text string) bool {
+		return slices.ContainsFunc(tls, func(d directive) bool {
+			return strings.HasSuffix(d.Name, suffix) && strings.Contains(strings.ToLower(strings.Join(d.Args, "")), text)
+		})
+	}
+	pool := func(scheme string) string {
+		if strings.HasSuffix(scheme, "s") && says("_ssl_name", "$") && (says("_ssl_server_name", "on") || says("_ssl_verify", "on")) {
+			return r.upstreamByName("tg_"+scheme+identity, r.settings.UpstreamKeepAlive)
+		}
+		return r.upstream("tg_"+scheme+identity, r.settings.UpstreamKeepAlive)
+	}
 	switch p.Protocol {
 	case route.AutoHTTP:
 		pool("http")
@@ -84,8 +111,9 @@ func (r *renderer) backendTLS(p *Profile) directives {
 	return list
 }
 
-// fastCGIParameters are the meta-variables of RFC 3875, and those that PHP expects besides.
-func fastCGIParameters(protocol route.Protocol) directives {
+// fastCGIParameters are the meta-variables of RFC 3875, those that PHP expects besides, and the proxy's own headers, in
+// whose place FastCGI would get the client's.
+func fastCGIParameters(protocol route.Protocol, headers directives) directives {
 	if protocol != route.FastCGI {
 		return nil
 	}
@@ -100,6 +128,11 @@ func fastCGIParameters(protocol route.Protocol) directives {
 		"REDIRECT_STATUS", "200", "HTTP_PROXY", "",
 	), 2) {
 		list = append(list, line("fastcgi_param", pair[0], pair[1]))
+	}
+	for _, header := range headers {
+		if name := strings.ToUpper(header.Args[0]); strings.HasPrefix(name, "X-") || strings.HasPrefix(name, "SSL-") {
+			list = append(list, line("fastcgi_param", "HTTP_"+strings.ReplaceAll(name, "-", "_"), header.Args[1], "if_not_empty"))
+		}
 	}
 	return list
 }

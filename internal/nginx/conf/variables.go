@@ -23,7 +23,7 @@ func declareVariables() directives {
 		"tg_server_name", "tg_pass_host", "tg_pass_via",
 		"tg_series", "tg_id", "tg_ticket", "tg_skip", "tg_ran", "tg_log", "tg_span", "tg_host", "tg_connection", "tg_client",
 		"tg_realm", "tg_users", "tg_side_scheme", "tg_side_name", "tg_side_host", "tg_side_target",
-		"tg_auth_method", "tg_auth_uri", "tg_auth_scheme", "tg_auth_redirect", "tg_auth_key")) {
+		"tg_auth_method", "tg_auth_uri", "tg_auth_scheme", "tg_auth_redirect", "tg_auth_key", "tg_auth_signature")) {
 		list = append(list, line("set", "$"+name, ""))
 	}
 	return list
@@ -95,6 +95,8 @@ func (r *renderer) variables() directives {
 		hsts,
 	}
 	list = append(list,
+		mapping("$tg_acme", "$https$request_uri", `~^/\.well-known/acme-challenge/[\w-]+\z`, "1", "default", "0"),
+		mapping("$tg_unverified", "$https$tg_acme", "0", "1", "default", "0"),
 		block("geo", words("$literal_dollar"), line("default", "$")),
 		mapping("$tg_server_name", "", "default", "$host"),
 		mapping("$tg_own_port", "$https", "on", "443", "default", "80"),
@@ -136,14 +138,18 @@ func (r *renderer) forwarded() directives {
 	believed := func(name, header, own string) directive {
 		return mapping(name, "$tg_trusted:"+header, "~^1:.", header, "default", own)
 	}
+	for _, name := range ofThePeer {
+		list = append(list, mapping(ifTrusted(name), "$tg_trusted", "1", headerVariable(name), "default", ""))
+	}
 	return append(list,
+		mapping("$tg_trusted_list", "$tg_trusted", "1", headerVariable(f.ForHeader), "default", ""),
 		inRanges("$tg_trusted", "$realip_remote_addr", f.Trusted),
 		ownScheme("$tg_own_scheme"), ownHost("$tg_own_host"),
 		believed("$pass_access_scheme", "$http_x_forwarded_proto", "$tg_own_scheme"),
 		believed("$pass_port", "$http_x_forwarded_port", "$pass_server_port"),
 		mapping("$best_http_host", "$tg_trusted:"+headerVariable(f.HostHeader), "~^1:(?<tg_first_host>[^,]+)", "$tg_first_host", "default", "$tg_own_host"),
 		mapping("$tg_host", "", "default", "$best_http_host"),
-		mapping("$tg_forwarded_for", headerVariable(f.ForHeader), "", "$realip_remote_addr", "default", headerVariable(f.ForHeader)+", $realip_remote_addr"))
+		mapping("$tg_forwarded_for", "$tg_trusted_list", "", "$realip_remote_addr", "default", "$tg_trusted_list, $realip_remote_addr"))
 }
 
 // realIP replaces the client's address. Behind a stream listener, that has already applied the PROXY line.

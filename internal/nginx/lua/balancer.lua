@@ -30,7 +30,9 @@ local function choose(state, balance)
   return pick.by_latency(state.backend, state.tried)
 end
 
-return function()
+---@param idle integer? seconds for which the Lua module's own pool keeps the connection
+---@param requests integer? how many it may carry
+return function(idle, requests)
   local state = request.current()
   local backend = state and state.backend
   if not backend then
@@ -48,6 +50,9 @@ return function()
   local endpoint = balance and choose(state, balance) or pick.in_turn(backend, state.tried)
   state.endpoint = endpoint
   balancer.set_current_peer(endpoint.address, endpoint.port)
+  if idle then
+    balancer.enable_keepalive(idle, requests)
+  end
   if tries < MAX_TRIES and not state.once then
     balancer.set_more_tries(1)
   end

@@ -42,6 +42,7 @@ return function(settings_path, snapshot_path)
     end,
     control = require("tidegate.control"),
     certificate = require("tidegate.certificate"),
+    screen = require("tidegate.arrival").screen_first,
     route = router.route,
     resume = router.resume,
     enter = gate.enter,

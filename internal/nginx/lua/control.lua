@@ -1,5 +1,6 @@
 -- Answers the agent on the control socket.
 local fleet = require("tidegate.fleet")
+local latecomers = require("tidegate.latecomers")
 local shed = require("tidegate.shed")
 local store = require("tidegate.store")
 
@@ -18,6 +19,10 @@ end
 
 commands["/close"] = function(body)
   shed.close_all(tonumber(body))
+end
+
+commands["/outdate"] = function(body)
+  latecomers.outdate(tonumber(body))
 end
 
 commands["/shed"] = function(body)

@@ -10,6 +10,8 @@
 ---@field rejectUnknownSNI boolean?
 ---@field defaultTarget Target?
 ---@field hasErrorPages boolean?
+---@field hasTrustedPeers boolean? $tg_trusted tells whether this request's is one
+---@field authKey string
 ---@field limits {client: Template?, rateStatus: integer?, fleetWide: boolean?}
 ---@field tracing table?
 local fleet = {}

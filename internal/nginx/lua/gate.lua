@@ -2,6 +2,7 @@
 local addresses = require("tidegate.addresses")
 local digest = require("tidegate.digest")
 local limits = require("tidegate.limits")
+local readings = require("tidegate.readings")
 local redirect = require("tidegate.redirect")
 local request = require("tidegate.request")
 local rewrite = require("tidegate.rewrite")
@@ -87,12 +88,18 @@ function gate.check(state, broke, any)
     if url then
       return redirect.to(302, url)
     end
+    if state.host.uneven and readings.stray(state.host, route, var.uri) then
+      return ngx.exit(ngx.HTTP_BAD_REQUEST)
+    end
   end
   if route.https then
     local url = redirect.https_url(state)
     if url then
       return redirect.to(nil, url)
     end
+  end
+  if state.host.needsCertificate and var.tg_unverified == "1" then
+    return ngx.exit(ngx.HTTP_FORBIDDEN)
   end
   status = targets.choose(state)
     or route.rateLimit and limits.check(state, route.rateLimit)

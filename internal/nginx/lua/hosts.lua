@@ -13,7 +13,9 @@ local find, sub = string.find, string.sub
 ---@field tls {certificate: string?}?
 ---@field appRoot string?
 ---@field refuse integer?
----@field guarded boolean? something other than its routes may answer
+---@field needsCertificate boolean? a client has to show one
+---@field outdated table<string, boolean>? the generations that have it without one of its guards
+---@field special boolean? something other than its routes may answer
 
 local hosts = {}
 
@@ -24,19 +26,21 @@ local listed = store.kind("list/", function(record)
 end)
 
 ---@param name string
+---@param get fun(name: string): Host?
 ---@return Host?
-local function wildcard(name)
+local function wildcard(name, get)
   local dot = find(name, ".", 2, true)
-  return dot and named("*" .. sub(name, dot))
+  return dot and get("*" .. sub(name, dot))
 end
 
 ---@param name string
+---@param get fun(name: string): Host?
 ---@return Host?
-local function by_pattern(name)
+local function by_pattern(name, get)
   local patterns = listed("patterns")
   for i = 1, patterns and #patterns or 0 do
     -- The list can name a host that this worker does not have yet.
-    local host = ngx.re.find(name, sub(patterns[i], 2), "ijo") and named(patterns[i])
+    local host = ngx.re.find(name, sub(patterns[i], 2), "ijo") and get(patterns[i])
     if host then
       return host
     end
@@ -46,7 +50,20 @@ end
 ---@param name string in lower case, with no port and no final dot
 ---@return Host?
 function hosts.find(name)
-  return named(name) or wildcard(name) or by_pattern(name) or named("_")
+  return named(name) or wildcard(name, named) or by_pattern(name, named) or named("_")
+end
+
+---@param name string
+---@return Host?
+local function newest(name)
+  return store.newest("host/" .. name)
+end
+
+---The host that the newest workers find, with no index of its paths.
+---@param name string
+---@return Host?
+function hosts.newest(name)
+  return newest(name) or wildcard(name, newest) or by_pattern(name, newest) or newest("_")
 end
 
 ---Whether the request's name is bound to other namespaces than those of the host that caught it.
@@ -72,7 +89,7 @@ function hosts.tls(host, name)
   if host.tls then
     return host.tls
   end
-  local above = wildcard(name)
+  local above = wildcard(name, named)
   return above and above.tls
 end
 

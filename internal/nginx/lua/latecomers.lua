@@ -1,10 +1,12 @@
--- Ends the HTTP/2 connections that a reload or a drain has missed.
+-- Deals with the connections that a worker accepted before a reload or a drain, and that have yet to make a request.
 --
 -- NGINX 1.26 sends no GOAWAY on a connection whose handshake ends after the worker was told to quit, and Lua has no call
 -- for it. Such a client would stay on the old worker for up to keepalive_time. So its connection is made that old, and
 -- NGINX itself sends GOAWAY with the next request, which it still serves.
 local ffi = require("ffi")
 local get_request = require("resty.core.base").get_request
+local fleet = require("tidegate.fleet")
+local hosts = require("tidegate.hosts")
 
 -- The starts of ngx_http_request_t, ngx_connection_t, ngx_pool_t and ngx_log_t, in a 64-bit build --with-compat.
 ffi.cdef([[
@@ -32,6 +34,25 @@ function latecomers.dismiss()
   if connection and connection.number == copy.number then
     connection.start_time = connection.start_time - AGE_MS
   end
+end
+
+---@param generation integer the workers up to this one lack a guard of any host
+function latecomers.outdate(generation)
+  ngx.shared.tg_orders:set("outdated", generation)
+end
+
+---Whether this worker has been replaced, and would serve the name without a guard that it now has.
+---@param name string
+---@return boolean
+function latecomers.would_skip_guard(name)
+  if not exiting() then
+    return false
+  end
+  if (ngx.shared.tg_orders:get("outdated") or 0) >= fleet.generation then
+    return true
+  end
+  local host = hosts.newest(name)
+  return host and host.outdated and host.outdated[tostring(fleet.generation)] or false
 end
 
 return latecomers

@@ -12,40 +12,108 @@ local MATCHES_PER_LOOK = 16
 ---@class Route the Go type route.Route, as nginx/record.go extends it
 ---@field path string
 ---@field match "exact"|"prefix"|"regex"
+---@field written {path: string, match: "exact"|"prefix", lower: string}?
+---@field guards string[]?
+---@field fences Fence[]?
 ---@field location string?
 ---@field series string?
 ---@field https "always"|"tls"|nil when plain requests are redirected
 ---@field compiled boolean? this worker has matched its regex before
 ---@field lead string? plain text, in lower case, with which every path that a regex takes begins
 
----@class Paths
----@field routes Route[]?
----@field only Route? the route that takes every path, if there is no other
+---@class Index
 ---@field exact table<string, Route>
 ---@field prefix table<string, Route>
+---@field written table<string, Route>? the regex routes that were written as Exact; nil if none was written as plain
+
+---@class Paths: Index
+---@field routes Route[]?
+---@field only Route? the route that takes every path, if there is no other
 ---@field regex Route[]?
 ---@field longest integer the length of the longest path that is not a regex
+---@field uneven boolean? its paths have different guards
+---@field fences Fence[]?
+---@field folded Index? by paths in lower case, on an uneven host
+
+local NONE = {}
 
 local paths = {}
+
+---Takes a request that two routes claim, where neither has all the guards of the other.
+---@type Route
+paths.UNCLEAR = { path = "/", match = "prefix", refuse = 400 }
+
+-- What the regexes of the request in hand have cost. Nothing yields between paths.find and the calls that follow it.
+local matches, began = 0, nil
+
+---Whether a request that has passed some guards has passed all of others.
+---@param guards string[]?
+---@param others string[]?
+---@return boolean
+function paths.covers(guards, others)
+  for i = 1, others and #others or 0 do
+    local found = false
+    for j = 1, guards and #guards or 0 do
+      found = found or guards[j] == others[i]
+    end
+    if not found then
+      return false
+    end
+  end
+  return true
+end
+
+---A route for one request, which refuses it and is counted as `like` is.
+---@param like Route
+---@param status integer
+---@return Route
+function paths.closed(like, status)
+  return {
+    path = like.path, match = like.match, source = like.source, series = like.series, guards = like.guards,
+    refuse = status,
+  }
+end
+
+---@param host Paths
+---@param route Route
+local function index_regex(host, route)
+  route.pattern, route.lead = "^" .. route.path, route.lead or ""
+  host.regex = host.regex or {}
+  host.regex[#host.regex + 1] = route
+  local written = route.written
+  if not written then
+    return
+  end
+  written.lower, host.written = written.path:lower(), host.written or {}
+  if written.match == "exact" then
+    host.written[written.path] = host.written[written.path] or route
+    if host.folded then
+      host.folded.written[written.lower] = host.folded.written[written.lower] or route
+    end
+  end
+end
 
 ---@param host Paths
 ---@return Paths
 function paths.index(host)
   local routes = host.routes or {}
   host.routes = nil
-  if #routes == 1 and routes[1].match == "prefix" and routes[1].path == "/" then
+  if #routes == 1 and routes[1].match == "prefix" and routes[1].path == "/" and not host.uneven then
     host.only = routes[1]
     return host
   end
   host.exact, host.prefix, host.longest = {}, {}, 0
+  host.folded = host.uneven and { exact = {}, prefix = {}, written = {} }
   for _, route in ipairs(routes) do
     if route.match == "regex" then
-      route.pattern, route.lead = "^" .. route.path, route.lead or ""
-      host.regex = host.regex or {}
-      host.regex[#host.regex + 1] = route
+      index_regex(host, route)
     else
       host[route.match][route.path] = route
       host.longest = math.max(host.longest, #route.path)
+      local folded, lower = host.folded and host.folded[route.match], route.path:lower()
+      if folded and (not folded[lower] or #(route.guards or NONE) > #(folded[lower].guards or NONE)) then
+        folded[lower] = route
+      end
     end
   end
   return host
@@ -58,44 +126,105 @@ local function give_up(reason)
   return ngx.exit(ngx.HTTP_INTERNAL_SERVER_ERROR)
 end
 
----@param routes Route[]
----@param uri string
----@return Route?, table? groups
-local function by_regex(routes, uri)
-  local lower, matches, began = uri:lower(), 0, nil
-  for i = 1, #routes do
-    local route = routes[i]
-    if sub(lower, 1, #route.lead) == route.lead then
-      local groups, err = re_match(uri, route.pattern, "ijo")
-      if groups then
-        return route, groups
-      end
-      if err and err:find("failed: %-%d") then
-        return give_up(err)
-      end
-      if err and not route.compiled then
-        ngx.log(ngx.ERR, "a path is left out, since PCRE refuses its regex: ", err)
-      end
-      matches = matches + 1
-      if not route.compiled then
-        route.compiled, began = true, nil -- Compiling takes far longer, but only once.
-      elseif matches % MATCHES_PER_LOOK == 0 then
-        local now = os.clock()
-        began = began or now
-        if now - began > MAX_CPU_SECONDS then
-          return give_up("the host's regexes together took too long")
-        end
-      end
+---@param subject string
+---@param pattern string
+---@param options string
+---@return table? groups
+---@return string? refusal PCRE's reason for not compiling the pattern
+local function match(subject, pattern, options)
+  local groups, err = re_match(subject, pattern, options)
+  if err and err:find("failed: %-%d") then
+    return give_up(err)
+  end
+  matches = matches + 1
+  if matches % MATCHES_PER_LOOK == 0 then
+    local now = os.clock()
+    began = began or now
+    if now - began > MAX_CPU_SECONDS then
+      return give_up("the host's regexes together took too long")
     end
   end
+  return groups, err
 end
 
+---For a fence, which closes all if it cannot be compiled.
+---@param subject string
+---@param pattern string
+---@param options string
+---@return boolean
+function paths.matches(subject, pattern, options)
+  local groups, err = match(subject, pattern, options)
+  return (groups or err) ~= nil
+end
+
+---@param route Route
+---@param uri string
+---@return Route? route the same, or one that keeps its place
+---@return table? groups
+local function try(route, uri)
+  if not route.compiled then
+    began = nil
+  end
+  local groups, err = match(uri, route.pattern, "ijo")
+  if not route.compiled then
+    route.compiled, began = true, nil -- Compiling takes far longer, but only once.
+    if err then
+      ngx.log(ngx.ERR, "a path is left out, since PCRE refuses its regex: ", err)
+    end
+  end
+  if err and route.guards then
+    return paths.closed(route, ngx.HTTP_NOT_FOUND) -- The path begins as the regex does.
+  end
+  return groups and route, groups
+end
+
+---@param prefix string
+---@param uri string
+---@return boolean
+local function has_segments(prefix, uri)
+  return sub(uri, 1, #prefix) == prefix and (#uri == #prefix or byte(uri, #prefix + 1) == SLASH or byte(prefix, -1) == SLASH)
+end
+
+---The first route that matches, unless that takes the request from a route with further guards to which the paths lead as
+---they were written.
 ---@param host Paths
 ---@param uri string
+---@param any_case boolean
+---@return Route?, table? groups
+local function by_regex(host, uri, any_case)
+  local routes, lower, first, groups = host.regex, uri:lower(), nil, nil
+  local meant = host.written and (any_case and host.folded.written[lower] or host.written[uri])
+  for i = 1, #routes do
+    local route = routes[i]
+    local written = route.written
+    if (not first or not written) and sub(lower, 1, #route.lead) == route.lead then
+      local taker, found = try(route, uri)
+      if taker and not first then
+        first, groups = taker, found
+      end
+      meant = meant or not written and taker
+    end
+    if not meant and written and written.match == "prefix" then
+      meant = has_segments(any_case and written.lower or written.path, any_case and lower or uri) and route
+    end
+    if first and meant then
+      break
+    end
+  end
+  if not meant or first and paths.covers(first.guards, meant.guards) then
+    return first, groups
+  elseif not first or paths.covers(meant.guards, first.guards) then
+    return meant, meant.pattern and match(uri, meant.pattern, "ijo")
+  end
+  return paths.UNCLEAR
+end
+
+---@param prefix table<string, Route>
+---@param longest integer
+---@param uri string
 ---@return Route?
-local function by_prefix(host, uri)
-  local prefix = host.prefix
-  for i = math.min(#uri, host.longest + 1), 1, -1 do
+local function by_prefix(prefix, longest, uri)
+  for i = math.min(#uri, longest + 1), 1, -1 do
     if byte(uri, i) == SLASH then
       local route = prefix[sub(uri, 1, i)] or prefix[sub(uri, 1, i - 1)]
       if route then
@@ -105,35 +234,54 @@ local function by_prefix(host, uri)
   end
 end
 
+---Goes on from paths.find, with another reading of the same request's path.
 ---@param host Paths
----@param uri string decoded and normalised
+---@param uri string
+---@param any_case boolean
 ---@return Route? route
 ---@return table? groups those of a regex
 ---@return boolean? add_slash the route is that of the path with a final slash
-function paths.find(host, uri)
-  local route = host.exact[uri]
+function paths.reread(host, uri, any_case)
+  local index, key = host, uri
+  if any_case then
+    index, key = host.folded, uri:lower()
+  end
+  local route = index.exact[key]
   if route then
     return route
   end
   if host.regex then
     local groups
-    route, groups = by_regex(host.regex, uri)
+    route, groups = by_regex(host, uri, any_case)
     if route then
       return route, groups
     end
   end
-  route = host.prefix[uri]
+  route = index.prefix[key]
   if route then
     return route
   end
-  if #uri < host.longest then
+  if #uri < host.longest and not any_case then
     local slashed = uri .. "/"
     route = host.exact[slashed] or host.prefix[slashed]
     if route then
       return route, nil, true
     end
   end
-  return by_prefix(host, uri)
+  return by_prefix(index.prefix, host.longest, key)
+end
+
+---@param host Paths
+---@param uri string decoded and normalised
+---@return Route? route
+---@return table? groups
+---@return boolean? add_slash
+function paths.find(host, uri)
+  if host.only then
+    return host.only
+  end
+  matches, began = 0, nil
+  return paths.reread(host, uri, false)
 end
 
 return paths

@@ -1,10 +1,12 @@
 -- Chooses a request's host and route, and takes it to the route's profile. It never reads the body.
+local arrival = require("tidegate.arrival")
 local cors = require("tidegate.cors")
 local fleet = require("tidegate.fleet")
 local gate = require("tidegate.gate")
 local hosts = require("tidegate.hosts")
 local latecomers = require("tidegate.latecomers")
 local paths = require("tidegate.paths")
+local readings = require("tidegate.readings")
 local redirect = require("tidegate.redirect")
 local request = require("tidegate.request")
 local shed = require("tidegate.shed")
@@ -35,7 +37,7 @@ local function choose(state, host, server)
   if not host or host.server ~= server then
     return UNAVAILABLE
   end
-  if host.only and not host.guarded then
+  if host.only and not host.special then
     return host.only
   end
   local uri = var.uri
@@ -51,12 +53,13 @@ local function choose(state, host, server)
   if host.appRoot and uri == "/" then
     return redirect.app_root(host)
   end
-  if host.only then
-    return host.only
-  end
   local route, groups, add_slash = paths.find(host, uri)
   if add_slash then
     return redirect.add_slash(route, uri)
+  end
+  local status = host.uneven and route and route.target and readings.evade(host, route, uri)
+  if status then
+    return paths.closed(route, status)
   end
   state.groups = groups
   return route or NOT_FOUND
@@ -76,10 +79,15 @@ local function check_length(state, body)
 end
 
 ---@param server string? the name of the NGINX server, or nil in the shared one
+---@param screened boolean the server has screened the request already
 ---@param direct boolean? this location can itself serve the routes that have no profile
-function router.route(server, direct)
-  local version = store.refresh()
-  local host = hosts.find(var.host)
+function router.route(server, screened, direct)
+  local version, name = store.refresh(), var.host
+  local refusal = not screened and arrival.screen(name)
+  if refusal then
+    return ngx.exit(refusal)
+  end
+  local host = hosts.find(name)
   local state = request.begin()
   local route = choose(state, host, server)
   state.host, state.route = host, route

@@ -1,4 +1,5 @@
 -- The requests that go to a URL: that of an auth service, of a mirror, or of a snippet's proxy_pass.
+local arrival = require("tidegate.arrival")
 local backends = require("tidegate.backends")
 local redirect = require("tidegate.redirect")
 local request = require("tidegate.request")
@@ -80,12 +81,13 @@ function side.ask()
   var.tg_auth_uri = rule.method and var.request_uri or ""
   var.tg_auth_scheme = rule.method and var.pass_access_scheme or ""
   var.tg_auth_redirect = rule.requestRedirect and template.expand(rule.requestRedirect, state) or var.request_uri
+  var.tg_auth_signature = arrival.signature_for(var.tg_side_name, state.host)
   if rule.cacheKey then
     -- One route's answers must not admit at another, and the key, often a token, must not be written to the cache.
     local source = route.source or {}
     var.tg_auth_key = ngx.encode_base64(ngx.sha1_bin(table.concat({
       source.namespace or "", source.name or "", state.host.name, route.match, route.path, var.tg_side_name,
-      template.expand(rule.cacheKey, state),
+      table.concat(route.guards or {}), template.expand(rule.cacheKey, state),
     }, "\n")))
   else
     var.tg_auth_key = var.tg_id

@@ -80,6 +80,17 @@ function store.decode(id)
   return text and cjson.decode(text)
 end
 
+---@param key string
+---@return table? record as the newest workers have it, decoded anew
+function store.newest(key)
+  local id = dict:get(key)
+  local record = id and store.decode(id)
+  if id and not record then
+    return dict:get(key) ~= id and store.newest(key) or nil
+  end
+  return record and not record.gone and record or nil
+end
+
 ---A record that needs what only later workers have names the one that stands in for it here.
 ---@param id number
 ---@return table|false|nil record false if there is none for this worker

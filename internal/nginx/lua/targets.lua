@@ -63,6 +63,9 @@ function targets.choose(state)
     return nil
   end
   if route.canary and wants_canary(route) then
+    if route.canary.refuse then
+      return route.canary.refuse
+    end
     backend = backends.of(route.canary.target)
     if backend then
       target = route.canary.target

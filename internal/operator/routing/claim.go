@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"reflect"
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -61,5 +62,5 @@ func (c claim) covers(m *mirror.Mirror, ingress *networkingv1.Ingress) bool {
 
 func (c claim) same(other claim) bool {
 	return other.resource != nil && c.resource.UID == other.resource.UID && c.resource.Generation == other.resource.Generation &&
-		c.denied == other.denied && c.rule.Classless == other.rule.Classless
+		c.denied == other.denied && c.rule.Classless == other.rule.Classless && reflect.DeepEqual(c.resource.Status.Settings, other.resource.Status.Settings)
 }

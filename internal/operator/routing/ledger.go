@@ -5,6 +5,9 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"tidegate.dev/tidegate/internal/index"
 	"tidegate.dev/tidegate/internal/ingress/problem"
 )
 
@@ -17,6 +20,21 @@ type ledger struct {
 	served map[problem.Object]struct{}
 	// problems has only the objects with any.
 	problems map[problem.Object][]problem.Problem
+	settings index.Settings
+	kept     map[problem.Object]*corev1.Secret
+}
+
+func (l *ledger) setFallbacks(settings index.Settings, kept map[problem.Object]*corev1.Secret) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.settings, l.kept = settings, kept
+}
+
+// fallbacks are the settings in force and the certificates whose Secrets are lost. Nobody may change them.
+func (l *ledger) fallbacks() (index.Settings, map[problem.Object]*corev1.Secret) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.settings, l.kept
 }
 
 func (l *ledger) set(o problem.Object, problems []problem.Problem) {

@@ -115,7 +115,9 @@ func (p *pipeline) process(ctx context.Context, batch []problem.Object) {
 	var secrets []problem.Object
 	if latest := *p.claim.Load(); !latest.same(p.applied) {
 		p.applied = latest
-		p.index.SetFleet(latest.resource, index.Options{DefaultCertificate: fleet.DefaultCertificate(latest.resource, p.c.opts.Namespace)})
+		p.index.SetFleet(latest.resource, index.Options{
+			DefaultCertificate: fleet.DefaultCertificate(latest.resource, p.c.opts.Namespace), Namespace: p.c.opts.Namespace,
+		})
 		for _, ingress := range p.c.mirror.Ingresses(metav1.NamespaceAll) {
 			secrets = append(secrets, p.syncIngress(objectOf(ingress))...)
 		}
@@ -149,6 +151,7 @@ func (p *pipeline) process(ctx context.Context, batch []problem.Object) {
 		p.ledger.set(o, p.index.Problems(o))
 		p.c.report(o)
 	}
+	p.ledger.setFallbacks(p.index.Settings(), p.index.Kept())
 	p.published.Store(true)
 	if slices.Contains(batch, release) {
 		p.source.Release(p.index.Uses)

@@ -30,6 +30,8 @@ type reporter struct {
 	healthMu sync.Mutex
 	// health is each fleet's, as of the last survey.
 	health map[string]health
+	// stored has, by fleet, the names of the kept certificates that this leader has last seen to.
+	stored sync.Map
 }
 
 // Lead reports until ctx ends. Only one replica may call it at a time, beside Run.

@@ -251,7 +251,10 @@ func (s scene) agent(r replica, fleet, pod string, refusals ...route.Refusal) *a
 	return a
 }
 
-func (a *agent) Apply(_ context.Context, delta route.Delta) ([]route.Refusal, error) {
+// unknownCipher makes an agent refuse the settings, as NGINX would.
+const unknownCipher = "NO-SUCH-CIPHER"
+
+func (a *agent) Apply(_ context.Context, delta route.Delta) (route.Outcome, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.first == nil {
@@ -263,7 +266,13 @@ func (a *agent) Apply(_ context.Context, delta route.Delta) ([]route.Refusal, er
 	for _, key := range delta.Delete {
 		delete(a.records, key)
 	}
-	return slices.DeleteFunc(slices.Clone(a.refusals), func(r route.Refusal) bool { return a.records[r.Key] == nil }), nil
+	outcome := route.Outcome{Refusals: slices.DeleteFunc(slices.Clone(a.refusals), func(r route.Refusal) bool { return a.records[r.Key] == nil })}
+	var settings route.Settings
+	err := json.Unmarshal(a.records[route.SettingsKey], &settings)
+	if outcome.Settings = settings.Whole; strings.Contains(string(a.records[route.SettingsKey]), unknownCipher) {
+		outcome.Refusals = append(outcome.Refusals, route.Refusal{Key: route.SettingsKey, Reason: "no cipher match"})
+	}
+	return outcome, err
 }
 
 func (a *agent) record(key string) string {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/index"
 	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/operator/routing/mirror"
@@ -33,8 +34,12 @@ func (r *reporter) reconcileFleet(ctx context.Context, o problem.Object) error {
 	}
 	p, resource := pipelines[i], fleets[j]
 	h, _ := r.healthOf(o.Name)
-	if !p.published.Load() || !h.settled || r.stale() {
+	if !p.published.Load() || r.stale() {
 		return nil // The next survey comes back to it.
+	}
+	settings, kept := p.ledger.fallbacks()
+	if err := errors.Join(r.writeSettings(ctx, resource, settings.Judged(resource.Status.Settings, h.outcomes)), r.storeKept(ctx, resource, kept)); err != nil || !h.settled {
+		return err
 	}
 
 	lagging := h.overdue(time.Now())
@@ -50,7 +55,7 @@ func (r *reporter) reconcileFleet(ctx context.Context, o problem.Object) error {
 		routes.WorstProblems = append(routes.WorstProblems, apply.Note(found.Object.String()+": "+found.String()))
 	}
 
-	condition := routesCurrent(*p.claim.Load(), lagging, len(h.refusals))
+	condition := routesCurrent(*p.claim.Load(), lagging, len(h.refusals), settings)
 	notes := r.notesOn(p, o)
 	if condition.Status == metav1.ConditionFalse {
 		notes = slices.Insert(notes, 0, note{condition.Reason, condition.Message})
@@ -58,7 +63,7 @@ func (r *reporter) reconcileFleet(ctx context.Context, o problem.Object) error {
 	return errors.Join(r.writeStatus(ctx, resource, routes, condition), r.events.tell(ctx, o, resource, notes))
 }
 
-func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int) metav1.Condition {
+func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings index.Settings) metav1.Condition {
 	condition := metav1.Condition{
 		Type: v1alpha1.ConditionRoutesCurrent, Status: metav1.ConditionFalse, ObservedGeneration: c.resource.Generation,
 	}
@@ -78,7 +83,14 @@ func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int) metav1.C
 				podDisconnected: "does not reach an operator",
 				podApplyFailed:  "cannot apply the new ones: " + first.Message,
 				podBehind:       "is slow to take the new ones",
+				podOtherVersion: "is of another version than the operator, and gets none; finish the rollout, or remove spec.image",
 			}[first.Reason])
+	case settings.Held:
+		condition.Reason = "RoutesSetAside"
+		condition.Message = fmt.Sprintf("spec.config has a bad setting, so that of generation %d stays in force; see status.routes.worstProblems", settings.InForce.Generation)
+	case settings.Partial:
+		condition.Reason = "RoutesSetAside"
+		condition.Message = "spec.config has a bad setting, which is left out; see status.routes.worstProblems"
 	case refused > 0:
 		condition.Reason = "RoutesSetAside"
 		condition.Message = "the pods have set some routes or settings aside; see status.routes.worstProblems"
@@ -94,12 +106,15 @@ func (r *reporter) writeStatus(ctx context.Context, resource *v1alpha1.NginxIngr
 	if !meta.SetStatusCondition(&conditions, condition) && equality.Semantic.DeepEqual(routes, resource.Status.Routes) {
 		return nil
 	}
-	patch := &unstructured.Unstructured{Object: map[string]any{"status": map[string]any{
+	return r.applyStatus(ctx, resource, mirror.FieldManager, map[string]any{
 		"routes":     routes,
 		"conditions": []any{meta.FindStatusCondition(conditions, condition.Type)},
-	}}}
+	})
+}
+
+func (r *reporter) applyStatus(ctx context.Context, resource *v1alpha1.NginxIngressController, manager string, status map[string]any) error {
+	patch := &unstructured.Unstructured{Object: map[string]any{"status": status}}
 	patch.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.Kind))
 	patch.SetName(resource.Name)
-	return client.IgnoreNotFound(r.client.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(patch),
-		client.FieldOwner(mirror.FieldManager), client.ForceOwnership))
+	return client.IgnoreNotFound(r.client.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(patch), client.FieldOwner(manager), client.ForceOwnership))
 }

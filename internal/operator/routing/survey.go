@@ -31,6 +31,7 @@ const (
 	podDisconnected = "Disconnected"
 	podApplyFailed  = "ApplyFailed"
 	podBehind       = "Behind"
+	podOtherVersion = "OtherVersion"
 )
 
 // health is what a fleet's agents say of its routes.
@@ -38,6 +39,7 @@ type health struct {
 	// lagging is sorted by name, and has pods that are still within lagGrace.
 	lagging  []v1alpha1.LaggingPod
 	refusals map[problem.Object][]problem.Problem
+	outcomes []route.Outcome
 	// settled is false while a new leader cannot yet tell whether the lagging pods that it found are news.
 	settled bool
 }
@@ -113,13 +115,13 @@ func assess(now time.Time, fleet problem.Object, pods []string, agents []feed.Ag
 	byPod := map[string]feed.Agent{}
 	for _, agent := range agents {
 		// A replica may still hold a stalled connection of an agent that has moved on.
-		if other, twice := byPod[agent.Pod]; agent.Fleet == fleet.Name && (!twice || agent.Lag < other.Lag) {
+		if other, twice := byPod[agent.Pod]; agent.Fleet == fleet.Name && (!twice || agent.Lag < other.Lag || other.OtherSchema) {
 			byPod[agent.Pod] = agent
 		}
 	}
 	reported := false
 	for _, agent := range byPod {
-		reported = reported || agent.Reported
+		reported, h.outcomes = reported || agent.Reported, append(h.outcomes, agent.Outcome.Outcome)
 		for _, refusal := range agent.Refusals {
 			found := problemOf(fleet, refusal)
 			h.refusals[found.Object] = append(h.refusals[found.Object], found)
@@ -138,6 +140,8 @@ func assess(now time.Time, fleet problem.Object, pods []string, agents []feed.Ag
 		switch {
 		case !connected:
 			lag.Reason = podDisconnected
+		case agent.OtherSchema:
+			lag.Reason = podOtherVersion
 		case agent.Error != "":
 			lag.Reason = podApplyFailed
 		case agent.Lag > surveyEvery:

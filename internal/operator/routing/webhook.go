@@ -50,7 +50,7 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 		known := p.ledger.problemsOf(objectOf(ingress))
 		for _, found := range gravestFirst(problems) {
 			// An old problem must not block a fix of something else.
-			if c.opts.Webhook == WebhookRefuse && !claim.resource.Spec.Shadow && grave(found) && !slices.Contains(known, found) {
+			if c.opts.Webhook == WebhookRefuse && !claim.resource.Spec.Shadow && grave(found) && !slices.ContainsFunc(known, found.Repeats) {
 				refusals = append(refusals, found.String())
 			} else if !slices.Contains(warnings, found.String()) {
 				warnings = append(warnings, found.String())
@@ -63,9 +63,9 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 	return admission.Allowed("").WithWarnings(warnings...)
 }
 
-// grave leaves out missing objects, which are often applied just after their Ingress.
+// grave leaves out missing objects, which are often applied just after their Ingress, and the mistakes of others.
 func grave(p problem.Problem) bool {
-	return p.Cause != problem.MissingObject && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
+	return p.Duplicate || p.Cause != problem.MissingObject && p.Other == (problem.Object{}) && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
 }
 
 // preview finds the problems that an Ingress would have among the fleet's others.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -162,6 +163,18 @@ func (m *Mirror) EndpointSlices(namespace, service string) []*discoveryv1.Endpoi
 
 // ReadsSecrets says whether the operator may read the Secrets of a namespace.
 func (m *Mirror) ReadsSecrets(namespace string) bool { return m.secretsOf(namespace) != nil }
+
+// SecretNames lists the Secrets of a namespace whose names start with prefix.
+func (m *Mirror) SecretNames(namespace, prefix string) (names []string) {
+	if w := m.secretsOf(namespace); w != nil {
+		for _, key := range w.GetStore().ListKeys() {
+			if name, ok := strings.CutPrefix(key, namespace+"/"); ok && strings.HasPrefix(name, prefix) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
 
 func (m *Mirror) secretsOf(namespace string) *watched {
 	return cmp.Or(m.secrets[metav1.NamespaceAll], m.secrets[namespace])

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/ingress/problem"
 )
 
@@ -158,7 +160,8 @@ func (m *Mirror) updated(kind problem.Kind, old, current client.Object) {
 	sameSpec := old.GetUID() == current.GetUID() && old.GetGeneration() == current.GetGeneration()
 	switch {
 	case old.GetResourceVersion() == current.GetResourceVersion():
-	case kind == problem.Fleet && sameSpec:
+	case kind == problem.Fleet && sameSpec &&
+		reflect.DeepEqual(old.(*v1alpha1.NginxIngressController).Status.Settings, current.(*v1alpha1.NginxIngressController).Status.Settings):
 	case kind == Namespace && maps.Equal(old.GetLabels(), current.GetLabels()):
 	case kind == problem.Ingress && sameSpec && maps.Equal(old.GetAnnotations(), current.GetAnnotations()):
 		m.notify(subject(IngressStatus, current))

@@ -1,0 +1,48 @@
+package annotation
+
+import (
+	"strings"
+
+	"tidegate.dev/tidegate/internal/ingress/problem"
+	"tidegate.dev/tidegate/internal/ingress/table"
+)
+
+// isMisspelt reports whether a key was meant for NGINX but has another prefix.
+func isMisspelt(key string) bool {
+	prefix, _, _ := strings.Cut(key, "/")
+	return prefix == "ingress.kubernetes.io" || prefix == "nginx.org" || prefix == "nginx.com" ||
+		len(prefix) < len(Prefix)+4 && table.Distance(strings.ToLower(prefix)+"/", Prefix) <= 4 && !strings.HasSuffix(prefix, ".ingress.kubernetes.io") ||
+		strings.HasPrefix(prefix, "n") && table.Distance(prefix+"/", Prefix) <= 4
+}
+
+// foreignGuard finds the guard that a key with any other prefix, or with none, is named after.
+func foreignGuard(key string) *table.Row {
+	if row := Table.Row(key[strings.LastIndexByte(key, '/')+1:]); row != nil && row.Guard != nil {
+		return row
+	}
+	return nil
+}
+
+func (r *reader) stray(key, text string) {
+	p := problem.Problem{
+		Object: r.ingress, Field: "metadata.annotations[" + key + "]", Cause: problem.UnknownName, Effect: problem.Same,
+		Reason: "it is ignored, since only annotations under " + Prefix + " are read", Fix: "remove it",
+	}
+	name := key[strings.LastIndexByte(key, '/')+1:]
+	row := Table.Row(name)
+	unset := row != nil && r.Written(name) == ""
+	if unset {
+		p.Fix = "write " + Prefix + name + ", if it should act"
+	}
+	switch {
+	case !isMisspelt(key) && name != key:
+		// It may be another controller's, or one that ingress-nginx read under --annotations-prefix.
+		if !unset || !row.Guard(text) {
+			return
+		}
+		p.Effect, p.Reason = problem.Differs, p.Reason+", so this guard does not act here"
+	case unset && r.Mistake(row, text):
+		p.Effect, p.Reason = problem.Refused, "it asks for a guard, and only annotations under "+Prefix+" are read, so requests are refused"
+	}
+	r.Problems = append(r.Problems, p)
+}

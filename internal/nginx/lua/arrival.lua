@@ -1,0 +1,156 @@
+-- Screens a request before anything acts on it: what it says of its host, and what only a proxy may say.
+local base = require("resty.core.base")
+local ffi = require("ffi")
+local fleet = require("tidegate.fleet")
+local hosts = require("tidegate.hosts")
+local latecomers = require("tidegate.latecomers")
+local store = require("tidegate.store")
+
+local ngx, var, C = ngx, ngx.var, ffi.C
+local byte, find, sub = string.byte, string.find, string.sub
+
+local Headers, HEADER_BYTES = ffi.typeof("ngx_http_lua_ffi_table_elt_t *"), ffi.sizeof("ngx_http_lua_ffi_table_elt_t")
+local truncated = ffi.new("int[1]")
+
+-- Removing a header takes a look at all the others.
+local MAX_FORGED = 100
+-- Clients choose the names, so only this many are remembered.
+local MAX_KNOWN = 1000
+
+---@alias HeaderKind "plain"|"host"|"upgrade"|"signature"|"forged"|"original"
+
+-- NGINX's configuration writes these anew for every request that it passes on; see conf/headers.go.
+local OVERWRITTEN = { ["for"] = true, host = true, port = true, proto = true, scheme = true }
+-- A request to an auth service tells of the original one in these.
+local ORIGINAL = {
+  ["x-original-url"] = true, ["x-original-uri"] = true, ["x-original-method"] = true,
+  ["x-forwarded-method"] = true, ["x-forwarded-uri"] = true,
+}
+local OWN = { host = "host", upgrade = "upgrade", ["x-tidegate-signature"] = "signature" }
+
+---@type table<string, HeaderKind>
+local kinds, known = {}, 0
+
+local arrival = {}
+
+---@param written string in lower case
+---@return HeaderKind
+local function classify(written)
+  local name = written:gsub("[_.]", "-") -- CGI and PHP take these for the same.
+  local forwarded, kind = name:match("^x%-forwarded%-(.*)"), OWN[written]
+  if ORIGINAL[name] then
+    kind = name == written and "original" or "forged"
+  elseif forwarded and not (OVERWRITTEN[forwarded] and name == written) or find(name, "^ssl%-client%-")
+    or name == "forwarded" or name == "x-forwarded" or name == "x-rewrite-url"
+    or name ~= written and (name == "x-real-ip" or name == "x-scheme") then
+    kind = "forged"
+  end
+  if known == MAX_KNOWN then
+    kinds, known = {}, 0
+  end
+  kinds[written], known = kind or "plain", known + 1
+  return kinds[written]
+end
+
+---NGINX routes by the request line's host, or by Host up to a colon, and backends get Host as it is.
+---@param header string
+---@param name string
+---@return boolean
+local function names_host(header, name)
+  if header == name then
+    return true
+  end
+  local rest = sub(header, #name + 1)
+  if byte(rest) == byte(".") then
+    rest = sub(rest, 2)
+  end
+  return sub(header, 1, #name):lower() == name and (rest == "" or ngx.re.find(rest, [[^:\d*\z]], "jo") ~= nil)
+end
+
+---@param name string
+---@return string
+local function sign(name)
+  return ngx.encode_base64(ngx.hmac_sha1(fleet.authKey, name))
+end
+
+---An auth service may stand behind the fleet itself, where our request arrives as any client's does.
+---@param name string the host of its URL
+---@param own Host that of the request that it is asked about
+---@return string signature empty for a service elsewhere
+function arrival.signature_for(name, own)
+  local host = hosts.find(name)
+  return host and (host.name ~= "_" or host == own) and sign(name) or ""
+end
+
+---@param suspects string[] the headers that are not plain
+---@param name string
+---@return integer? status
+local function clear(suspects, name)
+  if #suspects > MAX_FORGED then
+    return ngx.HTTP_BAD_REQUEST
+  end
+  local trusted = fleet.hasTrustedPeers and var.tg_trusted == "1"
+  local signature = var.http_x_tidegate_signature
+  local ours = signature and signature == sign(name)
+  for _, header in ipairs(suspects) do
+    local kind = kinds[header] or classify(header)
+    if kind == "upgrade" then
+      -- After an upgrade to HTTP/2 the client could ask the backend for any path.
+      ngx.req.clear_header("HTTP2-Settings")
+      ngx.req.clear_header(header)
+    elseif kind == "signature" or not trusted and not (ours and kind == "original") then
+      ngx.req.clear_header(header)
+    end
+  end
+end
+
+---@param name string the request's $host
+---@return integer? status if the request goes no further
+function arrival.screen(name)
+  if ngx.req.is_internal() then
+    return nil
+  end
+  -- These are the calls behind ngx.req.get_headers, which would make a table and two strings for each header.
+  local request = base.get_request()
+  local count = C.ngx_http_lua_ffi_req_get_headers_count(request, 0, truncated)
+  local headers = ffi.cast(Headers, base.get_string_buf(count * HEADER_BYTES))
+  C.ngx_http_lua_ffi_req_get_headers(request, headers, count, 0)
+  local host, upgrades, suspects = name, nil, nil
+  for i = 0, count - 1 do
+    local key, value = headers[i].key, headers[i].value
+    local header = ffi.string(key.data, key.len)
+    local kind = kinds[header] or classify(header)
+    if kind == "host" then
+      host = ffi.string(value.data, value.len)
+    elseif kind == "upgrade" then
+      upgrades = (upgrades or "") .. "," .. ffi.string(value.data, value.len):lower()
+    elseif kind ~= "plain" then
+      suspects = suspects or {}
+      suspects[#suspects + 1] = header
+    end
+  end
+  if not names_host(host, name) then
+    return ngx.HTTP_BAD_REQUEST
+  end
+  if upgrades and (find(upgrades, "[,%s]h2") or find(upgrades, "http/2", 1, true)) then
+    suspects = suspects or {}
+    suspects[#suspects + 1] = "upgrade"
+  end
+  if latecomers.would_skip_guard(name) then
+    latecomers.dismiss()
+    ngx.header.location = var.pass_access_scheme .. "://" .. var.best_http_host .. var.request_uri
+    return ngx.HTTP_TEMPORARY_REDIRECT
+  end
+  return suspects and clear(suspects, name)
+end
+
+---The first phase of a server whose snippets act before the router.
+function arrival.screen_first()
+  store.refresh()
+  local status = arrival.screen(var.host)
+  if status then
+    return ngx.exit(status)
+  end
+end
+
+return arrival

@@ -1,0 +1,190 @@
+-- Keeps a request from a backend that could read its path as one with further guards. Only hosts whose paths have
+-- different guards come here. route/readings.go is the same in Go, and a test holds the two together.
+local paths = require("tidegate.paths")
+
+local ngx, var = ngx, ngx.var
+local find, gsub, sub = string.find, string.gsub, string.sub
+
+-- A path with more readings, or with more bytes in them all, is refused.
+local MAX_READINGS, MAX_BYTES = 64, 64 * 1024
+-- A path without any of these has one reading.
+local ODD = [[^[^?]*?(?:[%;\\#]|/[/.])]]
+
+---@class Fence the Go type route.Fence
+---@field pattern string
+---@field withQuery boolean?
+---@field tested boolean?
+---@field guards string[]?
+---@field length integer?
+
+local NONE = {}
+
+local readings = {}
+
+---@param hex string
+---@return string
+local function character(hex)
+  return string.char(tonumber(hex, 16))
+end
+
+---@param path string
+---@return string
+local function unescape_but_slashes(path)
+  return (gsub(path, "%%(%x%x)", function(hex)
+    return hex ~= "2f" and hex ~= "2F" and character(hex)
+  end))
+end
+
+---@param leave_slash boolean whether a final dot segment leaves a slash behind
+---@return fun(path: string): string
+local function without_dots(leave_slash)
+  return function(path)
+    if not find(path, "/.", 1, true) then
+      return path
+    end
+    local kept = {}
+    for segment in path:gmatch("/([^/]*)") do
+      if segment == ".." then
+        kept[math.max(#kept, 1)] = nil
+      elseif segment ~= "." then
+        kept[#kept + 1] = segment
+      end
+    end
+    if leave_slash and find(sub(path, -3), "/%.%.?$") then
+      kept[#kept + 1] = ""
+    end
+    return "/" .. table.concat(kept, "/")
+  end
+end
+
+---@param pattern string
+---@param replacement string|function
+---@return fun(path: string): string
+local function replacing(pattern, replacement)
+  return function(path)
+    return (gsub(path, pattern, replacement))
+  end
+end
+
+local STEPS = {
+  unescape_but_slashes,
+  replacing("%%(%x%x)", character),
+  replacing(";[^/]*", ""),
+  replacing("\\", "/"),
+  replacing("^//[^/]*/?", "/"),
+  replacing("#.*", ""),
+  replacing("//+", "/"),
+  without_dots(true),
+  without_dots(false),
+}
+
+---@param raw string
+---@return string[]? paths nil if they are too many
+local function all(raw)
+  local forms, seen, size, i = { raw }, { [raw] = true }, #raw, 1
+  while forms[i] do
+    for _, step in ipairs(STEPS) do
+      local form = step(forms[i])
+      if not seen[form] then
+        forms[#forms + 1], seen[form], size = form, true, size + #form
+        if #forms > MAX_READINGS or size > MAX_BYTES then
+          return nil
+        end
+      end
+    end
+    i = i + 1
+  end
+  for j, form in ipairs(forms) do
+    forms[j] = unescape_but_slashes(form)
+  end
+  return forms
+end
+
+---@param route Route
+---@param other Route?
+---@return boolean
+local function lacks_guards_of(route, other)
+  return other ~= nil and (other == paths.UNCLEAR or not paths.covers(route.guards, other.guards))
+end
+
+---@param fences Fence[]
+---@param route Route
+---@param as_written Route? the route of this reading
+---@param reading string
+---@return integer? status
+local function fenced(fences, route, as_written, reading)
+  for i = 1, #fences do
+    local fence = fences[i]
+    local exempt = fence.guards and paths.covers(route.guards, fence.guards)
+      or fence.length and as_written and #as_written.path >= fence.length
+    if not exempt then
+      local query = fence.withQuery and var.request_uri:match("%?.*") or ""
+      if paths.matches(reading .. query, fence.pattern, "ijo") then
+        if not fence.tested then
+          return ngx.HTTP_NOT_FOUND
+        elseif not paths.matches(fence.withQuery and var.request_uri or var.uri, fence.pattern, "jo") then
+          return ngx.HTTP_BAD_REQUEST
+        end
+      end
+    end
+  end
+end
+
+---@param host Host
+---@param route Route
+---@param reading string
+---@param as_written Route?
+---@return integer? status
+local function judge(host, route, reading, as_written)
+  local other = paths.reread(host, reading, true)
+  -- Two paths that differ only in case were both published on purpose.
+  if lacks_guards_of(route, as_written) or lacks_guards_of(route, other)
+    and not (other.match == route.match and other.path ~= route.path and other.path:lower() == route.path:lower()) then
+    return ngx.HTTP_BAD_REQUEST
+  end
+  return fenced(host.fences or NONE, route, as_written, reading) or fenced(route.fences or NONE, route, as_written, reading)
+end
+
+---@param host Host
+---@param route Route the one that NGINX's own reading leads to
+---@param uri string that reading
+---@return integer? status nil if the request may go on
+function readings.evade(host, route, uri)
+  -- After a rewrite or an internal redirect the backend gets the new path.
+  local target = ngx.req.is_internal() and ngx.escape_uri(uri, 0) or var.request_uri
+  if not ngx.re.find(target, ODD, "jo") then
+    return judge(host, route, uri, route)
+  end
+  local found = all(target:match("^[^?]*"))
+  if not found then
+    return ngx.HTTP_BAD_REQUEST
+  end
+  for _, reading in ipairs(found) do
+    local status = judge(host, route, reading, (paths.reread(host, reading, false)))
+    if status then
+      return status
+    end
+  end
+end
+
+---Whether a path that a route has rewritten can be read as a guarded one that it does not spell, as "/files/../admin" can.
+---@param host Host
+---@param route Route
+---@param uri string
+---@return boolean
+function readings.stray(host, route, uri)
+  local target = ngx.escape_uri(uri, 0)
+  if sub(uri, 1, 1) ~= "/" or not ngx.re.find(target, ODD, "jo") then
+    return false
+  end
+  local spelt, found = paths.reread(host, uri, true), all(target)
+  for _, reading in ipairs(found or NONE) do
+    local other = paths.reread(host, reading, true)
+    if other ~= spelt and lacks_guards_of(route, other) then
+      return true
+    end
+  end
+  return not found
+end
+
+return readings

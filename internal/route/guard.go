@@ -1,0 +1,71 @@
+package route
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+)
+
+// Guards name whatever keeps a request from a route's backend: auth, address lists, ModSecurity and snippets that deny.
+// They enforce nothing themselves. Equal guards have equal names, so they tell whether two routes admit the same requests.
+type Guards []string
+
+// Cover reports whether a request that has passed g has passed all of others.
+func (g Guards) Cover(others Guards) bool {
+	return !slices.ContainsFunc(others, func(name string) bool { return !slices.Contains(g, name) })
+}
+
+// Digest names some values of the model. It has 96 bits, so that no tenant can find other values with the same name.
+func Digest(values ...any) string {
+	data, _ := json.Marshal(values) // The model's types always encode.
+	sum := sha256.Sum256(data)
+	return base64.RawURLEncoding.EncodeToString(sum[:12])
+}
+
+// Fence closes paths for which a guard was meant, where no route or directive would hold them to it.
+type Fence struct {
+	// Pattern is a PCRE. It is matched without regard to case against every reading of a request's path.
+	Pattern string `json:"pattern"`
+	// WithQuery says that it is meant for $request_uri, and not for $uri.
+	WithQuery bool `json:"withQuery,omitzero"`
+	// Tested says that a snippet tests that variable against Pattern. A request that matches there is left to the snippet.
+	Tested bool `json:"tested,omitzero"`
+	// Guards, if there are any, let through a request whose route has them all.
+	Guards Guards `json:"guards,omitempty"`
+	// Length, if not zero, leaves alone the routes whose Path is at least this long.
+	Length int `json:"length,omitzero"`
+}
+
+// IsUneven reports whether some backend of the host can be reached past fewer guards than another of its paths has.
+// Only then does it matter how a backend reads a path.
+func (h *Host) IsUneven() bool {
+	var all Guards
+	for i := range h.Routes {
+		for _, name := range h.Routes[i].Guards {
+			if !slices.Contains(all, name) {
+				all = append(all, name)
+			}
+		}
+	}
+	return slices.ContainsFunc(h.Routes, func(r Route) bool {
+		return r.Target != nil && (len(r.Guards) < len(all) || len(r.Fences)+len(h.Fences) > 0)
+	})
+}
+
+// GuardDigest changes whenever the host may refuse a request that it admitted before. It is empty if the host has no guard.
+func (h *Host) GuardDigest() string {
+	var server Server
+	if h.Server != nil {
+		server = Server{ClientAuth: h.Server.ClientAuth, Directives: Denials(h.Server.Directives)}
+	}
+	if server.ClientAuth == nil && server.Directives == nil && h.Fences == nil &&
+		!slices.ContainsFunc(h.Routes, func(r Route) bool { return r.Guards != nil || r.Canary != nil && r.Canary.Refuse != 0 }) {
+		return ""
+	}
+	parts := []any{server, h.Fences}
+	for _, r := range h.Routes {
+		parts = append(parts, r.Path, r.Match, r.Guards, r.Canary != nil && r.Canary.Refuse != 0)
+	}
+	return Digest(parts...)
+}

@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"sigs.k8s.io/yaml"
 
 	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/ingress/settings"
 	"tidegate.dev/tidegate/internal/manifest"
 	"tidegate.dev/tidegate/internal/preview"
+	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/selection"
 )
 
@@ -21,8 +23,13 @@ type Report struct {
 	// Fleets are those whose settings were used. Without any, Assumed says what was used instead.
 	Fleets  []Fleet  `json:"fleets"`
 	Assumed *Assumed `json:"assumed,omitempty"`
+	// Needs has an entry for each fleet that lacks something.
+	Needs []Need `json:"needs"`
 	// Skipped are the Ingresses that no fleet would serve.
 	Skipped []Skipped `json:"skipped"`
+
+	// fleetFails says that a fleet's setting is refused, or is a guard that will not act as before.
+	fleetFails bool
 }
 
 // Summary counts Ingresses by verdict.
@@ -59,6 +66,44 @@ type Fleet struct {
 	Findings []Finding `json:"findings"`
 }
 
+// Need is what to add to a fleet's resource, for its Ingresses to act as under ingress-nginx.
+type Need struct {
+	// Fleet is empty where the defaults were assumed.
+	Fleet string        `json:"fleet,omitempty"`
+	Class string        `json:"class"`
+	Spec  preview.Needs `json:"spec"`
+	// Lines are Spec in YAML, under the key "spec".
+	Lines string   `json:"lines"`
+	Notes []string `json:"notes"`
+}
+
+// Title says where the lines go.
+func (n Need) Title() string {
+	if n.Fleet == "" {
+		return "Add these lines to the NginxIngressController for class " + n.Class
+	}
+	return "Add these lines to the NginxIngressController " + n.Fleet
+}
+
+func newNeed(f preview.Fleet, needs preview.Needs) (Need, error) {
+	lines, err := yaml.Marshal(map[string]preview.Needs{"spec": needs})
+	need := Need{Class: f.Rule.Class, Spec: needs, Lines: string(lines), Notes: []string{}}
+	if f.Resource != nil {
+		need.Fleet = f.Resource.Name
+	}
+	if needs.HostSharing != "" {
+		need.Notes = append(need.Notes, fmt.Sprintf("Namespaces share more hosts than the %d that hostBindings can hold. "+
+			"Open lets any namespace use any host; to avoid that, bind whole domains, such as *.example.com.", preview.MaxBindings))
+	}
+	if len(needs.HostBindings) > 0 {
+		need.Notes = append(need.Notes, "Namespaces that share a host trust each other, so leave out any that should not be there.")
+		if f.Resource != nil && len(f.Resource.Spec.HostBindings) > 0 {
+			need.Notes = append(need.Notes, "Keep the bindings that the fleet has: a patch replaces the whole list.")
+		}
+	}
+	return need, err
+}
+
 // Assumed are the settings of a check that had no fleet.
 type Assumed struct {
 	Classes []string `json:"classes"`
@@ -73,8 +118,10 @@ type Skipped struct {
 	Reason    string `json:"reason"`
 }
 
-// AllSame reports whether no Ingress that was examined will change.
-func (r *Report) AllSame() bool { return r.Summary.Same == len(r.Ingresses) }
+// AllSame reports whether no Ingress that was examined will change, no fleet lacks a line, and no guard of a fleet changes.
+func (r *Report) AllSame() bool {
+	return r.Summary.Same == len(r.Ingresses) && len(r.Needs) == 0 && !r.fleetFails
+}
 
 // ChangedSettings counts the findings in fleets' settings that may change the answers of any Ingress.
 func (r *Report) ChangedSettings() (count int) {
@@ -92,6 +139,7 @@ func assume(classes []string) *Assumed {
 	assumed := &Assumed{Classes: classes, Config: map[string]string{}}
 	for _, key := range []string{
 		"allow-snippet-annotations", "annotations-risk-level", "allow-cross-namespace-resources", "annotation-value-word-blocklist", "global-allowed-response-headers",
+		"allow-cross-namespace-services", "auth-url-verify",
 	} {
 		assumed.Config[key] = settings.Table.Row(key).Default
 	}
@@ -104,22 +152,41 @@ func Run(in preview.Input) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Ingresses: []Ingress{}, Fleets: []Fleet{}, Skipped: []Skipped{}}
+	report := &Report{Ingresses: []Ingress{}, Fleets: []Fleet{}, Needs: []Need{}, Skipped: []Skipped{}}
 	problems := map[*manifest.Object][]problem.Problem{}
 	classes := []string{}
 	for _, routes := range all {
 		classes = append(classes, routes.Rule.Class)
+		changed, exposed := changedGuards(routes), unguarded(routes)
 		if routes.Resource != nil {
-			report.Fleets = append(report.Fleets, Fleet{routes.Resource.Name, routes.Rule.Class, findings(routes.Object, routes.Problems(routes.Object))})
+			own := routes.Problems(routes.Object)
+			report.Fleets = append(report.Fleets, Fleet{routes.Resource.Name, routes.Rule.Class, findings(routes.Object, own)})
+			refused := slices.ContainsFunc(own, func(p problem.Problem) bool { return p.Effect == problem.Refused })
+			report.fleetFails = report.fleetFails || refused || len(changed) > 0
 		}
 		for _, object := range routes.Ingresses {
-			problems[object] = append(problems[object], routes.Problems(object)...)
+			ingress, own := object.Value.(*networkingv1.Ingress), routes.Problems(object)
+			problems[object] = slices.Concat(problems[object], own, inherited(changed, ingress, own),
+				exposed[route.Source{Namespace: object.Namespace, Name: object.Name}])
+			if in.Partial {
+				problems[object] = append(problems[object], unknownOwners(routes, ingress)...)
+			}
+		}
+		if needs := routes.Needs(in.Namespace); !needs.IsZero() {
+			need, err := newNeed(routes.Fleet, needs)
+			if err != nil {
+				return nil, err
+			}
+			report.Needs = append(report.Needs, need)
 		}
 	}
 	if len(report.Fleets) == 0 {
 		report.Assumed = assume(classes)
 	}
 	for _, object := range in.All(manifest.Ingress) {
+		if in.Namespace != "" && object.Namespace != in.Namespace {
+			continue
+		}
 		class := selection.Class(object.Value.(*networkingv1.Ingress))
 		found, examined := problems[object]
 		if !examined {

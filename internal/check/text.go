@@ -36,6 +36,18 @@ func (r *Report) WriteText(w io.Writer) error {
 	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
 		out.Addf("Skipped %s: %s.", ingresses(skipped[reason]), reason)
 	}
+	for _, need := range r.Needs {
+		out.Gap()
+		out.Addf("%s:", need.Title())
+		out.Gap()
+		for line := range strings.Lines(need.Lines) {
+			out.Addf("%s", strings.TrimSuffix(line, "\n"))
+		}
+		out.Gap()
+		for _, note := range need.Notes {
+			out.Addf("%s", note)
+		}
+	}
 	out.Gap()
 	out.Addf("%s: %d same, %d differs, %d unsupported", ingresses(len(r.Ingresses)), r.Summary.Same, r.Summary.Differs, r.Summary.Unsupported)
 	if count := r.ChangedSettings(); count > 0 {

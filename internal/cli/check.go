@@ -11,15 +11,19 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Say which Ingresses will answer as they do on ingress-nginx",
 		Long: `Give each Ingress a verdict: same, differs or unsupported, with the cause and the
-fix of each finding. It reads the files that -f names, or else the cluster.
+fix of each finding, and print the lines that the fleet's resource needs. It reads
+the files that -f names, or else the cluster.
 
-Exit status: 0 if all are the same, 1 if not, 2 if the input could not be read.`,
+Exit status: 0 if all are the same, no line is needed and every guard acts as
+before; 1 if not; 2 if the input could not be read.`,
 		Example: `  tidegate check
   helm template ./chart | tidegate check -f -
   tidegate check --fleet-file fleet.yaml -o html > report.html`,
 		Args: takes(),
 	}
 	source := addSourceFlags(cmd)
+	source.neighbours = true
+	cmd.Flags().Lookup("namespace").Usage = "report only on this namespace; in files, objects that name none are taken to be in it"
 	output := addOutputFlag(cmd, formatText, formatJSON, "html")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		input, err := source.read(cmd)

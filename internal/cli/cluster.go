@@ -57,5 +57,8 @@ func readCluster(cmd *cobra.Command, flags *genericclioptions.ConfigFlags, reque
 	if err == nil && len(live.Forbidden) > 0 {
 		cmd.PrintErrf("warning: going on without %s, which you may not list\n", strings.Join(live.Forbidden, ", "))
 	}
+	if err == nil && len(live.Confined) > 0 {
+		cmd.PrintErrf("warning: going on without other namespaces' %s, which you may not list\n", strings.Join(live.Confined, ", "))
+	}
 	return live, err
 }

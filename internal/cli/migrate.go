@@ -17,7 +17,10 @@ func newMigrateCommand() *cobra.Command {
 		Short: "Write the NginxIngressController for the controller that runs today",
 		Long: `Write a NginxIngressController for an ingress-nginx install, its Helm values, or an
 AKS application routing resource, and list what could not be carried over. It
-reads the files that -f names, or else the cluster, and changes nothing.`,
+reads the files that -f names, or else the cluster, and changes nothing.
+
+The fleet gets the host bindings and keys that the input's Ingresses need. From
+files with no Ingress, it leaves open all that ingress-nginx leaves open.`,
 		Example: `  tidegate migrate > fleet.yaml
   tidegate migrate -f values.yaml --release edge -n ingress > fleet.yaml`,
 		Args: takes(),
@@ -39,12 +42,16 @@ reads the files that -f names, or else the cluster, and changes nothing.`,
 			live, err := readCluster(cmd, cluster, snapshot.Request{
 				Namespace: in.Namespace,
 				Required:  []schema.GroupKind{manifest.Deployment, manifest.Service, manifest.ConfigMap},
-				Optional:  []schema.GroupKind{manifest.DaemonSet, manifest.Autoscaler, manifest.IngressClass, manifest.AKSFleet},
+				Optional: []schema.GroupKind{
+					manifest.DaemonSet, manifest.Autoscaler, manifest.IngressClass, manifest.AKSFleet, manifest.Ingress, manifest.Namespace,
+				},
+				Everywhere: []schema.GroupKind{manifest.Ingress, manifest.Service},
 			})
 			if err != nil {
 				return err
 			}
-			in.Set = live.Set
+			in.Set, in.Live = live.Set, true
+			in.Partial = !live.HasAll(manifest.Ingress) || !live.HasAll(manifest.Service)
 		}
 		result, err := migrate.Run(in)
 		if err != nil {

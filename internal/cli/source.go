@@ -24,6 +24,8 @@ type source struct {
 	cluster   *genericclioptions.ConfigFlags
 	fleetFile string
 	input     preview.Input
+	// neighbours keeps other namespaces' Ingresses and Services in the input, in spite of --namespace.
+	neighbours bool
 }
 
 func addSourceFlags(cmd *cobra.Command) *source {
@@ -37,6 +39,7 @@ func addSourceFlags(cmd *cobra.Command) *source {
 
 func (s *source) read(cmd *cobra.Command) (preview.Input, error) {
 	in, namespace := s.input, *s.cluster.Namespace
+	in.Namespace = namespace
 	var err error
 	if len(*s.paths) > 0 {
 		if in.Set, err = readFiles(cmd, *s.paths); err != nil {
@@ -45,23 +48,28 @@ func (s *source) read(cmd *cobra.Command) (preview.Input, error) {
 		if namespace != "" {
 			in.Place(namespace)
 			for _, ingress := range in.All(manifest.Ingress) {
-				if ingress.Namespace != namespace {
+				if ingress.Namespace != namespace && !s.neighbours {
 					in.Delete(ingress.Key)
 				}
 			}
 		}
 	} else {
-		live, err := readCluster(cmd, s.cluster, snapshot.Request{
+		request := snapshot.Request{
 			Namespace: namespace,
 			Required:  []schema.GroupKind{manifest.Ingress},
 			Optional: []schema.GroupKind{
 				manifest.Fleet, manifest.IngressClass, manifest.Namespace, manifest.Service, manifest.EndpointSlice, manifest.Secret, manifest.ConfigMap,
 			},
-		})
+		}
+		if s.neighbours {
+			request.Everywhere = []schema.GroupKind{manifest.Ingress, manifest.Service}
+		}
+		live, err := readCluster(cmd, s.cluster, request)
 		if err != nil {
 			return in, err
 		}
 		in.Set, in.Live, in.Complete = live.Set, true, namespace == "" && len(live.Forbidden) == 0
+		in.Partial = !live.HasAll(manifest.Ingress)
 	}
 	if s.fleetFile != "" {
 		return in, s.replaceFleets(cmd, in.Set)

@@ -38,7 +38,8 @@ type install struct {
 
 func (old *install) convert(shadow bool) *Fleet {
 	old.Resource.Name, old.spec.IngressClassName = old.class, old.class
-	old.spec.DefaultIngressClass = !shadow && (old.defaultClass || isTrue(old.flags["watch-ingress-without-class"]))
+	old.classless = old.defaultClass || isTrue(old.flags["watch-ingress-without-class"])
+	old.spec.DefaultIngressClass = !shadow && old.classless
 	for _, name := range slices.Sorted(maps.Keys(old.flags)) {
 		old.takeFlag(name, old.flags[name])
 	}

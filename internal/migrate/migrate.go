@@ -27,6 +27,8 @@ const ReplacesAnnotation = "tidegate.dev/replaces-service"
 // Input is what runs today.
 type Input struct {
 	*manifest.Set
+	// Live means that the objects came from a cluster, and Partial that some of its Ingresses or Services could not be listed.
+	Live, Partial bool
 	// Values are files of ingress-nginx's Helm values. As for Helm, a later one goes over an earlier one.
 	Values []*manifest.Object
 	// Release is the name of their Helm release.
@@ -55,6 +57,8 @@ type Fleet struct {
 	Notes      []Note `json:"notes"`
 
 	spec *v1alpha1.NginxIngressControllerSpec
+	// classless says that the old install serves the Ingresses that name no class.
+	classless bool
 }
 
 // Note is about one setting of the old install.
@@ -120,33 +124,46 @@ func Run(in Input) (*Result, error) {
 		if slices.ContainsFunc(result.Fleets[:i], func(other *Fleet) bool { return other.Resource.Name == f.Resource.Name }) {
 			f.Resource.Name += fmt.Sprint("-", i+1)
 		}
-		if err := f.review(); err != nil {
+		if err := f.review(in); err != nil {
 			return nil, fmt.Errorf("the fleet for %s would be refused: %w", f.From, err)
 		}
 	}
 	return result, nil
 }
 
-// review has the API server's rules and the translator look at the fleet. A setting that does not work stays in it,
-// where "tidegate check" keeps showing it.
-func (f *Fleet) review() error {
+// translate has the API server's rules and the translator look at the fleet, with no Ingress.
+func (f *Fleet) translate() (*preview.Routes, error) {
 	set := manifest.NewSet()
 	for _, value := range f.objects() {
 		data, err := json.Marshal(value)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		objects, faults := manifest.FromJSON(data)
 		if len(faults) > 0 {
-			return faults[0]
+			return nil, faults[0]
 		}
 		set.Put(objects[0])
 	}
 	all, err := preview.Input{Set: set}.Translate()
 	if err != nil {
+		return nil, err
+	}
+	return all[0], nil
+}
+
+// review adds what the Ingresses need, and lists the settings that do not work. Those stay in the fleet, where
+// "tidegate check" keeps showing them.
+func (f *Fleet) review(in Input) error {
+	routes, err := f.translate()
+	if err != nil {
 		return err
 	}
-	for _, p := range all[0].Problems(all[0].Object) {
+	f.meetNeeds(in, routes.Fleet)
+	if routes, err = f.translate(); err != nil {
+		return err
+	}
+	for _, p := range routes.Problems(routes.Object) {
 		if p.Effect == problem.Same || p.Effect == problem.Differs {
 			f.note(p.Field, "%s; %s", p.Reason, p.Fix)
 		} else {

@@ -25,6 +25,10 @@ type Input struct {
 	Live bool
 	// Complete means that a Service, Secret or ConfigMap that is not among them does not exist.
 	Complete bool
+	// Partial means that the cluster has Ingresses that could not be listed.
+	Partial bool
+	// Namespace, if set, is the one that the user asks about. The Ingresses of others still own hosts.
+	Namespace string
 	// FleetName and Class, if set, leave out the other fleets.
 	FleetName, Class string
 }
@@ -103,7 +107,7 @@ func (in Input) Declared() ([]Fleet, error) {
 		if !resource.Managed() || in.Class != "" && resource.Class() != in.Class {
 			continue
 		}
-		rule, err := selection.For(resource, !in.Live || in.isDefault(resource.Class()))
+		rule, err := selection.For(resource, in.TakesClassless(resource.Class()))
 		if err != nil {
 			return nil, manifest.Fault{Position: object.Locate("spec.namespaceSelector"), Message: fmt.Sprintf("%s: %v", object, err)}
 		}
@@ -114,6 +118,9 @@ func (in Input) Declared() ([]Fleet, error) {
 	}
 	return fleets, nil
 }
+
+// TakesClassless reports whether a fleet of a class gets the Ingresses that name none, without asking for them.
+func (in Input) TakesClassless(class string) bool { return !in.Live || in.isDefault(class) }
 
 func (in Input) isDefault(class string) bool {
 	object := in.Get(manifest.Key{GroupKind: manifest.IngressClass, Name: class})

@@ -20,6 +20,7 @@ type Routes struct {
 	// Ingresses are the fleet's, by namespace and name.
 	Ingresses []*manifest.Object
 
+	input   Input
 	index   *index.Index
 	records map[string][]byte
 }
@@ -30,26 +31,30 @@ func (in Input) Translate() ([]*Routes, error) {
 	if err != nil {
 		return nil, err
 	}
-	ingresses, loopback := in.All(manifest.Ingress), in.isForServe()
 	var all []*Routes
 	for _, f := range fleets {
-		r := &Routes{Fleet: f, index: index.New(in.Set), records: map[string][]byte{}}
-		options := f.Options()
-		options.AssumePresent, options.AllowLoopback = !in.Complete, loopback
-		r.index.SetFleet(f.Resource, options)
-		for _, object := range ingresses {
-			if ingress := object.Value.(*networkingv1.Ingress); f.Takes(in.Set, ingress) {
-				r.index.SetIngress(ingress)
-				r.Ingresses = append(r.Ingresses, object)
-			}
-		}
-		delta, _ := r.index.Flush()
-		for _, record := range delta.Put {
-			r.records[record.Key] = record.Data
-		}
-		all = append(all, r)
+		all = append(all, in.Routes(f))
 	}
 	return all, nil
+}
+
+// Routes works out one fleet's, which need not be among the input's.
+func (in Input) Routes(f Fleet) *Routes {
+	r := &Routes{Fleet: f, input: in, index: index.New(in.Set), records: map[string][]byte{}}
+	options := f.Options()
+	options.AssumePresent, options.AllowLoopback = !in.Complete, in.isForServe()
+	r.index.SetFleet(f.Resource, options)
+	for _, object := range in.All(manifest.Ingress) {
+		if ingress := object.Value.(*networkingv1.Ingress); f.Takes(in.Set, ingress) {
+			r.index.SetIngress(ingress)
+			r.Ingresses = append(r.Ingresses, object)
+		}
+	}
+	delta, _ := r.index.Flush()
+	for _, record := range delta.Put {
+		r.records[record.Key] = record.Data
+	}
+	return r
 }
 
 // isForServe reports whether the input has an endpoint on loopback, which an API server refuses. Any other input is
@@ -68,6 +73,13 @@ func (in Input) isForServe() bool {
 // Problems returns those of one of the fleet's Ingresses, or of its Object.
 func (r *Routes) Problems(object *manifest.Object) []problem.Problem {
 	return r.index.Problems(problem.Object{Kind: problem.Kind(object.Kind), Namespace: object.Namespace, Name: object.Name})
+}
+
+func (r *Routes) fleetProblems() []problem.Problem {
+	if r.Object == nil {
+		return nil
+	}
+	return r.Problems(r.Object)
 }
 
 // Settings returns the fleet's.

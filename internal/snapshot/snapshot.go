@@ -50,6 +50,8 @@ type Request struct {
 	Required []schema.GroupKind
 	// Optional kinds are left out where the user may not list them.
 	Optional []schema.GroupKind
+	// Everywhere are those of the kinds above that are read in all namespaces, if the user may, whatever Namespace says.
+	Everywhere []schema.GroupKind
 	// Progress hears how many objects of a kind have been read so far.
 	Progress func(plural string, count int)
 }
@@ -59,6 +61,8 @@ type Snapshot struct {
 	*manifest.Set
 	// Forbidden names the optional kinds that were left out, as kubectl does.
 	Forbidden []string
+	// Confined names the kinds of Everywhere that could be read only in the request's namespace.
+	Confined []string
 }
 
 // Read lists the objects, a page at a time.
@@ -71,7 +75,7 @@ func Read(ctx context.Context, config *rest.Config, request Request) (*Snapshot,
 	}
 	snapshot := &Snapshot{Set: manifest.NewSet()}
 	for i, kind := range slices.Concat(request.Required, request.Optional) {
-		switch err := snapshot.list(ctx, client.RESTClient(), kind, request); {
+		switch err := snapshot.listWidest(ctx, client.RESTClient(), kind, request); {
 		case err == nil, apierrors.IsNotFound(err) && (kind == manifest.Fleet || kind == manifest.AKSFleet):
 		case apierrors.IsForbidden(err) && i >= len(request.Required):
 			snapshot.Forbidden = append(snapshot.Forbidden, resources[kind].plural)
@@ -80,6 +84,27 @@ func Read(ctx context.Context, config *rest.Config, request Request) (*Snapshot,
 		}
 	}
 	return snapshot, nil
+}
+
+// HasAll reports whether a kind of the request's Everywhere was read in all namespaces.
+func (s *Snapshot) HasAll(kind schema.GroupKind) bool {
+	return !slices.Contains(slices.Concat(s.Forbidden, s.Confined), resources[kind].plural)
+}
+
+func (s *Snapshot) listWidest(ctx context.Context, client rest.Interface, kind schema.GroupKind, request Request) error {
+	if request.Namespace == "" || !slices.Contains(request.Everywhere, kind) {
+		return s.list(ctx, client, kind, request)
+	}
+	wide := request
+	wide.Namespace = ""
+	if err := s.list(ctx, client, kind, wide); !apierrors.IsForbidden(err) {
+		return err
+	}
+	err := s.list(ctx, client, kind, request)
+	if err == nil {
+		s.Confined = append(s.Confined, resources[kind].plural)
+	}
+	return err
 }
 
 func (s *Snapshot) list(ctx context.Context, client rest.Interface, kind schema.GroupKind, request Request) error {

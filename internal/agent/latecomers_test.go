@@ -145,6 +145,33 @@ func TestALatecomerGetsTheNewestRoutesThatItsWorkerCanServe(t *testing.T) {
 	}
 }
 
+func TestALatecomerSkipsNoGuard(t *testing.T) {
+	t.Parallel()
+	guarded := site("a.test", route.Line("deny", "all"))
+	guarded.Routes[0].Guards = route.Guards{"deny"}
+	settings := testSettings()
+	settings.Server, settings.Guards = []route.Directive{route.Line("deny", "all")}, "deny"
+	for name, record := range map[string]route.Record{
+		"of a route":   hostRecord(guarded),
+		"of a host":    hostRecord(withServer(site("a.test"), route.Line("deny", "all"))),
+		"of the fleet": route.Encode(route.SettingsKey, settings),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := startProxy(t, site("a.test"))
+			clients, workers := map[string]*http.Client{"http": p.latecomer("http"), "https": p.latecomer("https")}, p.processes.current()
+			p.apply(route.Delta{Put: []route.Record{record}})
+			p.awaitRetired(workers)
+			for scheme, client := range clients {
+				client.CheckRedirect = nil // The old worker sends it to a new one.
+				if status, answer := fetch(client, scheme+"://a.test/"); status != http.StatusForbidden {
+					t.Errorf("%s: got %d: %.200q", scheme, status, answer)
+				}
+			}
+		})
+	}
+}
+
 func TestARouteWaitsForTheSettingsThatCameWithIt(t *testing.T) {
 	t.Parallel()
 	rewritten := func(to route.Template) *route.Host {

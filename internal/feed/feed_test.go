@@ -259,6 +259,24 @@ func TestCertificateOpensOnlyItsOwnFeed(t *testing.T) {
 	}
 }
 
+func TestAnAgentOfAnotherSchemaIsSentNothingAndListed(t *testing.T) {
+	t.Parallel()
+	ca := pkitest.New(t)
+	o := startOperator(t, ca, world{"key": "value"})
+	stream, hangUp, err := dial(t.Context(), o.address, ca.Identity(pki.FleetName("public")).Client(pki.OperatorName), &followStream)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer hangUp()
+	err = errors.Join(stream.SendMsg(&frame{header: header{Hello: &hello{Pod: "old"}}}), stream.RecvMsg(&frame{}))
+	if status.Code(err) != codes.FailedPrecondition {
+		t.Errorf("the answer is %v", err)
+	}
+	if agents := o.Agents(); len(agents) != 1 || agents[0].Pod != "old" || !agents[0].OtherSchema {
+		t.Errorf("the agents are %+v", agents)
+	}
+}
+
 func TestNewAgentStartsFromASiblingAndMovesToTheOperator(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)

@@ -87,8 +87,8 @@ type firstWorld struct {
 	done    func()
 }
 
-func (w *firstWorld) Apply(_ context.Context, delta route.Delta) ([]route.Refusal, error) {
+func (w *firstWorld) Apply(_ context.Context, delta route.Delta) (route.Outcome, error) {
 	w.records = append(w.records, delta.Put...)
 	w.done()
-	return nil, nil
+	return route.Outcome{}, nil
 }

@@ -186,6 +186,7 @@ func FuzzSnippet(f *testing.F) {
 		f.Add(text[:min(len(text), 200)])
 	}
 	f.Add(`set $a 1; if ($a ~ (b)) { more_set_headers "A: $1"; } location = /x { return 200; } map $a $b { ~c d; }`)
+	f.Add(`access_by_lua_block { x = "}" .. [=[ } ]=] -- }` + "\n" + `} location /a { denny all; }`)
 	allowed := snippet.Allowed(false)
 	var walk func(*testing.T, []route.Directive, int)
 	walk = func(t *testing.T, directives []route.Directive, depth int) {
@@ -205,6 +206,10 @@ func FuzzSnippet(f *testing.F) {
 			_ = snippet.CheckGrowth(directives)
 		}
 		_, _ = read(text, snippet.HTTP, true)
+		denials := snippet.Denials(text)
+		if fences, all := snippet.Fences(denials); denials != nil && fences == nil && !all {
+			t.Errorf("%v deny nowhere", denials)
+		}
 	})
 }
 

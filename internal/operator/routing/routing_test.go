@@ -77,7 +77,7 @@ func TestChangesReachTheFeed(t *testing.T) {
 	s.expect("true", func() any {
 		return strings.Contains(decoded[route.Certificate](a, route.KindCertificate)[0].Chain, string(renewed.Data["tls.crt"]))
 	})
-	s.must(cluster.Client.Delete(t.Context(), secret))
+	s.update(ingress, func() { ingress.Spec.TLS = nil })
 	s.expect("[]", a.secrets)
 
 	before := a.record("host/shop.test")

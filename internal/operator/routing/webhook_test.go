@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"fmt"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -76,6 +77,15 @@ func TestWebhook(t *testing.T) {
 			if (err != nil) != (mode == WebhookRefuse) || !strings.Contains(told, "configuration-snippet") {
 				t.Errorf("a snippet got the error %v and the warnings %q", err, *heard)
 			}
+
+			twin := s.ingress("twin", mode)
+			twin.Spec.Rules[0].Host = "first.test"
+			cluster.Create(t, s.ingress("first", mode))
+			s.expect("true", func() any {
+				*heard = nil
+				err := api.Create(t.Context(), twin.DeepCopy())
+				return (err != nil) == (mode == WebhookRefuse) && strings.Contains(fmt.Sprint(err, *heard), s.namespace+"/first")
+			})
 
 			broken.Labels = map[string]string{"team": "shop"}
 			s.must(api.Update(t.Context(), broken))

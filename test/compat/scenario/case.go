@@ -70,11 +70,12 @@ type Certificate struct {
 
 // Ingress is short for a manifest with one path. Its annotations lack their prefix.
 type Ingress struct {
-	Name, Host, Path, Service string
-	PathType                  string `yaml:"path_type"`
-	Port                      int
-	TLS                       string
-	Annotations               map[string]any
+	Name, Namespace, Host, Path, Service string
+	PathType                             string `yaml:"path_type"`
+	// Day is that of its creation, where age matters.
+	Port, Day   int
+	TLS         string
+	Annotations map[string]any
 }
 
 // Request is sent Repeat times, each on a new connection.

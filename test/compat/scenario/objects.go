@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -145,6 +146,9 @@ func (i Ingress) object() tree {
 	if i.TLS != "" {
 		spec["tls"] = []tree{{"hosts": []any{host}, "secretName": i.TLS}}
 	}
-	metadata := tree{"name": i.Name, "annotations": texts(AnnotationPrefix, i.Annotations)}
+	metadata := tree{"name": i.Name, "namespace": cmp.Or(i.Namespace, "default"), "annotations": texts(AnnotationPrefix, i.Annotations)}
+	if i.Day > 0 {
+		metadata["creationTimestamp"] = quoted(time.Date(2025, time.January, i.Day, 0, 0, 0, 0, time.UTC).Format(time.RFC3339))
+	}
 	return object("networking.k8s.io/v1", "Ingress", metadata, tree{"spec": spec})
 }

@@ -157,7 +157,9 @@ func Run(in preview.Input) (*Report, error) {
 	classes := []string{}
 	for _, routes := range all {
 		classes = append(classes, routes.Rule.Class)
-		changed, exposed := changedGuards(routes), unguarded(routes)
+		changed, ofHosts := changedGuards(routes), hostProblems{}
+		ofHosts.addForeignGuards(routes)
+		ofHosts.addPlainHTTP(routes)
 		if routes.Resource != nil {
 			own := routes.Problems(routes.Object)
 			report.Fleets = append(report.Fleets, Fleet{routes.Resource.Name, routes.Rule.Class, findings(routes.Object, own)})
@@ -167,7 +169,7 @@ func Run(in preview.Input) (*Report, error) {
 		for _, object := range routes.Ingresses {
 			ingress, own := object.Value.(*networkingv1.Ingress), routes.Problems(object)
 			problems[object] = slices.Concat(problems[object], own, inherited(changed, ingress, own),
-				exposed[route.Source{Namespace: object.Namespace, Name: object.Name}])
+				ofHosts[route.Source{Namespace: object.Namespace, Name: object.Name}])
 			if in.Partial {
 				problems[object] = append(problems[object], unknownOwners(routes, ingress)...)
 			}

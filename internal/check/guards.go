@@ -18,7 +18,7 @@ import (
 )
 
 // The translator tells a problem to the object that has to be corrected. A verdict also has to count the guards that an
-// Ingress gets from other objects, and this file finds the problems of those.
+// Ingress gets from its fleet and its host, and this file finds the problems of those.
 
 // changedGuard is a problem of a fleet's key that guards Ingresses.
 type changedGuard struct {
@@ -87,8 +87,11 @@ func isUnder(key string, ingress *networkingv1.Ingress) bool {
 	return true
 }
 
-// unguarded tells the Ingresses that serve a host of each guard that another namespace's Ingress no longer puts on it.
-func unguarded(routes *preview.Routes) map[route.Source][]problem.Problem {
+// hostProblems are those of the Ingresses that serve a host whose guards change.
+type hostProblems map[route.Source][]problem.Problem
+
+// addForeignGuards finds the guards that another namespace's Ingress no longer puts on a host.
+func (problems hostProblems) addForeignGuards(routes *preview.Routes) {
 	guarded := map[string][]*manifest.Object{}
 	for _, object := range routes.Ingresses {
 		for _, p := range routes.Problems(object) {
@@ -97,7 +100,6 @@ func unguarded(routes *preview.Routes) map[route.Source][]problem.Problem {
 			}
 		}
 	}
-	problems := map[route.Source][]problem.Problem{}
 	for name, foreign := range guarded {
 		host := routes.Host(name)
 		if host == nil {
@@ -111,7 +113,31 @@ func unguarded(routes *preview.Routes) map[route.Source][]problem.Problem {
 			})
 		}
 	}
-	return problems
+}
+
+// addPlainHTTP finds the paths that ingress-nginx serves over plain HTTP although their host requires client certificates.
+func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
+	for _, name := range routes.HostNames() {
+		host := routes.Host(name)
+		// With auth-tls-match-cn, ingress-nginx refuses those requests too.
+		if !host.Server.NeedsCertificate() || host.Server.ClientAuth.MatchSubject != "" {
+			continue
+		}
+		_, domain, _ := strings.Cut(name, ".")
+		above := routes.Host("*." + domain)
+		hasTLS := host.TLS != nil || above != nil && above.TLS != nil
+		for _, r := range host.Routes {
+			redirects := r.HTTPS.When == route.HTTPSAlways || r.HTTPS.When == route.HTTPSIfTLS && hasTLS
+			if redirects || r.Target == nil || strings.HasPrefix(r.Path, "/.well-known/acme-challenge") {
+				continue
+			}
+			problems[r.Source] = append(problems[r.Source], problem.Problem{
+				Field: "spec.rules", Cause: problem.NotAllowed, Effect: problem.Differs,
+				Reason: fmt.Sprintf("%s requires client certificates, so requests over plain HTTP are refused, which ingress-nginx serves", annotation.AsWritten(name)),
+				Fix:    `have clients use HTTPS, and set force-ssl-redirect to "true"`,
+			})
+		}
+	}
 }
 
 func asksGuard(ingress *networkingv1.Ingress) bool {

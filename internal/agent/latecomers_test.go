@@ -129,7 +129,7 @@ func TestALatecomerGetsTheNewestRoutesThatItsWorkerCanServe(t *testing.T) {
 		"a host made anew, whose server now guards it": {func(p *proxy) {
 			p.apply(route.Delta{Delete: []string{"host/own.test"}})
 			p.reloadWith(withServer(site("own.test"), route.Line("deny", "all")))
-		}, "own.test", 503},
+		}, "own.test", 307},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -218,8 +218,8 @@ func TestALatecomerLeavesItsOldWorker(t *testing.T) {
 				transport.Protocols = new(http.Protocols)
 				transport.Protocols.SetUnencryptedHTTP2(true)
 			}
-			p.reloadWith(site("a.test", route.Line("return", "418")), answering("418"))
-			for i, want := range append(slices.Repeat([]int{200}, c.oldRoutes), 418) {
+			p.reloadWith(site("a.test", route.Line("return", "202")), answering("202"))
+			for i, want := range append(slices.Repeat([]int{200}, c.oldRoutes), 202) {
 				if status, answer := fetch(client, c.url); status != want {
 					t.Errorf("request %d: got %d, want %d: %.200q", i+1, status, want, answer)
 				}

@@ -123,7 +123,7 @@ func TestSaysWhyTheOthersLose(t *testing.T) {
 		{"root", "shop.test", "/", "ssl-redirect: 'false'"},
 		{"blog", "shop.test", "/blog", "ssl-redirect: 'false'"},
 		{"wild", "'*.test'", "/api/cart", "ssl-redirect: 'false'"},
-		{"broken", "shop.test", "/api/cart", "limit-rps: many"},
+		{"broken", "shop.test", "/api", "limit-rps: many"},
 		{"next", "shop.test", "/api", "canary: 'true'"},
 	} {
 		fmt.Fprintf(&text, `---

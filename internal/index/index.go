@@ -4,7 +4,6 @@ package index
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -179,29 +178,6 @@ func (x *Index) gather(object problem.Object) (problems []problem.Problem, exist
 		problems = append(problems, x.records[route.Key(route.KindHost, name)].problems[object]...)
 	}
 	return problem.Sorted(problems), true
-}
-
-// Preview gives the problems that an Ingress would have if it were set. It changes nothing.
-func (x *Index) Preview(object *networkingv1.Ingress) []problem.Problem {
-	w := &world{index: x}
-	w.preview = x.fleet.Parse(object, w)
-	w.preview.OverLimit = x.quotas[object.Namespace].wouldRefuse(w.preview)
-	problems := w.preview.Problems()
-	for _, name := range w.preview.Names {
-		for _, p := range x.fleet.Host(name, w).Problems {
-			if p.Object == w.preview.Object {
-				problems = append(problems, p)
-			} else if p.Duplicate && p.Other == w.preview.Object && !slices.ContainsFunc(x.reported[p.Object], func(known problem.Problem) bool {
-				return known.Duplicate && known.Field == p.Field
-			}) && !slices.ContainsFunc(x.reported[p.Other], func(known problem.Problem) bool { return known.Duplicate && known.Other == p.Object }) {
-				problems = append(problems, problem.Problem{
-					Object: p.Other, Other: p.Object, Duplicate: true, Field: "spec.rules", Cause: p.Cause, Effect: problem.Same,
-					Reason: fmt.Sprintf("it would take a path on %s from %s (%s)", name, p.Object, p.Field), Fix: p.Fix,
-				})
-			}
-		}
-	}
-	return problem.Sorted(problems)
 }
 
 func (x *Index) parseEntries() {

@@ -174,7 +174,7 @@ func TestAnySequenceOfChangesEndsAsAFreshTranslation(t *testing.T) {
 			"preview": func(t *rapid.T) {
 				compare(t)
 				in := drawIngress(t)
-				foreseen := x.Preview(in)
+				foreseen := slices.DeleteFunc(x.Preview(in), func(p problem.Problem) bool { return strings.HasPrefix(p.Reason, "it would take") })
 				ingresses[in.Namespace+"/"+in.Name] = in
 				x.SetIngress(in)
 				compare(t)
@@ -232,7 +232,7 @@ func TestAChangeCostsOnlyWhatItTouches(t *testing.T) {
 		{func() { x.SetIngress(site(7, "5")); x.SetFleet(nil, Options{}); x.Touch(problem.Secret, "n7", "other") }, "[] []", 0},
 		{func() { x.SetIngress(site(7, "6")) }, "[host/s7.test] []", 1},
 		{func() { cluster.SetEndpoints("n7/web", "10.0.0.9"); x.Touch(problem.Endpoints, "n7", "web") }, "[backend/n7/web/80] []", 2},
-		{func() { cluster.SetCertificate("n7/tls", "s7.test"); x.Touch(problem.Secret, "n7", "tls") }, "[certificate/n7/tls] []", 3},
+		{func() { cluster.SetCertificate("n7/tls", "s7.test"); x.Touch(problem.Secret, "n7", "tls") }, "[certificate/n7/tls] []", 2},
 		{func() { x.DeleteIngress("n7", "site") }, "[] [backend/n7/web/80 certificate/n7/tls host/s7.test]", 0},
 	} {
 		cluster.Reads = 0
@@ -240,6 +240,23 @@ func TestAChangeCostsOnlyWhatItTouches(t *testing.T) {
 		delta, _ := x.Flush()
 		if got := fmt.Sprint(keys(delta.Put), delta.Delete); got != c.want || cluster.Reads != c.reads {
 			t.Errorf("got %s after %d reads, want %s after %d", got, cluster.Reads, c.want, c.reads)
+		}
+	}
+}
+
+func TestPreviewTellsWhatAnOldIngressWouldTake(t *testing.T) {
+	cluster := ingresstest.NewCluster()
+	cluster.SetService("a/web")
+	x := load(cluster, []*networkingv1.Ingress{
+		ingresstest.Ingress("a/old", 1, nil, "old.test/"),
+		ingresstest.Ingress("a/young", 2, nil, "young.test/x"),
+		ingresstest.Ingress("b/bank", 2, nil, "bank.test/"),
+	})
+	for rule, want := range map[string]string{
+		"young.test/x": "a path on young.test from Ingress a/young", "bank.test/x": "the host bank.test from Ingress b/bank", "young.test/y": "[]",
+	} {
+		if got := fmt.Sprint(x.Preview(ingresstest.Ingress("a/old", 1, nil, rule))); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", rule, got, want)
 		}
 	}
 }

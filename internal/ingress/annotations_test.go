@@ -27,6 +27,9 @@ func TestTablesHaveEveryName(t *testing.T) {
 		for _, group := range tab.Groups {
 			rows += len(group.Rows)
 		}
+		if tab == settings.Table {
+			list = append(list, "allow-cross-namespace-services\nauth-url-verify\nauth-url-ca-secret\n"...) // Tidegate's own.
+		}
 		equal(t, rows, strings.Count(string(list), "\n"))
 		for line := range strings.Lines(string(list)) {
 			name, grade, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -66,7 +69,6 @@ func TestBadValues(t *testing.T) {
 		{set{"client-max-body-size": "1m"}, problem.Same, "write proxy-body-size"},
 		{set{"Use_Regex": "true"}, problem.Same, "write use-regex"},
 		{set{"cors-allow-origin": "https://a.test"}, problem.Same, "without enable-cors"},
-		{set{"auth-secret": "users"}, problem.Same, "without auth-type"},
 		{set{"rewrite-target": ""}, problem.Same, "empty"},
 		{set{"rewrite-target": "/$nonsense"}, problem.Differs, "not a variable"},
 		{set{"http2-push-preload": "true"}, problem.Same, "does nothing"},
@@ -77,7 +79,12 @@ func TestBadValues(t *testing.T) {
 		{set{"upstream-vhost": "a b"}, problem.Dropped, "character"},
 		{set{"upstream-vhost": "$tg_users"}, problem.Dropped, "not a variable"},
 		{set{"custom-http-errors": "404,200"}, problem.Dropped, "400 to 599"},
-		{set{"auth-type": "basic"}, problem.Refused, "no auth-secret"},
+		{set{"auth-type": "basic"}, problem.Refused, "without auth-secret"},
+		{set{"auth-secret": "users"}, problem.Refused, "without auth-type"},
+		{set{"auth-ulr": auth}, problem.Refused, "write auth-url"},
+		{set{"allowlist-source-range": ""}, problem.Same, "empty"},
+		{set{"proxy-ssl-verify": "on", "backend-protocol": "HTTPS"}, problem.Refused, "proxy-ssl-secret"},
+		{set{"enable-modsecurity": "yes"}, problem.Refused, `write "true" or "false"`},
 		{set{"auth-type": "basic", "auth-secret": "gone"}, problem.Refused, "Secret a/gone does not exist"},
 		{set{"whitelist-source-range": "10.0.0.0/8,"}, problem.Refused, "extra comma"},
 		{set{"denylist-source-range": "10.0.0.0/33"}, problem.Refused, "not an address"},
@@ -93,12 +100,10 @@ func TestBadValues(t *testing.T) {
 		t.Run(fmt.Sprint(c.given), func(t *testing.T) {
 			f := newFixture(t).shop(c.given)
 			f.wantProblem("a/shop", c.effect, c.says)
-			switch c.effect {
-			case problem.Dropped:
-				equal(t, f.host("shop.test"), nil)
-			case problem.Refused:
-				equal(t, f.route(), route.Route{Path: "/", Match: route.Prefix, Source: route.Source{Namespace: "a", Name: "shop"}, Refuse: 503})
-			default:
+			if status := map[problem.Effect]int{problem.Dropped: 404, problem.Refused: 503}[c.effect]; status != 0 {
+				source := route.Source{Namespace: "a", Name: "shop"}
+				equal(t, f.host("shop.test").Routes, []route.Route{{Path: "/", Match: route.Prefix, Source: source, Guards: f.route().Guards, Refuse: status}})
+			} else {
 				equal(t, f.host("shop.test"), newFixture(t).shop(nil).host("shop.test"))
 			}
 		})
@@ -165,6 +170,9 @@ func TestSnippetsNeedBothSettings(t *testing.T) {
 	given := set{"configuration-snippet": "return 403;"}
 	newFixture(t, "annotations-risk-level", "High").shop(given).wantProblem("a/shop", problem.Dropped, "risk")
 	f := newFixture(t, "allow-snippet-annotations", "false").shop(given)
+	f.wantProblem("a/shop", problem.Refused, "allows no snippets")
+	equal(t, f.route().Refuse, 503)
+	f.shop(set{"configuration-snippet": "expires 1h;"})
 	f.wantProblem("a/shop", problem.Same, "allows no snippets")
 	equal(t, f.route().Profile, nil)
 }
@@ -172,7 +180,7 @@ func TestSnippetsNeedBothSettings(t *testing.T) {
 func TestAbsentObjectsChangeNoVerdictWhenAssumed(t *testing.T) {
 	given := set{
 		"auth-type": "basic", "auth-secret": "users", "auth-tls-secret": "a/ca", "proxy-ssl-secret": "a/ca", "proxy-ssl-verify": "on",
-		"custom-headers": "a/headers", "default-backend": "errors",
+		"custom-headers": "a/headers", "default-backend": "errors", "backend-protocol": "HTTPS",
 	}
 	f := newFixture(t)
 	clear(f.Services)

@@ -22,14 +22,14 @@ func (b *hostBuilder) isMeantAsRegex(l *location) bool {
 
 // fence closes what guarded paths were meant to take and do not: because a regex is invalid, or is matched as text.
 func (b *hostBuilder) fence(locations []*location, regex bool) {
-	add := func(text string, usable bool, guards route.Guards) {
+	add := func(text string, exact, usable bool, guards route.Guards) {
 		fence := route.Fence{Pattern: "^" + value.Portable(text), Guards: guards, Length: len(text)}
 		if !usable {
 			lead := route.Lead("/" + strings.TrimPrefix(text, "/"))
 			fence.Pattern = "^" + regexp.QuoteMeta(lead[:min(len(lead), maxLead)])
 		}
-		if looksLikeRegex(text) {
-			fence.Length++
+		if exact || looksLikeRegex(text) {
+			fence.Length++ // As a regex it could have come before a prefix of its own length.
 		}
 		b.Value.Fences = append(b.Value.Fences, fence)
 	}
@@ -37,7 +37,7 @@ func (b *hostBuilder) fence(locations []*location, regex bool) {
 		for _, r := range in.rules {
 			for _, text := range r.unusable {
 				if guards := in.config.GuardsAt(text); r.host == b.name && guards != nil {
-					add(text, false, guards)
+					add(text, false, false, guards)
 				}
 			}
 		}
@@ -51,7 +51,7 @@ func (b *hostBuilder) fence(locations []*location, regex bool) {
 			continue
 		}
 		if usable := checkRegex(l.text) == nil; !regex || !usable && !l.in.isRegex(l.text) {
-			add(l.text, usable, guards)
+			add(l.text, l.exact, usable, guards)
 			b.report(l.in, l.field("path"), problem.InvalidValue, problem.Differs,
 				"this guarded path seems meant as a regex, and is matched as text, so what else the regex would take answers 404",
 				`set use-regex to "true", or write a plain path`)

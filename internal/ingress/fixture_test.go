@@ -41,6 +41,12 @@ func newFixture(t testing.TB, config ...string) *fixture {
 	return f
 }
 
+// shared lets every namespace use every host.
+func (f *fixture) shared() *fixture {
+	f.fleet.Spec.HostSharing = v1alpha1.HostSharingOpen
+	return f
+}
+
 func (f *fixture) translate(ingresses ...*networkingv1.Ingress) *fixture {
 	f.index, f.records = index.New(f.Cluster), map[string][]byte{}
 	f.index.SetFleet(f.fleet, f.options)

@@ -58,7 +58,7 @@ func TestMerging(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t).translate(c.ingresses...)
+			f := newFixture(t).shared().translate(c.ingresses...)
 			equal(t, outline(f.host("h")), c.want)
 			if c.loser != "" {
 				f.wantProblem(c.loser, c.effect, "spec.rules[0].http.paths[0].path")
@@ -79,6 +79,8 @@ func TestFurtherNames(t *testing.T) {
 	shop := makeIngress("a/shop", 1, set{"server-alias": "*.eu.test, plain.test, blog.test", "from-to-www-redirect": "true"}, "shop.test/")
 	shop.Spec.TLS = []networkingv1.IngressTLS{{SecretName: "tls"}}
 	f.translate(shop, makeIngress("b/blog", 2, nil, "blog.test/"))
+	f.wantProblem("b/blog", problem.Refused, `"blog.test" belongs to namespace a`)
+	f.translate(shop, makeIngress("a/blog", 2, nil, "blog.test/"))
 	equal(t, f.host(`~^.+\.eu\.test$`).TLS, &route.HostTLS{Certificate: "a/tls"})
 	equal(t, f.host("plain.test"), &route.Host{Name: "plain.test", AliasOf: "shop.test", Routes: f.host("shop.test").Routes})
 	equal(t, f.host("www.shop.test").Routes[0].Redirect.Code, 308)

@@ -23,8 +23,10 @@ func TestPathsPerHost(t *testing.T) {
 		for i := range ingress.MaxPaths {
 			rules = append(rules, fmt.Sprint("shop.test/", i))
 		}
-		f := newFixture(t).translate(makeIngress("a/shop", 1, nil, rules...), makeIngress("b/late", 2, nil, "shop.test/late", "other.test/"))
-		equal(t, len(f.host("shop.test").Routes), ingress.MaxPaths+1)
+		f := newFixture(t).shared().translate(makeIngress("a/shop", 1, nil, rules...), makeIngress("b/late", 2, nil, "shop.test/late", "other.test/"))
+		equal(t, len(f.host("shop.test").Routes), ingress.MaxPaths+2)
+		late, _ := f.host("shop.test").Find("/late", nil)
+		equal(t, late.Refuse, 404)
 		equal(t, f.problems("a/shop"), nil)
 		f.wantProblem("b/late", problem.Refused, "2000 paths")
 		equal(t, outline(f.host("other.test")), []string{"prefix / late"})
@@ -45,7 +47,12 @@ func TestBytesPerIngress(t *testing.T) {
 		equal(t, f.shop(given).problems("a/shop"), nil)
 		given["server-alias"] = "1.test,2.test,3.test,4.test,5.test,6.test,7.test,8.test"
 		f.shop(given).wantProblem("a/shop", problem.Dropped, "16 MiB")
-		equal(t, len(f.records), 2)
+		equal(t, f.route().Refuse, 404)
+		for key, data := range f.records {
+			if len(data) > 1<<16 {
+				t.Errorf("%s has %d bytes", key, len(data))
+			}
+		}
 	})
 }
 

@@ -36,7 +36,7 @@ func TestReferencesStayInTheirNamespace(t *testing.T) {
 }
 
 func TestAClientCertificateIsLentOnlyWithinItsNamespace(t *testing.T) {
-	f, https := newFixture(t), set{"backend-protocol": "HTTPS"}
+	f, https := newFixture(t).shared(), set{"backend-protocol": "HTTPS"}
 	f.SetCertificate("a/identity")
 	f.translate(makeIngress("a/shop", 1, set{"proxy-ssl-secret": "a/identity"}, "shop.test/"),
 		makeIngress("a/friend", 2, https, "shop.test/friend"), makeIngress("b/foe", 3, https, "shop.test/foe"))
@@ -55,12 +55,12 @@ func TestLocalTargetsAreRefused(t *testing.T) {
 		f := newFixture(t)
 		equal(t, f.shop(set{"auth-url": url}).route().Refuse, 503)
 		equal(t, f.shop(set{"mirror-target": url}).route().Mirror, nil)
-		f.wantProblem("a/shop", problem.Unsupported, "loopback or link-local")
+		f.wantProblem("a/shop", problem.Unsupported, "loopback, link-local or metadata")
 		f.SetEndpoints("a/web", host)
 		equal(t, string(f.shop(nil).records["backend/a/web/80"]), "{}")
 		f.Services["a/web"].Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: host}
 		equal(t, string(f.shop(nil).records["backend/a/web/80"]), "{}")
-		f.wantProblem("a/shop", problem.Refused, "loopback or link-local")
+		f.wantProblem("a/shop", problem.Refused, "loopback, link-local or metadata")
 	}
 	f := newFixture(t)
 	equal(t, f.shop(set{"auth-url": "http://unix:/run/control.sock:/x"}).route().Refuse, 503)
@@ -98,6 +98,8 @@ func TestClientCertificatesThatCannotBeCheckedCloseTheHost(t *testing.T) {
 	f := newFixture(t)
 	delete(f.SetCertificate("a/ca").Data, "ca.crt")
 	f.translate(makeIngress("a/shop", 1, set{"auth-tls-secret": "a/ca"}, "shop.test/"), makeIngress("a/api", 2, nil, "shop.test/api"))
-	equal(t, f.host("shop.test").Refuse, 403)
+	for _, r := range f.host("shop.test").Routes {
+		equal(t, r.Refuse, 403)
+	}
 	f.wantProblem("a/api", problem.Refused, "answers 403")
 }

@@ -96,9 +96,9 @@ func (in *installation) startOperator() (*process, time.Duration) {
 
 type arrival struct{ done func() }
 
-func (a arrival) Apply(context.Context, route.Delta) ([]route.Refusal, error) {
+func (a arrival) Apply(context.Context, route.Delta) (route.Outcome, error) {
 	a.done()
-	return nil, nil
+	return route.Outcome{}, nil
 }
 
 // connect times bare feed clients, all at once, until the last has the world.

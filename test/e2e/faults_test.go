@@ -248,28 +248,27 @@ func TestFaultSecretCorruptedOrDeleted(t *testing.T) {
 	secret := x.TLSSecret("secure", "secure.test")
 	sound := maps.Clone(secret.Data)
 	x.Create(secret, harness.WithTLS(x.fleet.Ingress("secure", "secure.test", "web"), "secure"))
-	presents := func(own bool) {
+	presentsItsOwn := func() {
 		t.Helper()
-		x.Eventually("the certificate to change", func() error {
+		x.Eventually("the host's certificate", func() error {
 			x.fleet.HTTP.CloseIdleConnections()
 			response, err := x.fleet.Get("https://secure.test/")
-			if err == nil && (response.TLS.PeerCertificates[0].VerifyHostname("secure.test") == nil) != own {
+			if err == nil && response.TLS.PeerCertificates[0].VerifyHostname("secure.test") != nil {
 				err = fmt.Errorf("it is for %v", response.TLS.PeerCertificates[0].DNSNames)
 			}
 			return err
 		})
 	}
-	presents(true)
+	presentsItsOwn()
 	load := x.steady("https://secure.test/")
 
 	x.Update(secret, func() { secret.Data[corev1.TLSPrivateKeyKey] = []byte("damaged") })
 	x.awaitEvent("secure", "UnusableObject")
-	presents(false)
+	presentsItsOwn()
 	x.Update(secret, func() { secret.Data = sound })
-	presents(true)
 	x.Delete(secret)
 	x.awaitEvent("secure", "MissingObject")
-	presents(false)
+	presentsItsOwn()
 	load.StopWithoutLoss()
 }
 

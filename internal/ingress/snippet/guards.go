@@ -11,7 +11,7 @@ import (
 )
 
 // denyingWords stand in for route.Directive.Denies where a text cannot be parsed.
-var denyingWords = regexp.MustCompile(`(?i)(^|[\s;{}])(deny|allow|satisfy|internal|limit_except|include|auth_(basic|request)|ssl_verify_client|` +
+var denyingWords = regexp.MustCompile(`(?i)(^|[^\w-])(deny|allow|satisfy|internal|limit_except|include|auth_(basic|request)|ssl_verify_client|` +
 	`valid_referers|secure_link|modsecurity|(access|rewrite)_by_lua\w*|return\s+[3-5]\d\d)\b`)
 
 // Denials reads a text for the directives with which it may deny, whether or not it can be applied. It is nil if there are none.
@@ -35,7 +35,7 @@ func asMeant(directives []route.Directive) []route.Directive {
 		switch {
 		case d.IsLookup():
 		case !known && slices.ContainsFunc([]string{"deny", "allow", "return", "internal", "auth_request", "limit_except"}, func(name string) bool {
-			return table.Distance(strings.ToLower(d.Name), name) <= 2
+			return table.Distance(strings.ToLower(d.Name), name) <= 2 || strings.HasSuffix(d.Name, name)
 		}):
 			directives[i] = route.Unavailable()
 		case d.Name == "return" && !returnsWell(d),

@@ -32,7 +32,7 @@ func TestAddressFollowsTheServiceAndTheClass(t *testing.T) {
 	service := s.balancer(resource, "203.0.113.1")
 	s.expect("[203.0.113.1]", s.addresses(ingress))
 	s.expect("[203.0.113.1]", s.addresses(dropped))
-	s.expect("[shop]", s.agent(r, "address", "pod").hosts)
+	s.expect("[dropped shop]", s.agent(r, "address", "pod").hosts)
 
 	s.assign(service, "203.0.113.2")
 	s.expect("[203.0.113.2]", s.addresses(ingress))

@@ -21,7 +21,9 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 // unevenHost has routes whose guards have names and refuse nobody, so that only the router refuses.
 func unevenHost(random *rand.Rand) *route.Host {
 	host, regex := &route.Host{Name: "model.test"}, random.IntN(3) == 0
-	guards := func() route.Guards { return oneOf(random, nil, nil, route.Guards{"a"}, route.Guards{"b"}, route.Guards{"a", "b"}) }
+	guards := func() route.Guards {
+		return oneOf(random, nil, nil, route.Guards{"a"}, route.Guards{"b"}, route.Guards{"a", "b"})
+	}
 	fence := func() []route.Fence {
 		if random.IntN(4) > 0 {
 			return nil

@@ -43,7 +43,9 @@ func TestATypoIsRefusedAndOpensNothing(t *testing.T) {
 		})
 	}
 	refused("limit-rps", func() error { return save(client.DryRunAll) })
-	refused(s.Namespace+"/shop", func() error { return s.Client.Create(t.Context(), f.Ingress("twin", "shop.test", "web"), client.DryRunAll) })
+	refused(s.Namespace+"/shop", func() error {
+		return s.Client.Create(t.Context(), f.Ingress("twin", "shop.test", "web"), client.DryRunAll)
+	})
 
 	// The webhook is turned off for this namespace alone, since other tests run meanwhile.
 	webhook := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "tidegate"}}

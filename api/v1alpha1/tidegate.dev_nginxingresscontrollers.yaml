@@ -2059,7 +2059,7 @@ spec:
                           description: The pod's name.
                           type: string
                         reason:
-                          description: Disconnected, ApplyFailed or Behind.
+                          description: Disconnected, ApplyFailed, Behind or OtherVersion.
                           type: string
                         since:
                           description: When the operator first saw it lag.

@@ -12,6 +12,7 @@ import (
 	"tidegate.dev/tidegate/internal/ingress/annotation"
 	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/ingress/settings"
+	"tidegate.dev/tidegate/internal/ingress/snippet"
 	"tidegate.dev/tidegate/internal/manifest"
 	"tidegate.dev/tidegate/internal/preview"
 	"tidegate.dev/tidegate/internal/route"
@@ -126,12 +127,18 @@ func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
 		_, domain, _ := strings.Cut(name, ".")
 		above := routes.Host("*." + domain)
 		hasTLS := host.TLS != nil || above != nil && above.TLS != nil
+		var served []route.Source
+		if snippet.Has(host.Server.Directives, "location") {
+			served = append(served, host.Server.Source)
+		}
 		for _, r := range host.Routes {
 			redirects := r.HTTPS.When == route.HTTPSAlways || r.HTTPS.When == route.HTTPSIfTLS && hasTLS
-			if redirects || r.Target == nil || strings.HasPrefix(r.Path, "/.well-known/acme-challenge") {
-				continue
+			if !redirects && r.Target != nil && !strings.HasPrefix(r.Path, "/.well-known/acme-challenge") {
+				served = append(served, r.Source)
 			}
-			problems[r.Source] = append(problems[r.Source], problem.Problem{
+		}
+		for _, source := range served {
+			problems[source] = append(problems[source], problem.Problem{
 				Field: "spec.rules", Cause: problem.NotAllowed, Effect: problem.Differs,
 				Reason: fmt.Sprintf("%s requires client certificates, so requests over plain HTTP are refused, which ingress-nginx serves", annotation.AsWritten(name)),
 				Fix:    `have clients use HTTPS, and set force-ssl-redirect to "true"`,

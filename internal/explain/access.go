@@ -10,7 +10,9 @@ import (
 var acmeChallenge = regexp.MustCompile(`^/\.well-known/acme-challenge/[\w-]+$`)
 
 func (w *walk) clientCertificate() bool {
-	if w.request.scheme == "https" || !w.host.Server.NeedsCertificate() || acmeChallenge.MatchString(w.request.target) {
+	r := w.request
+	isChallenge := (r.method == http.MethodGet || r.method == http.MethodHead) && acmeChallenge.MatchString(r.target) && w.sent == r.target
+	if r.scheme == "https" || !w.host.Server.NeedsCertificate() || isChallenge {
 		return true
 	}
 	return w.answer(http.StatusForbidden, "", "client-certificate", "the host needs a client certificate, which plain HTTP cannot carry")

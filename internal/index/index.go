@@ -82,7 +82,7 @@ func (x *Index) SetFleet(resource *v1alpha1.NginxIngressController, options Opti
 		// Autoscalers and people change this often.
 		next.Spec.Scaling = v1alpha1.Scaling{}
 	}
-	x.settings = x.settings.choose(cmp.Or(resource, next), options)
+	x.settings = chooseSettings(x.settings, cmp.Or(resource, next), options)
 	next.Spec.Config = x.settings.InForce.Config
 	if x.fleet != nil {
 		x.suspects.Insert(x.fleet.Object)

@@ -81,6 +81,9 @@ func (x *Index) make(r *record) (data []byte, keep bool) {
 	case keep:
 		data = encode(r.key, ingress.Certificate(name, w))
 	}
+	if !keep {
+		w.reads = nil
+	}
 	for _, unread := range x.recordReads.set(r, w.reads) {
 		x.leaves.forget(unread)
 	}

@@ -31,8 +31,8 @@ type Settings struct {
 // Settings are those of the last SetFleet.
 func (x *Index) Settings() Settings { return x.settings }
 
-// choose follows on from the last choice, which the status may not have caught up with.
-func (last Settings) choose(resource *v1alpha1.NginxIngressController, options Options) Settings {
+// chooseSettings follows on from the last choice, which the status may not have caught up with.
+func chooseSettings(last Settings, resource *v1alpha1.NginxIngressController, options Options) Settings {
 	var status v1alpha1.SettingsStatus
 	if resource.Status.Settings != nil {
 		status = *resource.Status.Settings

@@ -131,11 +131,17 @@ func (f *Fleet) crossing(source Source, service *corev1.Service) string {
 // clusterName matches the names that cluster DNS gives to Services and pods, under any cluster domain or none.
 var clusterName = regexp.MustCompile(`^(?:[^.]+\.)*?([^.]+)\.([^.]+)\.(?:svc(?:\..*)?|pod(?:\.cluster\..*|\..*\.local)?)$`)
 
+var usualDomain = regexp.MustCompile(`\.(svc|pod|local)$|\.(svc|pod)\.cluster(\.|$)`)
+
 // inCluster finds the Service that a name resolves to in a proxy pod. The namespace is empty for a name outside the cluster.
 func (f *Fleet) inCluster(source Source, host string) (namespace, name string) {
 	host = strings.ToLower(strings.TrimSuffix(host, "."))
 	if parts := clusterName.FindStringSubmatch(host); parts != nil {
-		return parts[2], parts[1]
+		// A cluster's domain can be any, so only the Service's presence tells api.eu.svc.example.com from one of its names.
+		if usualDomain.MatchString(host) || source.Service(parts[2], parts[1]) != nil {
+			return parts[2], parts[1]
+		}
+		return "", ""
 	}
 	// The pod's search domains complete [POD.]SERVICE[.NAMESPACE], which only the Service's presence tells from a public name.
 	labels := strings.Split(host, ".")

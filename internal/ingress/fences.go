@@ -66,7 +66,11 @@ func (b *hostBuilder) reportNarrowed(locations []*location) {
 		leads[i] = route.Lead(l.text)
 	}
 	for i, l := range locations {
-		if l.in == nil || l.isClosed() || b.isMeantAsRegex(l) || !l.exact && strings.HasSuffix(l.text, "/") {
+		if l.in != nil && !l.isClosed() && b.isMeantAsRegex(l) {
+			b.reportOutranked(locations[i:], leads[i:])
+			continue
+		}
+		if l.in == nil || l.isClosed() || !l.exact && strings.HasSuffix(l.text, "/") {
 			continue
 		}
 		for j, other := range locations[i+1:] {
@@ -76,6 +80,19 @@ func (b *hostBuilder) reportNarrowed(locations []*location) {
 					"if it should, write it as a regex, with use-regex")
 				break
 			}
+		}
+	}
+}
+
+// reportOutranked tells a regex, the first of locations, of a guarded path that spells out more and comes after it.
+func (b *hostBuilder) reportOutranked(locations []*location, leads []string) {
+	l := locations[0]
+	for i, other := range locations {
+		if len(leads[i]) > len(leads[0]) && strings.HasPrefix(leads[i], leads[0]) && !b.guards(l).Cover(b.guards(other)) {
+			b.report(l.in, l.field("path"), problem.Conflict, problem.Differs,
+				fmt.Sprintf("on ingress-nginx this regex is tried before the guarded %s, and may take its requests; here it takes none", value.Quote(other.text)),
+				"if it should, begin it with that path")
+			return
 		}
 	}
 }

@@ -54,7 +54,11 @@ func (f *Fleet) Host(name string, world World) Output[route.Host] {
 
 func (f *Fleet) gather(name string, world World) *hostBuilder {
 	all := slices.SortedFunc(slices.Values(world.Ingresses(name)), Older)
-	b := &hostBuilder{Fleet: f, world: world, name: name, owner: f.owner(name, all, world)}
+	claimants := all
+	if alias := annotation.AsAlias(name); alias != "" {
+		claimants = slices.SortedFunc(slices.Values(slices.Concat(all, world.Ingresses(alias))), Older)
+	}
+	b := &hostBuilder{Fleet: f, world: world, name: name, owner: f.owner(name, claimants, world)}
 	for _, in := range all {
 		switch {
 		case !in.hasRule(name):

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"tidegate.dev/tidegate/internal/ingress/annotation"
 	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/ingress/value"
@@ -137,7 +139,7 @@ func (b *hostBuilder) holder(claims []*location) *location {
 		why = "since this one cannot serve it"
 	}
 	for _, l := range claims {
-		if holder.in.config.Guards == nil && l.in.config.Guards != nil && (l.sharesBackend(holder) || l.sharesBackend(claims[0])) {
+		if holder.in.config.Guards == nil && l.in.config.Guards != nil && (b.shareBackend(l, holder) || b.shareBackend(l, claims[0])) {
 			holder, why, effect = l, "which guards the same backend", problem.Differs
 		}
 	}
@@ -152,8 +154,17 @@ func (b *hostBuilder) holder(claims []*location) *location {
 	return holder
 }
 
-func (l *location) sharesBackend(other *location) bool {
-	return l.in.Object.Namespace == other.in.Object.Namespace && l.service == other.service && l.port == other.port
+// shareBackend knows that one of the two may give the port's name, and the other its number.
+func (b *hostBuilder) shareBackend(x, y *location) bool {
+	if x.in.Object.Namespace != y.in.Object.Namespace || x.service != y.service {
+		return false
+	}
+	if x.port == y.port {
+		return true
+	}
+	one, _ := b.servicePort(b.world, x.backend(), corev1.ProtocolTCP)
+	other, _ := b.servicePort(b.world, y.backend(), corev1.ProtocolTCP)
+	return one != nil && other != nil && one.port.Port == other.port.Port
 }
 
 // setDoubtfulCanariesAside keeps an Ingress whose canary annotation is flawed from serving in its own right, where it

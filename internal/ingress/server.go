@@ -156,7 +156,7 @@ func (b *hostBuilder) passthrough(locations []*location) {
 	deny, allow, alone := root.in.config.AddressLists()
 	fleet := b.config.Settings
 	if !alone || b.closed != 0 || b.unguarded != nil || root.isClosed() || root.in.config.Refused || root.in.OverLimit ||
-		snippet.Has(fleet.HTTP, "deny") || snippet.Has(fleet.Server, "deny") ||
+		route.Denials(slices.Concat(fleet.HTTP, fleet.Server, fleet.LocationSnippet)) != nil ||
 		slices.ContainsFunc(b.mains, func(other *Ingress) bool {
 			wide := other.config.Host
 			return wide.Denials != nil || wide.ClientAuth != nil && wide.ClientAuth.Verify != "off" || !root.in.config.GuardsAt("/").Cover(other.config.GuardsAt("/"))

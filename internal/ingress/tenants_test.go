@@ -103,3 +103,17 @@ func TestClientCertificatesThatCannotBeCheckedCloseTheHost(t *testing.T) {
 	}
 	f.wantProblem("a/api", problem.Refused, "answers 403")
 }
+
+func TestAGuardUnderAnyPrefixOfOurWordsRefuses(t *testing.T) {
+	for _, key := range []string{
+		"nginx.ingress.kubernetes.io.whitelist-source-range", "nginx.ingress.k8s.io/whitelist-source-range",
+		"ingress.nginx.kubernetes.io/auth-url", "ingress.kubernetes.io/Whitelist-Source-Ranges",
+	} {
+		shop := makeIngress("a/shop", 1, nil, "shop.test/")
+		shop.Annotations = set{key: "203.0.113.0/24"}
+		newFixture(t).translate(shop).wantProblem("a/shop", problem.Refused, key)
+	}
+	shop := makeIngress("a/shop", 1, set{"allowlist-source-range": "203.0.113.0/24"}, "shop.test/")
+	shop.Annotations["ingress.kubernetes.io/whitelist-source-range"] = "203.0.113.0/24"
+	newFixture(t).translate(shop).wantProblem("a/shop", problem.Same, "it is ignored")
+}

@@ -95,7 +95,7 @@ type (
 func HostRecord(h *route.Host, at Placement) ([]byte, error) {
 	record := hostRecord{
 		Name: h.Name, TLS: h.TLS, AppRoot: h.AppRoot, Refuse: h.Refuse,
-		Uneven: h.IsUneven(), Fences: h.Fences, NeedsCertificate: h.Server.NeedsCertificate(), Outdated: at.Outdated,
+		Uneven: h.IsUneven(), Fences: h.Fences, NeedsCertificate: h.Server.NeedsCertificate() || h.Server != nil && h.Server.ClientAuth != nil && h.Server.ClientAuth.MatchSubject != "", Outdated: at.Outdated,
 		AliasOf: h.AliasOf, Namespaces: h.Namespaces, Wildcard: strings.HasPrefix(h.Name, "*"),
 		Server: at.Server, StandIns: at.StandIns, Routes: make([]routeRecord, len(h.Routes)),
 	}

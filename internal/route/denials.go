@@ -12,7 +12,8 @@ var (
 	denying = regexp.MustCompile(`^(allow|deny|satisfy|internal|limit_except|include|valid_referers|secure_link.*|auth_(basic|request|digest|jwt|ldap|pam)|` +
 		`modsecurity.*|ssl_(verify_client|client_certificate|crl)|set_real_ip_from|real_ip_header|(access|rewrite|server_rewrite|ssl_\w+)_by_lua.*|js_access)$`)
 	// ofTheURL are the variables on which a redirect leads to the right address, and turns nobody away.
-	ofTheURL = regexp.MustCompile(`(?i)^\$(host|http_host|server_name|server_port|scheme|https|pass_access_scheme|http_x_forwarded_proto|uri|request_uri|args|query_string)$`)
+	ofTheURL = regexp.MustCompile(`(?i)^\$(host|http_host|server_name|server_port|scheme|https|pass_access_scheme|http_x_forwarded_proto|uri|request_uri|` +
+		`args|query_string|http_user_agent|http_accept_language)$`)
 )
 
 // LineBreakTest is the condition of the `if` that keeps a decoded line break out of a header. It guards no backend.
@@ -27,12 +28,17 @@ func (d Directive) Denies() bool {
 	case d.Name == "return" && len(d.Args) > 0:
 		status, _ := strconv.Atoi(d.Args[0])
 		return status >= 400
-	case d.Name == "if" && len(d.Args) > 0 && !ofTheURL.MatchString(d.Args[0]) && slices.ContainsFunc(d.Block, redirects):
+	case d.Name == "if" && !d.TestsTheURL() && slices.ContainsFunc(d.Block, redirects):
 		return true // Such as to a sign-in page, for want of a cookie.
 	case denying.MatchString(d.Name):
 		return len(d.Args) != 1 || d.Args[0] != "off" && (d.Name != "allow" || d.Args[0] != "all")
 	}
 	return slices.ContainsFunc(d.Block, Directive.Denies)
+}
+
+// TestsTheURL is true of an `if` whose redirect leads to the right address.
+func (d Directive) TestsTheURL() bool {
+	return d.Name == "if" && len(d.Args) > 0 && ofTheURL.MatchString(d.Args[0])
 }
 
 func redirects(d Directive) bool {

@@ -53,7 +53,7 @@ func (h *Host) find(path string, anyCase bool, matches Matcher) (found *Route, a
 }
 
 // byRegex gives the first route that matches, unless that takes the request from a route with further guards to which the
-// paths lead as they were written.
+// paths lead as they were written: an Exact one, or else the one that spells out the most of the path.
 func (h *Host) byRegex(path string, anyCase bool, matches Matcher) *Route {
 	var first, meant *Route
 	for i := range h.Routes {
@@ -66,7 +66,7 @@ func (h *Host) byRegex(path string, anyCase bool, matches Matcher) *Route {
 			first = r
 		}
 		if r.Written == nil && wide || r.Written != nil && r.Written.takes(path, anyCase) {
-			if meant == nil || r.Written.isExact() && !meant.Written.isExact() {
+			if meant == nil || !meant.Written.isExact() && (r.Written.isExact() || r.reach() > meant.reach()) {
 				meant = r
 			}
 		}
@@ -80,6 +80,17 @@ func (h *Host) byRegex(path string, anyCase bool, matches Matcher) *Route {
 		return meant
 	}
 	return unclear
+}
+
+// reach is the length of the plain text with which the route's paths begin.
+func (r *Route) reach() int {
+	switch {
+	case r.Written != nil:
+		return len(r.Written.Path)
+	case r.Match == Regex:
+		return len(Lead(r.Path))
+	}
+	return len(r.Path)
 }
 
 func (w *Written) isExact() bool { return w != nil && w.Match == Exact }

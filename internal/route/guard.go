@@ -33,7 +33,7 @@ type Fence struct {
 	Tested bool `json:"tested,omitzero"`
 	// Guards, if there are any, let through a request whose route has them all.
 	Guards Guards `json:"guards,omitempty"`
-	// Length, if not zero, leaves alone the routes whose Path is at least this long.
+	// Length, if not zero, leaves alone the routes that spell out at least this much of a path.
 	Length int `json:"length,omitzero"`
 }
 

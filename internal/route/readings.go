@@ -116,7 +116,7 @@ func (h *Host) Evades(found *Route, request Request, matches Matcher) int {
 				subject, tested = reading+query, request.Target
 			}
 			switch {
-			case fence.Guards != nil && found.Guards.Cover(fence.Guards), fence.Length > 0 && asWritten != nil && len(asWritten.Path) >= fence.Length:
+			case fence.Guards != nil && found.Guards.Cover(fence.Guards), fence.Length > 0 && asWritten != nil && asWritten.reach() >= fence.Length:
 			case !matches("(?i)"+fence.Pattern, subject):
 			case !fence.Tested:
 				return http.StatusNotFound

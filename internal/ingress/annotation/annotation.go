@@ -108,7 +108,7 @@ type reader struct {
 func (f *Fleet) read(ingress problem.Object, given, strays map[string]string, objects Objects) (*Config, []problem.Problem) {
 	var overruled []string
 	for older, newer := range olderNames {
-		if given[older] != "" && given[newer] != "" {
+		if strings.TrimSpace(given[older]) != "" && strings.TrimSpace(given[newer]) != "" {
 			overruled = append(overruled, older)
 			delete(given, older)
 		}

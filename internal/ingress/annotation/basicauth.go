@@ -21,7 +21,10 @@ var basicAuthRows = table.Group{Title: "Passwords", Rows: []table.Row{
 
 func (r *reader) basicAuth() {
 	if !r.Has("auth-type") {
-		r.Lacks("auth-type", "auth-secret", "auth-realm")
+		// A chart that turns passwords off leaves its realm behind, beside an empty type.
+		if r.Lacks("auth-type", "auth-secret"); !r.IsEmpty("auth-type") {
+			r.Lacks("auth-type", "auth-realm")
+		}
 		return
 	}
 	if !r.Has("auth-secret") {

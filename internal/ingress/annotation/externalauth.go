@@ -42,7 +42,8 @@ func (r *reader) externalAuth() {
 	switch {
 	case r.Has("auth-url"):
 		auth = readExternalAuth(r.Values, "", r.scope)
-		auth.profile.Verify = verifyAuth(r.Values, "auth-url", r.fleet.config.Values)
+		// A canary's service is never asked.
+		auth.profile.Verify = r.Canary == nil && verifyAuth(r.Values, "auth-url", r.fleet.config.Values)
 		r.eachEntry("auth-proxy-set-headers", true, func(name, text string) *value.Flaw {
 			auth.profile.Directives = append(auth.profile.Directives, route.Line("proxy_set_header", name, text))
 			_, flaw := value.ParseTemplate(text, r.scope.Variables)

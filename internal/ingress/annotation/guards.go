@@ -19,9 +19,11 @@ func (r *reader) nameGuards() {
 			r.Guards = append(r.Guards, name)
 		}
 	}
-	if r.Has(r.either("whitelist-source-range")) {
+	switch {
+	case admitsAll(r.base.Allow) && !r.profile.SatisfyAny:
+	case r.Has(r.either("whitelist-source-range")):
 		name(&addresses, true, route.Digest("allow", r.base.Allow))
-	} else if r.base.Allow != nil {
+	case r.base.Allow != nil:
 		name(&addresses, false, r.fleet.allow)
 	}
 	if r.Has("denylist-source-range") {
@@ -60,6 +62,11 @@ func (r *reader) nameGuards() {
 	}
 }
 
+// admitsAll is true of the list that cert-manager puts on its solvers, and that people write to override a fleet's.
+func admitsAll(list []route.CIDR) bool {
+	return slices.ContainsFunc(list, func(cidr route.CIDR) bool { return cidr.Bits() == 0 && cidr.Addr().Is4() })
+}
+
 // GuardsAt names the guards of one of the Ingress's paths, with those that it takes from the fleet.
 func (c *Config) GuardsAt(path string) route.Guards {
 	if c.isUnder("no-auth-locations", path) {
@@ -71,5 +78,8 @@ func (c *Config) GuardsAt(path string) route.Guards {
 // AddressLists gives the lists that an Ingress's paths have, and says whether those are all its guards.
 func (c *Config) AddressLists() (deny, allow []route.CIDR, alone bool) {
 	lists := min(len(c.base.Deny), 1) + min(len(c.base.Allow), 1)
+	if admitsAll(c.base.Allow) {
+		lists--
+	}
 	return c.base.Deny, c.base.Allow, len(c.guards) == lists && len(c.withoutAuth) == lists && c.base.BasicAuth == nil && c.base.ExternalAuth == nil
 }

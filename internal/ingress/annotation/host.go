@@ -89,6 +89,14 @@ func hostNames(alias string) ([]string, *value.Flaw) {
 
 const anyDepth = `~^.+\.`
 
+// AsAlias gives the name that "*.domain" has as an alias, and nothing for any other host.
+func AsAlias(host string) string {
+	if domain, ok := strings.CutPrefix(host, "*."); ok {
+		return anyDepth + regexp.QuoteMeta(domain) + "$"
+	}
+	return ""
+}
+
 // AsWritten gives "*.domain" for an alias that was written so, and any other name unchanged.
 func AsWritten(alias string) string {
 	if quoted, ok := strings.CutPrefix(alias, anyDepth); ok {

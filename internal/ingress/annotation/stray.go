@@ -1,16 +1,29 @@
 package annotation
 
 import (
+	"regexp"
 	"strings"
 
 	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/ingress/table"
 )
 
+// ourWords is a prefix that has only the words of Prefix, in any order, and ourStart one that runs into the name.
+var (
+	ourWords = regexp.MustCompile(`(?i)^((ingress|kubernetes|k8s|io)[.-])*nginx([.-](ingress|kubernetes|k8s|io))*$`)
+	ourStart = regexp.MustCompile(`(?i)^nginx\.ingress\.kubernetes\.io[._-]`)
+)
+
+// splitKey gives a key's prefix, which may be empty, and its name.
+func splitKey(key string) (prefix, name string) {
+	end := max(strings.LastIndexByte(key, '/')+1, len(ourStart.FindString(key)))
+	return key[:max(end-1, 0)], key[end:]
+}
+
 // isMisspelt reports whether a key was meant for NGINX but has another prefix.
 func isMisspelt(key string) bool {
-	prefix, _, _ := strings.Cut(key, "/")
-	return prefix == "ingress.kubernetes.io" || prefix == "nginx.org" || prefix == "nginx.com" ||
+	prefix, _ := splitKey(key)
+	return prefix == "ingress.kubernetes.io" || prefix == "nginx.org" || prefix == "nginx.com" || ourWords.MatchString(prefix) ||
 		len(prefix) < len(Prefix)+4 && table.Distance(strings.ToLower(prefix)+"/", Prefix) <= 4 && !strings.HasSuffix(prefix, ".ingress.kubernetes.io") ||
 		strings.HasPrefix(prefix, "n") && table.Distance(prefix+"/", Prefix) <= 4
 }
@@ -28,11 +41,17 @@ func (r *reader) stray(key, text string) {
 		Object: r.ingress, Field: "metadata.annotations[" + key + "]", Cause: problem.UnknownName, Effect: problem.Same,
 		Reason: "it is ignored, since only annotations under " + Prefix + " are read", Fix: "remove it",
 	}
-	name := key[strings.LastIndexByte(key, '/')+1:]
+	_, name := splitKey(key)
 	row := Table.Row(name)
-	unset := row != nil && r.Written(name) == ""
+	if row == nil && isMisspelt(key) {
+		row = Table.Misspelt(name)
+	}
+	unset := row != nil && r.Written(row.Name) == ""
+	for older, newer := range olderNames {
+		unset = unset && (row.Name != older && row.Name != newer || r.Written(older)+r.Written(newer) == "")
+	}
 	if unset {
-		p.Fix = "write " + Prefix + name + ", if it should act"
+		p.Fix = "write " + Prefix + row.Name + ", if it should act"
 	}
 	switch {
 	case !isMisspelt(key) && name != key:

@@ -20,7 +20,26 @@ func Denials(text string) []route.Directive {
 	if flaw != nil && denyingWords.MatchString(text) {
 		return []route.Directive{route.Unavailable()}
 	}
-	return route.Denials(asMeant(directives))
+	return route.Denials(withoutDetours(asMeant(directives)))
+}
+
+// withoutDetours leaves out each redirect that hangs on a flag which only tests of the URL set, as one to a mobile site does.
+func withoutDetours(directives []route.Directive) []route.Directive {
+	harmless := map[string]bool{}
+	var note func(list []route.Directive, ofURL bool)
+	note = func(list []route.Directive, ofURL bool) {
+		for _, d := range list {
+			if d.Name == "set" && len(d.Args) == 2 {
+				before, seen := harmless[d.Args[0]]
+				harmless[d.Args[0]] = ofURL && !strings.Contains(d.Args[1], "$") && (before || !seen)
+			}
+			note(d.Block, ofURL && d.TestsTheURL())
+		}
+	}
+	note(directives, true)
+	return slices.DeleteFunc(directives, func(d route.Directive) bool {
+		return d.Name == "if" && len(d.Args) > 0 && harmless[d.Args[0]] && d.Denies() && !slices.ContainsFunc(d.Block, route.Directive.Denies)
+	})
 }
 
 // MayDeny is the table.Row.Guard of a snippet.
@@ -61,8 +80,10 @@ func startsDenial(word string) bool {
 // Fences gives the paths that directives deny by a location, or by a test of the path. all says that some denial is
 // bound to no path.
 func Fences(directives []route.Directive) (fences []route.Fence, all bool) {
+	denies := slices.ContainsFunc(directives, route.Directive.Denies)
 	for _, d := range directives {
-		if !d.Denies() {
+		// A test of the path often only sets the variable on which a later denial hangs.
+		if !d.Denies() && (!denies || !d.Assigns() || fenceOf(d).Pattern == "") {
 			continue
 		}
 		if fence := fenceOf(d); fence.Pattern != "" && value.CheckRegex(fence.Pattern) == nil {

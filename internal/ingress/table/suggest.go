@@ -26,6 +26,20 @@ func (t *Table) Nearest(name string) *Row {
 	return best
 }
 
+// Misspelt is Nearest, where that is more than a guess. A part of a feature has a short name after the feature's own
+// word, so that "response-headers" is near "auth-response-headers" without being meant for it.
+func (t *Table) Misspelt(name string) *Row {
+	row := t.Nearest(name)
+	if row == nil || row.Needs == "" {
+		return row
+	}
+	word, _, _ := strings.Cut(row.Name, "-")
+	if plain := strings.ToLower(name); strings.Contains(plain, word) || Distance(plain, row.Name) <= 2 {
+		return row
+	}
+	return nil
+}
+
 type otherName struct {
 	pattern *regexp.Regexp
 	row     string
@@ -42,7 +56,7 @@ var otherNames = []otherName{
 	alias(`secure-backends|grpc-backend`, "backend-protocol"),
 	alias(`enable-opentracing`, "enable-opentelemetry"),
 	alias(`keepalive-timeout`, "keep-alive"),
-	alias(`(ip-)?(white|allow)-?list(-(source|range|ip|cidr).*)?|allowed-(source|ip|cidr).*`, "whitelist-source-range"),
+	alias(`(ip-)?(white|allow)-?list(-(source|range|ip|cidr).*)?|allowed-(source|ip|cidr).*|source-ranges?`, "whitelist-source-range"),
 	alias(`(ip-)?(black|deny|block)-?list(-(source|range|ip|cidr).*)?`, "denylist-source-range"),
 	alias(`(enable-)?basic-?auth.*|auth-basic.*`, "auth-type"),
 	alias(`(global-|external-)?auth-(url|request)`, "auth-url"),

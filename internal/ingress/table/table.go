@@ -131,7 +131,7 @@ func (v *Values) unknown(name string) {
 	if row != nil {
 		fix = "write " + row.Name + ", if that is what you meant"
 	}
-	if row == nil || !v.Mistake(row, v.given[name]) {
+	if v.table.Misspelt(name) == nil || !v.Mistake(row, v.given[name]) {
 		v.Report(name, problem.UnknownName, problem.Same, "this name is unknown, and ignored", fix)
 		return
 	}
@@ -232,6 +232,12 @@ func (v *Values) row(name string) *Row {
 
 // Has reports whether the object itself gave a valid value.
 func (v *Values) Has(name string) bool { return v.valid[v.row(name).Name] != "" }
+
+// IsEmpty reports whether the object has the name, with no value.
+func (v *Values) IsEmpty(name string) bool {
+	text, given := v.given[name]
+	return given && strings.TrimSpace(text) == ""
+}
 
 // Rejected reports whether the object gave a value that could not be used.
 func (v *Values) Rejected(name string) bool { return v.rejected[v.row(name).Name] }

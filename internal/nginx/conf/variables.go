@@ -95,7 +95,7 @@ func (r *renderer) variables() directives {
 		hsts,
 	}
 	list = append(list,
-		mapping("$tg_acme", "$https$request_uri", `~^/\.well-known/acme-challenge/[\w-]+\z`, "1", "default", "0"),
+		mapping("$tg_acme", "$https$request_method$request_uri", `~^(?:GET|HEAD)/\.well-known/acme-challenge/[\w-]+\z`, "1", "default", "0"),
 		mapping("$tg_unverified", "$https$tg_acme", "0", "1", "default", "0"),
 		block("geo", words("$literal_dollar"), line("default", "$")),
 		mapping("$tg_server_name", "", "default", "$host"),

@@ -41,7 +41,7 @@ local function classify(written)
   if ORIGINAL[name] then
     kind = name == written and "original" or "forged"
   elseif forwarded and not (OVERWRITTEN[forwarded] and name == written) or find(name, "^ssl%-client%-")
-    or name == "forwarded" or name == "x-forwarded" or name == "x-rewrite-url"
+    or name == "forwarded" or name == "x-forwarded" or name == "x-rewrite-url" or name == "x-original-host"
     or name ~= written and (name == "x-real-ip" or name == "x-scheme") then
     kind = "forged"
   end

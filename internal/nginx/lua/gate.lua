@@ -98,7 +98,8 @@ function gate.check(state, broke, any)
       return redirect.to(nil, url)
     end
   end
-  if state.host.needsCertificate and var.tg_unverified == "1" then
+  -- An ACME challenge needs no certificate, but what a rewrite has made of it does.
+  if state.host.needsCertificate and (var.tg_unverified == "1" or var.tg_acme == "1" and var.uri ~= var.request_uri) then
     return ngx.exit(ngx.HTTP_FORBIDDEN)
   end
   status = targets.choose(state)

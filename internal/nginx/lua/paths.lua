@@ -70,7 +70,7 @@ end
 function paths.closed(like, status)
   return {
     path = like.path, match = like.match, source = like.source, series = like.series, guards = like.guards,
-    refuse = status,
+    lead = like.lead, refuse = status,
   }
 end
 
@@ -185,8 +185,15 @@ local function has_segments(prefix, uri)
   return sub(uri, 1, #prefix) == prefix and (#uri == #prefix or byte(uri, #prefix + 1) == SLASH or byte(prefix, -1) == SLASH)
 end
 
+---The length of the plain text with which a route's paths begin.
+---@param route Route
+---@return integer
+function paths.reach(route)
+  return #(route.written and route.written.path or route.lead or route.path)
+end
+
 ---The first route that matches, unless that takes the request from a route with further guards to which the paths lead as
----they were written.
+---they were written: an Exact one, or else the one that spells out the most of the path.
 ---@param host Paths
 ---@param uri string
 ---@param any_case boolean
@@ -194,20 +201,24 @@ end
 local function by_regex(host, uri, any_case)
   local routes, lower, first, groups = host.regex, uri:lower(), nil, nil
   local meant = host.written and (any_case and host.folded.written[lower] or host.written[uri])
+  local reach = meant and math.huge or -1
   for i = 1, #routes do
     local route = routes[i]
-    local written = route.written
-    if (not first or not written) and sub(lower, 1, #route.lead) == route.lead then
+    local written, closer = route.written, paths.reach(route) > reach
+    if (not first or closer and not written) and sub(lower, 1, #route.lead) == route.lead then
       local taker, found = try(route, uri)
       if taker and not first then
         first, groups = taker, found
       end
-      meant = meant or not written and taker
+      if taker and closer and not written then
+        meant, reach = taker, #route.lead
+      end
     end
-    if not meant and written and written.match == "prefix" then
-      meant = has_segments(any_case and written.lower or written.path, any_case and lower or uri) and route
+    if closer and written and written.match == "prefix"
+      and has_segments(any_case and written.lower or written.path, any_case and lower or uri) then
+      meant, reach = route, #written.path
     end
-    if first and meant then
+    if first and not host.uneven then
       break
     end
   end

@@ -116,7 +116,7 @@ local function fenced(fences, route, as_written, reading)
   for i = 1, #fences do
     local fence = fences[i]
     local exempt = fence.guards and paths.covers(route.guards, fence.guards)
-      or fence.length and as_written and #as_written.path >= fence.length
+      or fence.length and as_written and paths.reach(as_written) >= fence.length
     if not exempt then
       local query = fence.withQuery and var.request_uri:match("%?.*") or ""
       if paths.matches(reading .. query, fence.pattern, "ijo") then
@@ -167,7 +167,22 @@ function readings.evade(host, route, uri)
   end
 end
 
+---@param path string
+---@param floor integer
+---@return boolean climbs whether its dot segments take away one of its first `floor` segments, or the root
+local function climbs(path, floor)
+  local depth = 0
+  for segment in path:gmatch("/([^/]+)") do
+    depth = depth + (segment == ".." and -1 or segment == "." and 0 or 1)
+    if segment == ".." and depth < floor then
+      return true
+    end
+  end
+  return false
+end
+
 ---Whether a path that a route has rewritten can be read as a guarded one that it does not spell, as "/files/../admin" can.
+---Guarded paths may be rewritten too, so no reading may leave the folder that the rewrite's target names.
 ---@param host Host
 ---@param route Route
 ---@param uri string
@@ -178,9 +193,11 @@ function readings.stray(host, route, uri)
     return false
   end
   local spelt, found = paths.reread(host, uri, true), all(target)
+  local start = route.rewrite.path and route.rewrite.path[1].text or ""
+  local _, slashes = gsub(start, "/", "")
   for _, reading in ipairs(found or NONE) do
     local other = paths.reread(host, reading, true)
-    if other ~= spelt and lacks_guards_of(route, other) then
+    if climbs(reading, math.max(slashes - 1, 0)) or other ~= spelt and lacks_guards_of(route, other) then
       return true
     end
   end

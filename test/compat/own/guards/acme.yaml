@@ -10,3 +10,4 @@ requests:
 - {url: "http://shop.example.com/", want: {service: null}}
 - {url: "http://shop.example.com/.well-known/acme-challenge/..;/..;/admin", want: {service: null}}
 - {url: "http://shop.example.com/admin/../.well-known/acme-challenge/other", want: {service: null}}
+- {url: "http://shop.example.com/.well-known/acme-challenge/token", method: POST, want: {service: null}}

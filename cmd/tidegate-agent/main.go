@@ -21,11 +21,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"tidegate.dev/tidegate/internal/agent"
 	"tidegate.dev/tidegate/internal/feed"
-	"tidegate.dev/tidegate/internal/load"
-	"tidegate.dev/tidegate/internal/nginx"
 	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/proxy/agent"
+	"tidegate.dev/tidegate/internal/proxy/nginx"
+	"tidegate.dev/tidegate/internal/scaling/load"
 )
 
 // version is set by the linker.

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"tidegate.dev/tidegate/internal/check"
+	"tidegate.dev/tidegate/internal/cli/check"
 )
 
 func newCheckCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"tidegate.dev/tidegate/internal/snapshot"
+	"tidegate.dev/tidegate/internal/cli/input/snapshot"
 )
 
 // rareClusterFlags work, but would bury a command's own flags in its help.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tidegate.dev/tidegate/internal/compare"
-	"tidegate.dev/tidegate/internal/manifest"
+	"tidegate.dev/tidegate/internal/cli/compare"
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
 )
 
 func newCompareCommand() *cobra.Command {

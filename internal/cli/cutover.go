@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"tidegate.dev/tidegate/internal/cutover"
+	"tidegate.dev/tidegate/internal/cli/cutover"
 )
 
 func newCutoverCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/net/http/httpguts"
 
-	"tidegate.dev/tidegate/internal/explain"
+	"tidegate.dev/tidegate/internal/cli/explain"
 )
 
 func newExplainCommand() *cobra.Command {

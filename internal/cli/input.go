@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tidegate.dev/tidegate/internal/manifest"
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
 )
 
 // addFilesFlag gives cmd an -f that can be repeated.
@@ -23,7 +23,7 @@ func readFiles(cmd *cobra.Command, paths []string) (*manifest.Set, error) {
 	return set, err
 }
 
-func printWarnings(cmd *cobra.Command, warnings []manifest.Fault) {
+func printWarnings(cmd *cobra.Command, warnings []manifest.Problem) {
 	for _, warning := range warnings {
 		cmd.PrintErrln("warning:", warning)
 	}

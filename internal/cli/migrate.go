@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"tidegate.dev/tidegate/internal/manifest"
-	"tidegate.dev/tidegate/internal/migrate"
-	"tidegate.dev/tidegate/internal/snapshot"
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/cli/input/snapshot"
+	"tidegate.dev/tidegate/internal/cli/migrate"
 )
 
 func newMigrateCommand() *cobra.Command {
@@ -70,7 +70,7 @@ files with no Ingress, it leaves open all that ingress-nginx leaves open.`,
 // readInstallFiles reads objects, and the Helm values that other commands would skip.
 func readInstallFiles(cmd *cobra.Command, paths []string, in *migrate.Input) error {
 	set, warnings, err := manifest.Read(paths, cmd.InOrStdin())
-	printWarnings(cmd, slices.DeleteFunc(warnings, func(warning manifest.Fault) bool {
+	printWarnings(cmd, slices.DeleteFunc(warnings, func(warning manifest.Problem) bool {
 		if warning.Skipped == nil || !migrate.IsValues(warning.Skipped) {
 			return false
 		}

@@ -11,8 +11,8 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"tidegate.dev/tidegate/internal/fleet"
 	"tidegate.dev/tidegate/internal/operator"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
 func newOperatorCommand() *cobra.Command {

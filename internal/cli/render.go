@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/fleet"
-	"tidegate.dev/tidegate/internal/fleet/admit"
-	"tidegate.dev/tidegate/internal/manifest"
+	"tidegate.dev/tidegate/internal/cli/input/admit"
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/operator/apply"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
 func newRenderCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tidegate.dev/tidegate/internal/printable"
+	"tidegate.dev/tidegate/internal/cli/printable"
 )
 
 // The exit statuses of every command.

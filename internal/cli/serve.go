@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"tidegate.dev/tidegate/internal/serve"
+	"tidegate.dev/tidegate/internal/cli/serve"
 )
 
 func newServeCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"tidegate.dev/tidegate/internal/manifest"
-	"tidegate.dev/tidegate/internal/preview"
-	"tidegate.dev/tidegate/internal/snapshot"
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/cli/input/preview"
+	"tidegate.dev/tidegate/internal/cli/input/snapshot"
 )
 
 // addFleetFlags gives cmd the flags that choose among fleets.

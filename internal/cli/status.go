@@ -8,7 +8,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/inspect"
+	"tidegate.dev/tidegate/internal/cli/inspect"
 )
 
 func newStatusCommand() *cobra.Command {

@@ -12,8 +12,9 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 
-	"tidegate.dev/tidegate/internal/tune"
-	"tidegate.dev/tidegate/internal/tune/history"
+	"tidegate.dev/tidegate/internal/cli/tune"
+	"tidegate.dev/tidegate/internal/cli/tune/history"
+	"tidegate.dev/tidegate/internal/scaling/simulation"
 )
 
 // historySource is the flags that say where a traffic history comes from.
@@ -39,7 +40,7 @@ CPU use in cores, the request itself.`,
 		Args: takes(),
 	}
 	source := historySource{queryRange: model.Duration(24 * time.Hour)}
-	var fleet tune.Fleet
+	var fleet simulation.Fleet
 	flags := cmd.Flags()
 	flags.StringVarP(&source.file, "filename", "f", "", "a CSV file of times and rates, or - for standard input")
 	flags.StringArrayVar(&source.csv.Columns, "column", nil, "the heading or position of the file's column of rates; repeat it to add columns up")

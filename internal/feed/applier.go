@@ -90,14 +90,14 @@ func (a *applier) publish(r report) {
 }
 
 func outcomeOf(whole route.Outcome) Outcome {
-	kept := slices.Clone(whole.Refusals[:min(len(whole.Refusals), maxRefusals)])
-	if at := slices.IndexFunc(whole.Refusals, func(r route.Refusal) bool { return r.Key == route.SettingsKey }); at >= len(kept) {
-		kept[0] = whole.Refusals[at]
+	kept := slices.Clone(whole.Rejections[:min(len(whole.Rejections), maxRejections)])
+	if at := slices.IndexFunc(whole.Rejections, func(r route.Rejection) bool { return r.Key == route.SettingsKey }); at >= len(kept) {
+		kept[0] = whole.Rejections[at]
 	}
 	for i := range kept {
 		kept[i].Reason = clip(kept[i].Reason)
 	}
-	return Outcome{Outcome: route.Outcome{Refusals: kept, Settings: whole.Settings}, Refused: len(whole.Refusals)}
+	return Outcome{Outcome: route.Outcome{Rejections: kept, Settings: whole.Settings}, Refused: len(whole.Rejections)}
 }
 
 func sleep(ctx context.Context, d time.Duration) {

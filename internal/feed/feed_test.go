@@ -92,7 +92,7 @@ type agent struct {
 	world  world
 	deltas []route.Delta
 	// answer, if set, decides the outcome of Apply.
-	answer func(context.Context) ([]route.Refusal, error)
+	answer func(context.Context) ([]route.Rejection, error)
 }
 
 func newAgent(t *testing.T, ca pkitest.CA, fleet, operator string, siblings ...string) *agent {
@@ -119,7 +119,7 @@ func (a *agent) Apply(ctx context.Context, delta route.Delta) (outcome route.Out
 	answer := a.answer
 	a.mu.Unlock()
 	if answer != nil {
-		if outcome.Refusals, err = answer(ctx); err != nil {
+		if outcome.Rejections, err = answer(ctx); err != nil {
 			return route.Outcome{}, err
 		}
 	}
@@ -135,7 +135,7 @@ func (a *agent) Apply(ctx context.Context, delta route.Delta) (outcome route.Out
 	return outcome, nil
 }
 
-func (a *agent) answerWith(answer func(context.Context) ([]route.Refusal, error)) {
+func (a *agent) answerWith(answer func(context.Context) ([]route.Rejection, error)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.answer = answer
@@ -177,14 +177,14 @@ func TestChangesReachTheAgentAndAreConfirmed(t *testing.T) {
 	a := startAgent(t, ca, o.address)
 	a.await(t, world{"a": "1", "b": "1"})
 
-	refusal := route.Refusal{Key: "c", Source: route.Source{Namespace: "shop", Name: "web"}, Reason: "unknown field"}
-	a.answerWith(func(context.Context) ([]route.Refusal, error) { return []route.Refusal{refusal}, nil })
+	rejection := route.Rejection{Key: "c", Source: route.Ref{Namespace: "shop", Name: "web"}, Reason: "unknown field"}
+	a.answerWith(func(context.Context) ([]route.Rejection, error) { return []route.Rejection{rejection}, nil })
 	o.table.Apply(route.Delta{Put: put(world{"c": "1"}).Put, Delete: []string{"a"}})
 	a.await(t, world{"b": "1", "c": "1"})
 
 	eventually(t, "the other replica hears of the refusal", func() bool {
 		agents, err := AgentsOf(t.Context(), o.address, ca.Identity(pki.OperatorName))
-		return err == nil && len(agents) == 1 && agents[0].Lag == 0 && agents[0].Refused == 1 && agents[0].Refusals[0] == refusal
+		return err == nil && len(agents) == 1 && agents[0].Lag == 0 && agents[0].Refused == 1 && agents[0].Rejections[0] == rejection
 	})
 	if got := metric(t, o.Server, "tidegate_feed_apply_duration_seconds"); got != 2 {
 		t.Errorf("%v batches were timed, want 2", got)
@@ -345,7 +345,7 @@ func TestFailedApplyIsReportedAndRepeated(t *testing.T) {
 	ca := pkitest.New(t)
 	o := startOperator(t, ca, world{"a": "1", "b": "1"})
 	a := newAgent(t, ca, "public", o.address)
-	a.answerWith(func(context.Context) ([]route.Refusal, error) { return nil, errors.New("disk full") })
+	a.answerWith(func(context.Context) ([]route.Rejection, error) { return nil, errors.New("disk full") })
 	background(t, a.Run)
 	eventually(t, "the operator hears of the error", func() bool {
 		agents := o.Agents()
@@ -367,7 +367,7 @@ func TestSlowAgentsDelayNoOtherAndStallsAreNoticed(t *testing.T) {
 		a.await(t, world{"a": ""})
 	}
 	wire.stall()
-	stuck.answerWith(func(ctx context.Context) ([]route.Refusal, error) { <-ctx.Done(); return nil, ctx.Err() })
+	stuck.answerWith(func(ctx context.Context) ([]route.Rejection, error) { <-ctx.Done(); return nil, ctx.Err() })
 
 	// Far more than the windows of TCP and HTTP/2 take.
 	var last world

@@ -41,7 +41,7 @@ const (
 	// maxHashes bounds what an agent can make the operator hold: several times the records of 50,000 Ingresses.
 	maxHashes = 1 << 20
 	// A report stays within gRPC's 4 MiB even if JSON escapes every byte of its reasons.
-	maxRefusals    = 500
+	maxRejections  = 500
 	maxReasonRunes = 800
 )
 
@@ -87,7 +87,7 @@ type report struct {
 
 // Outcome is what an agent could not apply.
 type Outcome struct {
-	// Its Refusals are the first of the Refused records that it has set aside, that of the settings among them.
+	// Its Rejections are the first of the Refused records that it has set aside, that of the settings among them.
 	route.Outcome
 	Refused int `json:"refused,omitzero"`
 	// Error says why the latest change is not live at all.

@@ -21,13 +21,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/fleet"
 	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/operator/authority"
+	"tidegate.dev/tidegate/internal/operator/autoscale"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/operator/fleets"
 	"tidegate.dev/tidegate/internal/operator/keyvault"
 	"tidegate.dev/tidegate/internal/operator/routing"
-	"tidegate.dev/tidegate/internal/operator/surge"
 	"tidegate.dev/tidegate/internal/pki"
 )
 
@@ -78,7 +78,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 			Namespace: o.Namespace, Identity: identity, FeedAddress: o.FeedAddress, FeedService: fleet.OperatorService,
 			SecretNamespaces: o.secretNamespaces(), Webhook: o.Webhook,
 		}),
-		surge.Setup(mgr, surge.Options{Namespace: o.Namespace, Identity: identity}),
+		autoscale.Setup(mgr, autoscale.Options{Namespace: o.Namespace, Identity: identity}),
 	)
 	if o.Webhook != "" {
 		err = errors.Join(err, authority.SetupWebhook(mgr, o.Namespace))

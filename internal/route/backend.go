@@ -59,7 +59,7 @@ type Affinity struct {
 // Canary takes some of a route's requests: by its Target's affinity cookie, then Header, Cookie and Weight.
 type Canary struct {
 	Target Target     `json:"target"`
-	Source Source     `json:"source,omitzero"`
+	Source Ref        `json:"source,omitzero"`
 	Header HeaderName `json:"header,omitzero"`
 	// HeaderValue, or else HeaderPattern (a PCRE), replaces the words "always" and "never".
 	HeaderValue   string `json:"headerValue,omitzero"`
@@ -76,5 +76,5 @@ type Certificate struct {
 	Chain string `json:"chain"`
 	Key   Secret `json:"key"`
 	// Source is the Secret, for metrics.
-	Source Source `json:"source,omitzero"`
+	Source Ref `json:"source,omitzero"`
 }

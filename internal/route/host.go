@@ -73,12 +73,6 @@ type HostTLS struct {
 	Certificate string `json:"certificate,omitzero"`
 }
 
-// Source names the object that a route or a server came from.
-type Source struct {
-	Namespace string `json:"namespace,omitzero"`
-	Name      string `json:"name,omitzero"`
-}
-
 // Match is how a route's path is compared with a request's decoded and normalised path.
 type Match string
 
@@ -102,7 +96,7 @@ type Written struct {
 type Route struct {
 	Path   string `json:"path"`
 	Match  Match  `json:"match"`
-	Source Source `json:"source,omitzero"`
+	Source Ref    `json:"source,omitzero"`
 
 	// Written is set where a plain path has become a Regex on a host with guards. What the route takes beyond that
 	// path, it takes from no route with further guards.

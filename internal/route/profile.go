@@ -101,7 +101,7 @@ type ModSecurity struct {
 
 // Server is what a host needs at the level of an NGINX server.
 type Server struct {
-	Source     Source      `json:"source,omitzero"`
+	Source     Ref         `json:"source,omitzero"`
 	ClientAuth *ClientAuth `json:"clientAuth,omitzero"`
 	// Directives are ciphers and the server snippet.
 	Directives []Directive `json:"directives,omitempty"`

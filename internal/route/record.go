@@ -70,26 +70,26 @@ func (d Delta) Empty() bool { return len(d.Put) == 0 && len(d.Delete) == 0 }
 
 // Outcome is what an agent has made of all its records.
 type Outcome struct {
-	Refusals []Refusal `json:"refusals,omitempty"`
-	// Settings is the Whole of the latest settings. NGINX runs them, unless a Refusal has their key.
+	Rejections []Rejection `json:"refusals,omitempty"`
+	// Settings is the Whole of the latest settings. NGINX runs them, unless a Rejection has their key.
 	Settings string `json:"settings,omitzero"`
 }
 
-// SettingsRefusal is NGINX's reason for refusing the latest settings, or empty.
-func (o Outcome) SettingsRefusal() string {
-	for _, refusal := range o.Refusals {
-		if refusal.Key == SettingsKey {
-			return refusal.Reason
+// SettingsRejection is NGINX's reason for refusing the latest settings, or empty.
+func (o Outcome) SettingsRejection() string {
+	for _, rejection := range o.Rejections {
+		if rejection.Key == SettingsKey {
+			return rejection.Reason
 		}
 	}
 	return ""
 }
 
-// Refusal is something that an agent set aside. Its routes answer 503.
-type Refusal struct {
+// Rejection is something that an agent set aside. Its routes answer 503.
+type Rejection struct {
 	Key string `json:"key"`
 	// Source is the object that asked for it; zero for the fleet's settings.
-	Source Source `json:"source,omitzero"`
+	Source Ref    `json:"source,omitzero"`
 	Reason string `json:"reason"`
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"tidegate.dev/tidegate/internal/load"
 	"tidegate.dev/tidegate/internal/scaling"
+	"tidegate.dev/tidegate/internal/scaling/load"
 )
 
 var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

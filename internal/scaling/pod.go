@@ -3,7 +3,7 @@ package scaling
 import (
 	"time"
 
-	"tidegate.dev/tidegate/internal/load"
+	"tidegate.dev/tidegate/internal/scaling/load"
 )
 
 // Pod is one pod that takes traffic.

@@ -26,7 +26,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/feed"
-	"tidegate.dev/tidegate/internal/fleet"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/operator/operatortest"
 	"tidegate.dev/tidegate/internal/pki"
 	"tidegate.dev/tidegate/internal/pki/pkitest"

@@ -18,7 +18,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"tidegate.dev/tidegate/internal/nginx"
+	"tidegate.dev/tidegate/internal/proxy/nginx"
 )
 
 // The proxy under test has one core to itself. The load generator and the backend share another.

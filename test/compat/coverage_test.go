@@ -9,9 +9,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"tidegate.dev/tidegate/internal/ingress/annotation"
-	"tidegate.dev/tidegate/internal/ingress/settings"
-	"tidegate.dev/tidegate/internal/ingress/table"
+	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/settings"
+	"tidegate.dev/tidegate/internal/translate/table"
 	"tidegate.dev/tidegate/test/compat/scenario"
 )
 

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/fleet"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/test/e2e/harness"
 	"tidegate.dev/tidegate/test/programs"
 )

@@ -15,7 +15,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/feed"
-	"tidegate.dev/tidegate/internal/fleet"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/pki"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/test/e2e/harness"

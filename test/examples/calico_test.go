@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/fleet"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/operator/operatortest"
 	"tidegate.dev/tidegate/test/programs"
 )

@@ -15,9 +15,9 @@ const module = "tidegate.dev/tidegate/"
 // depend only on those of earlier lines, directly or through any other package.
 var layers = [][]string{
 	{"api", "internal/route"},
-	{"internal/ingress", "internal/scaling", "internal/feed", "internal/nginx"},
-	{"internal/agent", "internal/index", "internal/fleet"},
-	{"internal/operator", "internal/serve"},
+	{"internal/translate/ingress", "internal/scaling", "internal/feed", "internal/proxy/nginx"},
+	{"internal/proxy/agent", "internal/translate/index", "internal/operator/fleet"},
+	{"internal/operator", "internal/cli/serve"},
 	{"internal/cli"},
 }
 
@@ -38,7 +38,7 @@ func TestImportsPointOneWay(t *testing.T) {
 // A proxy pod faces the internet, so it holds no code that could talk to the API server.
 func TestAgentLinksNoKubernetes(t *testing.T) {
 	linked := goList(t, "-deps", "./cmd/tidegate-agent")
-	if !slices.Contains(linked, module+"internal/agent") {
+	if !slices.Contains(linked, module+"internal/proxy/agent") {
 		t.Fatalf("the agent is not among %v", linked)
 	}
 	for _, name := range linked {

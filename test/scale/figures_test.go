@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"tidegate.dev/tidegate/internal/tune/history"
+	"tidegate.dev/tidegate/internal/cli/tune/history"
 )
 
 // A figure is one column of the results. It is NaN where it does not apply or never happened.

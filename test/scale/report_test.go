@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"tidegate.dev/tidegate/internal/tune/chart"
+	"tidegate.dev/tidegate/internal/cli/tune/chart"
 	"tidegate.dev/tidegate/test/programs"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"tidegate.dev/tidegate/internal/cli/tune/history"
 	"tidegate.dev/tidegate/internal/scaling"
-	"tidegate.dev/tidegate/internal/tune"
-	"tidegate.dev/tidegate/internal/tune/history"
+	"tidegate.dev/tidegate/internal/scaling/simulation"
 	"tidegate.dev/tidegate/test/e2e/harness"
 )
 
@@ -129,7 +129,7 @@ func trialsOf(t *testing.T, shape string, run int) []*trial {
 	}
 	var trials []*trial
 	for _, policy := range scaling.Policies() {
-		outcome := tune.Replay(policy, tune.Fleet{Min: minReplicas, Max: maxReplicas, Startup: 4 * time.Second}, demand)
+		outcome := simulation.Replay(policy, simulation.Fleet{Min: minReplicas, Max: maxReplicas, Startup: 4 * time.Second}, demand)
 		trials = append(trials, &trial{shape: shape, contender: policy.Name, run: run, demand: demand, predicted: outcome.Replicas})
 	}
 	if shape != unlimited {

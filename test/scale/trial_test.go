@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
-	"tidegate.dev/tidegate/internal/tune/history"
+	"tidegate.dev/tidegate/internal/cli/tune/history"
 )
 
 // slow is the latency from which a request counts as bad.

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"tidegate.dev/tidegate/internal/fleet"
 	"tidegate.dev/tidegate/internal/operator/apply"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/pki"
 )
 

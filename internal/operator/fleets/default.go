@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/fleet"
 	"tidegate.dev/tidegate/internal/operator/apply"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"tidegate.dev/tidegate/internal/fleet"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
 // DriverInterval is how often a controller that needs the driver looks for it.

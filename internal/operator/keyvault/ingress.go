@@ -27,8 +27,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/fleet"
 	"tidegate.dev/tidegate/internal/operator/apply"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
 // The annotations of an Ingress, as on AKS.

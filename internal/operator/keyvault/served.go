@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/selection"
+	"tidegate.dev/tidegate/internal/translate/selection"
 )
 
 // served says whether the Ingress names the class of a fleet that may act on it. A shadow fleet may not: it uses the

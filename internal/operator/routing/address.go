@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/fleet"
-	"tidegate.dev/tidegate/internal/operator/routing/mirror"
-	"tidegate.dev/tidegate/internal/selection"
+	"tidegate.dev/tidegate/internal/operator/cache"
+	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/translate/selection"
 )
 
 type address struct{ ip, hostname string }
@@ -40,7 +40,7 @@ func (r *reporter) publications() []publication {
 func (r *reporter) addressesOf(resource *v1alpha1.NginxIngressController) []address {
 	ref := cmp.Or(resource.Spec.PublishService,
 		&v1alpha1.ObjectReference{Namespace: fleet.Namespace(resource, r.opts.Namespace), Name: fleet.Name(resource)})
-	if service := r.mirror.Service(ref.Namespace, ref.Name); service != nil {
+	if service := r.cache.Service(ref.Namespace, ref.Name); service != nil {
 		return serviceAddresses(service)
 	}
 	return nil
@@ -91,7 +91,7 @@ func (r *reporter) publishAddress(ctx context.Context, ingress *networkingv1.Ing
 		}
 		patch.WithStatus(applynetworking.IngressStatus().WithLoadBalancer(status))
 	}
-	return client.IgnoreNotFound(r.client.Status().Apply(ctx, patch, client.FieldOwner(mirror.FieldManager), client.ForceOwnership))
+	return client.IgnoreNotFound(r.client.Status().Apply(ctx, patch, client.FieldOwner(cache.FieldManager), client.ForceOwnership))
 }
 
 // wantedAddresses errs towards what is there, since DNS controllers delete the record of an Ingress with no address.
@@ -99,7 +99,7 @@ func (r *reporter) wantedAddresses(ingress *networkingv1.Ingress, current []addr
 	shadowed, fleetsAddress := false, false
 	for _, p := range r.current() {
 		c := p.claim.Load()
-		addresses, covered := r.addressesOf(c.resource), c.covers(r.mirror, ingress)
+		addresses, covered := r.addressesOf(c.resource), c.covers(r.cache, ingress)
 		switch {
 		case !covered:
 			fleetsAddress = fleetsAddress || slices.Equal(addresses, current)
@@ -112,9 +112,9 @@ func (r *reporter) wantedAddresses(ingress *networkingv1.Ingress, current []addr
 		}
 	}
 	// After a cut-over is undone, the address that a fleet wrote is the old controller's again.
-	class := r.mirror.Class(selection.Class(ingress))
+	class := r.cache.Class(selection.Class(ingress))
 	handedBack := class != nil && class.Spec.Controller != fleet.Controller && !fleetsAddress
-	if shadowed || handedBack || !mirror.WroteStatus(ingress) {
+	if shadowed || handedBack || !cache.WroteStatus(ingress) {
 		return current
 	}
 	return nil

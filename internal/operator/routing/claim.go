@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/fleet"
-	"tidegate.dev/tidegate/internal/operator/routing/mirror"
-	"tidegate.dev/tidegate/internal/selection"
+	"tidegate.dev/tidegate/internal/operator/cache"
+	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/translate/selection"
 )
 
 // claim says which Ingresses a fleet serves.
@@ -25,7 +25,7 @@ type claim struct {
 }
 
 // claimsOf returns the claim of every fleet, oldest first.
-func claimsOf(m *mirror.Mirror) []claim {
+func claimsOf(m *cache.Cache) []claim {
 	var claims []claim
 	wanted := map[string]bool{}
 	for _, resource := range m.Fleets() {
@@ -54,7 +54,7 @@ func belongsTo(class *networkingv1.IngressClass, resource *v1alpha1.NginxIngress
 	return class.Spec.Controller == fleet.Controller && (owned || labelled)
 }
 
-func (c claim) covers(m *mirror.Mirror, ingress *networkingv1.Ingress) bool {
+func (c claim) covers(m *cache.Cache, ingress *networkingv1.Ingress) bool {
 	// Until a new namespace's labels are known, a selector that excludes some cannot be judged.
 	set, known := m.NamespaceLabels(ingress.Namespace)
 	return !c.denied && (known || c.rule.Namespaces == nil) && c.rule.Takes(ingress, set)

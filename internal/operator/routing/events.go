@@ -17,8 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/operator/apply"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
 const (
@@ -33,10 +34,10 @@ const (
 type note struct{ reason, message string }
 
 // notesOn lists what the translator and the fleet's agents have against an object.
-func (r *reporter) notesOn(p *pipeline, o problem.Object) []note {
-	h, _ := r.healthOf(p.name)
+func (r *reporter) notesOn(p *pipeline, o object.Ref) []note {
+	h, _ := r.agentStatusOf(p.name)
 	var notes []note
-	for _, found := range gravestFirst(slices.Concat(h.refusals[o], p.ledger.problemsOf(o))) {
+	for _, found := range gravestFirst(slices.Concat(h.rejections[o], p.store.problemsOf(o))) {
 		notes = append(notes, note{string(found.Cause), found.String()})
 	}
 	return notes
@@ -44,7 +45,7 @@ func (r *reporter) notesOn(p *pipeline, o problem.Object) []note {
 
 // confinementNotes explain why a Secret that is there is said to be missing.
 func (r *reporter) confinementNotes(ingress *networkingv1.Ingress) []note {
-	if r.mirror.ReadsSecrets(ingress.Namespace) || len(secretsOf(ingress)) == 0 {
+	if r.cache.ReadsSecrets(ingress.Namespace) || len(secretsOf(ingress)) == 0 {
 		return nil
 	}
 	return []note{{string(problem.NotAllowed), fmt.Sprintf(
@@ -58,16 +59,16 @@ type events struct {
 
 	mu sync.Mutex
 	// told has the names of the events that have been written for each object's present notes.
-	told map[problem.Object][]string
+	told map[object.Ref][]string
 }
 
 func newEvents(c client.Client) *events {
-	return &events{client: c, told: map[problem.Object][]string{}}
+	return &events{client: c, told: map[object.Ref][]string{}}
 }
 
-func (e *events) forget(o problem.Object) { e.remember(o, nil) }
+func (e *events) forget(o object.Ref) { e.remember(o, nil) }
 
-func (e *events) remember(o problem.Object, names []string) {
+func (e *events) remember(o object.Ref, names []string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(names) == 0 {
@@ -78,7 +79,7 @@ func (e *events) remember(o problem.Object, names []string) {
 }
 
 // tell takes all of an object's notes, and writes the new ones.
-func (e *events) tell(ctx context.Context, o problem.Object, object client.Object, notes []note) error {
+func (e *events) tell(ctx context.Context, o object.Ref, obj client.Object, notes []note) error {
 	if len(notes) > maxNotes {
 		notes = append(notes[:maxNotes:maxNotes], note{"MoreProblems", "there are more problems; `tidegate check` lists them all"})
 	}
@@ -88,7 +89,7 @@ func (e *events) tell(ctx context.Context, o problem.Object, object client.Objec
 
 	var told []string
 	for _, n := range notes {
-		event := eventFor(o, object, n)
+		event := eventFor(o, obj, n)
 		if !slices.Contains(before, event.Name) && !slices.Contains(told, event.Name) {
 			err := e.write(ctx, event)
 			if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
@@ -121,10 +122,10 @@ func (r *reporter) renewEvents(context.Context) {
 }
 
 // eventFor names the event after its content, so that a new leader does not make a second one.
-func eventFor(o problem.Object, object client.Object, n note) *corev1.Event {
-	sum := sha256.Sum256([]byte(string(object.GetUID()) + n.reason + n.message))
+func eventFor(o object.Ref, obj client.Object, n note) *corev1.Event {
+	sum := sha256.Sum256([]byte(string(obj.GetUID()) + n.reason + n.message))
 	version, namespace := networkingv1.SchemeGroupVersion, o.Namespace
-	if o.Kind == problem.Fleet {
+	if o.Kind == object.Fleet {
 		version, namespace = v1alpha1.GroupVersion, metav1.NamespaceDefault
 	}
 	now := metav1.Now()
@@ -134,7 +135,7 @@ func eventFor(o problem.Object, object client.Object, n note) *corev1.Event {
 			Name:      fmt.Sprintf("%s.%x", strings.TrimRight(fmt.Sprintf("%.200s", o.Name), ".-"), sum[:8]),
 		},
 		InvolvedObject: corev1.ObjectReference{
-			APIVersion: version.String(), Kind: string(o.Kind), Namespace: o.Namespace, Name: o.Name, UID: object.GetUID(),
+			APIVersion: version.String(), Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, UID: obj.GetUID(),
 		},
 		Type:           corev1.EventTypeWarning,
 		Reason:         n.reason,

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/index"
-	"tidegate.dev/tidegate/internal/ingress/problem"
+	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 // What a fleet falls back on is stored, so that a replica that starts later serves the same.
@@ -29,8 +29,8 @@ func (r *reporter) writeSettings(ctx context.Context, resource *v1alpha1.NginxIn
 }
 
 // storeKept keeps one Secret in the operator's namespace for each certificate that is served without its own.
-func (r *reporter) storeKept(ctx context.Context, resource *v1alpha1.NginxIngressController, kept map[problem.Object]*corev1.Secret) error {
-	wanted := map[string]problem.Object{}
+func (r *reporter) storeKept(ctx context.Context, resource *v1alpha1.NginxIngressController, kept map[object.Ref]*corev1.Secret) error {
+	wanted := map[string]object.Ref{}
 	for lost := range kept {
 		wanted[index.KeptName(resource.Name, lost)] = lost
 	}
@@ -39,9 +39,9 @@ func (r *reporter) storeKept(ctx context.Context, resource *v1alpha1.NginxIngres
 	if known && slices.Equal(before.([]string), names) {
 		return nil
 	}
-	present := r.mirror.SecretNames(r.opts.Namespace, index.KeptPrefix(resource.Name))
+	present := r.cache.SecretNames(r.opts.Namespace, index.KeptPrefix(resource.Name))
 	if known {
-		present = append(present, before.([]string)...) // The mirror may not have them yet.
+		present = append(present, before.([]string)...) // The cache may not have them yet.
 	}
 	var err error
 	for _, name := range present {

@@ -33,16 +33,16 @@ func (c *Controller) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
 	c.server.Collect(out)
-	gauge(outageDesc, int(c.mirror.Outage().Seconds()))
+	gauge(outageDesc, int(c.cache.Outage().Seconds()))
 	for _, p := range c.current() {
-		counted := p.ledger.census()
+		counted := p.store.summary()
 		gauge(ingressesDesc, counted.ingresses, p.name)
 		gauge(pendingDesc, p.queue.Len(), p.name)
 		for _, effect := range effectsByGravity {
 			gauge(problemsDesc, counted.byEffect[effect], p.name, string(effect))
 		}
 		if r := c.reporter.Load(); r != nil {
-			h, _ := r.healthOf(p.name)
+			h, _ := r.agentStatusOf(p.name)
 			gauge(laggingDesc, len(h.overdue(time.Now())), p.name)
 		}
 	}

@@ -15,11 +15,12 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/feed"
-	"tidegate.dev/tidegate/internal/fleet"
-	"tidegate.dev/tidegate/internal/index"
-	"tidegate.dev/tidegate/internal/ingress/problem"
-	"tidegate.dev/tidegate/internal/operator/routing/mirror"
+	"tidegate.dev/tidegate/internal/operator/cache"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
 const (
@@ -30,13 +31,13 @@ const (
 )
 
 // release is the queue's entry for forgetting unused Secrets.
-var release = problem.Object{Kind: "Release"}
+var release = object.Ref{Kind: "Release"}
 
 // pipeline turns changes into one fleet's feed. Fleets have one each, so that none waits for another.
 type pipeline struct {
 	name      string
 	c         *Controller
-	queue     workqueue.TypedInterface[problem.Object]
+	queue     workqueue.TypedInterface[object.Ref]
 	table     *feed.Table
 	stop      context.CancelFunc
 	published atomic.Bool
@@ -46,13 +47,13 @@ type pipeline struct {
 	previewing chan struct{}
 	// busy is held while the following fields are used. It is a channel so that the webhook can give up waiting.
 	busy    chan struct{}
-	source  *mirror.Source
+	source  *cache.Source
 	index   *index.Index
 	applied claim
 	// replicas is the count in the feed; zero for none.
 	replicas int
 
-	ledger ledger
+	store problemStore
 }
 
 // newPipeline also returns the function that runs it, until ctx ends or stop is called.
@@ -61,23 +62,23 @@ func newPipeline(ctx context.Context, c *Controller, first claim) (*pipeline, fu
 	p := &pipeline{
 		name: first.resource.Name, c: c, queue: newQueue(), table: feed.NewTable(), stop: stop,
 		previewing: make(chan struct{}, 1), busy: make(chan struct{}, 1),
-		ledger: ledger{served: map[problem.Object]struct{}{}, problems: map[problem.Object][]problem.Problem{}},
+		store: problemStore{served: map[object.Ref]struct{}{}, problems: map[object.Ref][]problem.Problem{}},
 	}
-	p.source = c.mirror.Source(ctx, &p.published)
+	p.source = c.cache.Source(ctx, &p.published)
 	p.index = index.New(p.source)
 	p.setClaim(first)
 	return p, func() { p.run(ctx) }
 }
 
-func (p *pipeline) object() problem.Object { return problem.Object{Kind: problem.Fleet, Name: p.name} }
+func (p *pipeline) obj() object.Ref { return object.Ref{Kind: object.Fleet, Name: p.name} }
 
-func objectOf(ingress *networkingv1.Ingress) problem.Object {
-	return problem.Object{Kind: problem.Ingress, Namespace: ingress.Namespace, Name: ingress.Name}
+func objectOf(ingress *networkingv1.Ingress) object.Ref {
+	return object.Ref{Kind: object.Ingress, Namespace: ingress.Namespace, Name: ingress.Name}
 }
 
 func (p *pipeline) setClaim(c claim) {
 	p.claim.Store(&c)
-	p.queue.Add(p.object())
+	p.queue.Add(p.obj())
 }
 
 func (p *pipeline) run(ctx context.Context) {
@@ -93,7 +94,7 @@ func (p *pipeline) run(ctx context.Context) {
 		}
 	}()
 	for {
-		var batch []problem.Object
+		var batch []object.Ref
 		for len(batch) == 0 || (len(batch) < batchSize && p.queue.Len() > 0) {
 			o, shutDown := p.queue.Get()
 			if shutDown || ctx.Err() != nil {
@@ -108,28 +109,28 @@ func (p *pipeline) run(ctx context.Context) {
 	}
 }
 
-func (p *pipeline) process(ctx context.Context, batch []problem.Object) {
-	position := p.c.mirror.Position()
+func (p *pipeline) process(ctx context.Context, batch []object.Ref) {
+	position := p.c.cache.Position()
 	caughtUp := p.queue.Len() == 0
 
-	var secrets []problem.Object
+	var secrets []object.Ref
 	if latest := *p.claim.Load(); !latest.same(p.applied) {
 		p.applied = latest
 		p.index.SetFleet(latest.resource, index.Options{
 			DefaultCertificate: fleet.DefaultCertificate(latest.resource, p.c.opts.Namespace), Namespace: p.c.opts.Namespace,
 		})
-		for _, ingress := range p.c.mirror.Ingresses(metav1.NamespaceAll) {
+		for _, ingress := range p.c.cache.Ingresses(metav1.NamespaceAll) {
 			secrets = append(secrets, p.syncIngress(objectOf(ingress))...)
 		}
 	}
 	for _, o := range batch {
 		switch o.Kind {
-		case problem.Fleet, release.Kind:
-		case problem.Ingress:
+		case object.Fleet, release.Kind:
+		case object.Ingress:
 			secrets = append(secrets, p.syncIngress(o)...)
 		default:
 			p.index.Touch(o.Kind, o.Namespace, o.Name)
-			if o.Kind == problem.Secret && p.index.Uses(o.Kind, o.Namespace, o.Name) {
+			if o.Kind == object.Secret && p.index.Uses(o.Kind, o.Namespace, o.Name) {
 				secrets = append(secrets, o)
 			}
 		}
@@ -148,10 +149,10 @@ func (p *pipeline) process(ctx context.Context, batch []problem.Object) {
 		p.table.Apply(delta)
 	}
 	for _, o := range reworded {
-		p.ledger.set(o, p.index.Problems(o))
+		p.store.set(o, p.index.Problems(o))
 		p.c.report(o)
 	}
-	p.ledger.setFallbacks(p.index.Settings(), p.index.Kept())
+	p.store.setFallbacks(p.index.Settings(), p.index.Kept())
 	p.published.Store(true)
 	if slices.Contains(batch, release) {
 		p.source.Release(p.index.Uses)
@@ -159,24 +160,24 @@ func (p *pipeline) process(ctx context.Context, batch []problem.Object) {
 }
 
 // syncIngress brings the index up to date with one Ingress, and returns the Secrets that it is likely to need.
-func (p *pipeline) syncIngress(o problem.Object) []problem.Object {
-	ingress := p.c.mirror.Ingress(o.Namespace, o.Name)
-	if ingress == nil || !p.applied.covers(p.c.mirror, ingress) {
+func (p *pipeline) syncIngress(o object.Ref) []object.Ref {
+	ingress := p.c.cache.Ingress(o.Namespace, o.Name)
+	if ingress == nil || !p.applied.covers(p.c.cache, ingress) {
 		p.index.DeleteIngress(o.Namespace, o.Name)
-		p.ledger.remove(o)
+		p.store.remove(o)
 		return nil
 	}
 	p.index.SetIngress(ingress)
 	// One that went and came back between two flushes keeps its problems, and the index will not name them again.
-	p.ledger.set(o, p.index.Problems(o))
+	p.store.set(o, p.index.Problems(o))
 	return secretsOf(ingress)
 }
 
 // secretsOf guesses an Ingress's Secrets in its own namespace. One that it misses is fetched when it is looked up.
-func secretsOf(ingress *networkingv1.Ingress) []problem.Object {
-	var secrets []problem.Object
+func secretsOf(ingress *networkingv1.Ingress) []object.Ref {
+	var secrets []object.Ref
 	add := func(name string) {
-		secrets = append(secrets, problem.Object{Kind: problem.Secret, Namespace: ingress.Namespace, Name: name})
+		secrets = append(secrets, object.Ref{Kind: object.Secret, Namespace: ingress.Namespace, Name: name})
 	}
 	for _, tls := range ingress.Spec.TLS {
 		if tls.SecretName != "" {
@@ -211,7 +212,7 @@ func (p *pipeline) addReplicas(delta *route.Delta) {
 // readyPods names the pods to which the fleet's Service sends traffic.
 func (c *Controller) readyPods(resource *v1alpha1.NginxIngressController) []string {
 	var pods []string
-	for _, slice := range c.mirror.EndpointSlices(fleet.Namespace(resource, c.opts.Namespace), fleet.Name(resource)) {
+	for _, slice := range c.cache.EndpointSlices(fleet.Namespace(resource, c.opts.Namespace), fleet.Name(resource)) {
 		for _, endpoint := range slice.Endpoints {
 			if endpoint.TargetRef != nil && ptr.Deref(endpoint.Conditions.Ready, true) {
 				pods = append(pods, endpoint.TargetRef.Name)

@@ -5,38 +5,38 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
-	"tidegate.dev/tidegate/internal/ingress/problem"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 // newQueue returns a work queue in which namespaces take turns, so that an object waits for one of each other
 // namespace, however many those have queued.
-func newQueue() workqueue.TypedInterface[problem.Object] {
-	return workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[problem.Object]{
-		Queue: &turns{waiting: map[string][]problem.Object{}},
+func newQueue() workqueue.TypedInterface[object.Ref] {
+	return workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[object.Ref]{
+		Queue: &turns{waiting: map[string][]object.Ref{}},
 	})
 }
 
 // newRetryQueue is newQueue for work that can fail.
-func newRetryQueue() workqueue.TypedRateLimitingInterface[problem.Object] {
+func newRetryQueue() workqueue.TypedRateLimitingInterface[object.Ref] {
 	return workqueue.NewTypedRateLimitingQueueWithConfig(
-		workqueue.NewTypedItemExponentialFailureRateLimiter[problem.Object](100*time.Millisecond, 30*time.Second),
-		workqueue.TypedRateLimitingQueueConfig[problem.Object]{
-			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[problem.Object]{Queue: newQueue()}),
+		workqueue.NewTypedItemExponentialFailureRateLimiter[object.Ref](100*time.Millisecond, 30*time.Second),
+		workqueue.TypedRateLimitingQueueConfig[object.Ref]{
+			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[object.Ref]{Queue: newQueue()}),
 		})
 }
 
 // turns is the order of a work queue, which does the locking and drops duplicates.
 type turns struct {
 	order   []string
-	waiting map[string][]problem.Object
+	waiting map[string][]object.Ref
 	size    int
 }
 
-func (t *turns) Touch(problem.Object) {}
+func (t *turns) Touch(object.Ref) {}
 
 func (t *turns) Len() int { return t.size }
 
-func (t *turns) Push(o problem.Object) {
+func (t *turns) Push(o object.Ref) {
 	if len(t.waiting[o.Namespace]) == 0 {
 		t.order = append(t.order, o.Namespace)
 	}
@@ -44,7 +44,7 @@ func (t *turns) Push(o problem.Object) {
 	t.size++
 }
 
-func (t *turns) Pop() problem.Object {
+func (t *turns) Pop() object.Ref {
 	namespace := t.order[0]
 	line := t.waiting[namespace]
 	t.order = t.order[1:]

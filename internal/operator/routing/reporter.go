@@ -11,25 +11,25 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 
-	"tidegate.dev/tidegate/internal/ingress/problem"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 const (
 	// writers bounds the requests that reporting has in flight.
 	writers      = 4
 	writeTimeout = 15 * time.Second
-	surveyEvery  = time.Second
+	pollEvery    = time.Second
 )
 
 // reporter is the leader's part. Its queue holds the Ingresses and resources whose status or events may be out of date.
 type reporter struct {
 	*Controller
-	queue  workqueue.TypedRateLimitingInterface[problem.Object]
+	queue  workqueue.TypedRateLimitingInterface[object.Ref]
 	events *events
 
-	healthMu sync.Mutex
-	// health is each fleet's, as of the last survey.
-	health map[string]health
+	agentsMu sync.Mutex
+	// agentStatus is each fleet's, as of the last poll of the agents.
+	agentStatus map[string]agentStatus
 	// stored has, by fleet, the names of the kept certificates that this leader has last seen to.
 	stored sync.Map
 }
@@ -51,7 +51,7 @@ func (c *Controller) Lead(ctx context.Context) error {
 	for range writers {
 		running.Go(func() { r.write(ctx) })
 	}
-	running.Go(func() { wait.UntilWithContext(ctx, r.survey, surveyEvery) })
+	running.Go(func() { wait.UntilWithContext(ctx, r.pollAgents, pollEvery) })
 	running.Go(func() { wait.UntilWithContext(ctx, r.renewEvents, renewEvery) })
 
 	var last []publication
@@ -59,11 +59,11 @@ func (c *Controller) Lead(ctx context.Context) error {
 		// These change seldom, and then concern any Ingress.
 		if now := r.publications(); last == nil || !reflect.DeepEqual(now, last) {
 			last = now
-			for _, ingress := range c.mirror.Ingresses(metav1.NamespaceAll) {
+			for _, ingress := range c.cache.Ingresses(metav1.NamespaceAll) {
 				r.queue.Add(objectOf(ingress))
 			}
 		}
-	}, surveyEvery/4)
+	}, pollEvery/4)
 	return nil
 }
 
@@ -83,13 +83,13 @@ func (r *reporter) write(ctx context.Context) {
 	}
 }
 
-func (r *reporter) reconcile(ctx context.Context, o problem.Object) error {
+func (r *reporter) reconcile(ctx context.Context, o object.Ref) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	if o.Kind == problem.Fleet {
+	if o.Kind == object.Fleet {
 		return r.reconcileFleet(ctx, o)
 	}
-	ingress := r.mirror.Ingress(o.Namespace, o.Name)
+	ingress := r.cache.Ingress(o.Namespace, o.Name)
 	if ingress == nil {
 		r.events.forget(o)
 		return nil
@@ -97,7 +97,7 @@ func (r *reporter) reconcile(ctx context.Context, o problem.Object) error {
 	var notes []note
 	for _, p := range r.current() {
 		// A shadow fleet leaves Ingresses alone. Its own status names their worst problems.
-		if c := p.claim.Load(); !c.resource.Spec.Shadow && c.covers(r.mirror, ingress) {
+		if c := p.claim.Load(); !c.resource.Spec.Shadow && c.covers(r.cache, ingress) {
 			notes = append(notes, r.notesOn(p, o)...)
 			notes = append(notes, r.confinementNotes(ingress)...)
 		}
@@ -105,9 +105,9 @@ func (r *reporter) reconcile(ctx context.Context, o problem.Object) error {
 	return errors.Join(r.publishAddress(ctx, ingress), r.events.tell(ctx, o, ingress, notes))
 }
 
-func (r *reporter) healthOf(fleet string) (health, bool) {
-	r.healthMu.Lock()
-	defer r.healthMu.Unlock()
-	h, ok := r.health[fleet]
+func (r *reporter) agentStatusOf(fleet string) (agentStatus, bool) {
+	r.agentsMu.Lock()
+	defer r.agentsMu.Unlock()
+	h, ok := r.agentStatus[fleet]
 	return h, ok
 }

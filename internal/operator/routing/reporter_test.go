@@ -18,9 +18,10 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/feed"
-	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/operator/operatortest"
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
 func TestAddressFollowsTheServiceAndTheClass(t *testing.T) {
@@ -129,7 +130,7 @@ func TestProblemsAreToldOnce(t *testing.T) {
 	s.expect("0", func() any {
 		before := writes.Load()
 		s.must(r.reporter.Load().reconcile(t.Context(), objectOf(ingress)))
-		s.must(r.reporter.Load().reconcile(t.Context(), r.current()[0].object()))
+		s.must(r.reporter.Load().reconcile(t.Context(), r.current()[0].obj()))
 		return writes.Load() - before
 	})
 
@@ -182,7 +183,7 @@ func TestAgentsRefusalsAndAbsenceShow(t *testing.T) {
 	s.pods(resource, "pod")
 	s.app()
 	a := s.agent(r, "agents", "pod",
-		route.Refusal{Key: "host/shop.test", Source: route.Source{Namespace: s.namespace, Name: "shop"}, Reason: "NGINX says no"})
+		route.Rejection{Key: "host/shop.test", Source: route.Ref{Namespace: s.namespace, Name: "shop"}, Reason: "NGINX says no"})
 	s.expect("Current", s.reason(resource))
 
 	ingress := s.ingress("shop", "agents")
@@ -201,15 +202,15 @@ func TestAgentsRefusalsAndAbsenceShow(t *testing.T) {
 }
 
 func TestCensusKeepsTheWorst(t *testing.T) {
-	l := ledger{served: map[problem.Object]struct{}{}, problems: map[problem.Object][]problem.Problem{}}
+	l := problemStore{served: map[object.Ref]struct{}{}, problems: map[object.Ref][]problem.Problem{}}
 	for i := range 30 {
-		o, effect := problem.Object{Kind: problem.Ingress, Name: fmt.Sprintf("%02d", i)}, problem.Same
+		o, effect := object.Ref{Kind: object.Ingress, Name: fmt.Sprintf("%02d", i)}, problem.Same
 		if i == 25 {
 			effect = problem.Dropped
 		}
 		l.set(o, []problem.Problem{{Object: o, Effect: effect}})
 	}
-	counted, names := l.census(), ""
+	counted, names := l.summary(), ""
 	for _, p := range counted.worst {
 		names += p.Object.Name + " "
 	}
@@ -241,13 +242,13 @@ func TestOnlyLastingLagCounts(t *testing.T) {
 		{Fleet: "f", Pod: "fine"},
 		{Fleet: "f", Pod: "slow", Lag: time.Minute},
 	}
-	h := assess(start, problem.Object{Name: "f"}, pods, agents, health{})
+	h := assess(start, object.Ref{Name: "f"}, pods, agents, agentStatus{})
 	if h.settled || len(h.overdue(start)) > 0 {
 		t.Errorf("a first look gives %+v", h)
 	}
 	later := start.Add(2 * lagGrace)
 	var got []string
-	for _, pod := range assess(later, problem.Object{Name: "f"}, pods, agents, h).overdue(later) {
+	for _, pod := range assess(later, object.Ref{Name: "f"}, pods, agents, h).overdue(later) {
 		got = append(got, pod.Name+" "+pod.Reason+" "+pod.Message)
 	}
 	if want := "away Disconnected ,failing ApplyFailed disk full,slow Behind "; strings.Join(got, ",") != want {

@@ -23,9 +23,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"tidegate.dev/tidegate/internal/feed"
-	"tidegate.dev/tidegate/internal/ingress/problem"
-	"tidegate.dev/tidegate/internal/operator/routing/mirror"
+	"tidegate.dev/tidegate/internal/operator/cache"
 	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 // staleAfter is how long a replica may be without a watch before its agents should look for another. Watches end every
@@ -53,7 +53,7 @@ type Controller struct {
 	opts   Options
 	log    logr.Logger
 	client client.WithWatch
-	mirror *mirror.Mirror
+	cache  *cache.Cache
 	server *feed.Server
 	// fleetsChanged wakes the loop that starts and stops pipelines.
 	fleetsChanged chan struct{}
@@ -99,7 +99,7 @@ func New(api client.WithWatch, log logr.Logger, opts Options) *Controller {
 		opts: opts, log: log, client: api, server: feed.NewServer(),
 		fleetsChanged: make(chan struct{}, 1), synced: make(chan struct{}),
 	}
-	c.mirror = mirror.New(api, opts.SecretNamespaces, log, c.changed)
+	c.cache = cache.New(api, opts.SecretNamespaces, log, c.changed)
 	return c
 }
 
@@ -115,9 +115,9 @@ func (c *Controller) listenAndRun(ctx context.Context) error {
 func (c *Controller) Run(ctx context.Context, listener net.Listener) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.server.Serve(ctx, listener, c.opts.Identity) })
-	group.Go(func() error { c.mirror.Run(ctx); return nil })
+	group.Go(func() error { c.cache.Run(ctx); return nil })
 	group.Go(func() error {
-		if c.mirror.WaitForSync(ctx) == nil {
+		if c.cache.WaitForSync(ctx) == nil {
 			c.runPipelines(ctx)
 		}
 		return nil
@@ -129,7 +129,7 @@ func (c *Controller) Run(ctx context.Context, listener net.Listener) error {
 	return group.Wait()
 }
 
-func (c *Controller) stale() bool { return c.mirror.Outage() > staleAfter }
+func (c *Controller) stale() bool { return c.cache.Outage() > staleAfter }
 
 // Ready passes once every fleet that there was at the start has its routes, and then for good: when the API server is
 // away, old routes are better than none for a pod that starts.
@@ -158,16 +158,16 @@ func (c *Controller) current() []*pipeline {
 }
 
 // changed hands a change in the cluster to all whom it may concern.
-func (c *Controller) changed(o problem.Object) {
+func (c *Controller) changed(o object.Ref) {
 	switch o.Kind {
-	case mirror.IngressStatus:
-		o.Kind = problem.Ingress
+	case cache.IngressStatus:
+		o.Kind = object.Ingress
 		c.report(o)
-	case mirror.Namespace:
-		for _, ingress := range c.mirror.Ingresses(o.Name) {
+	case cache.Namespace:
+		for _, ingress := range c.cache.Ingresses(o.Name) {
 			c.changed(objectOf(ingress))
 		}
-	case problem.Fleet, mirror.IngressClass:
+	case object.Fleet, cache.IngressClass:
 		select {
 		case c.fleetsChanged <- struct{}{}:
 		default:
@@ -176,14 +176,14 @@ func (c *Controller) changed(o problem.Object) {
 		for _, p := range c.current() {
 			p.queue.Add(o)
 		}
-		if o.Kind == problem.Ingress {
+		if o.Kind == object.Ingress {
 			c.report(o)
 		}
 	}
 }
 
 // report has the leader bring an object's status and events up to date.
-func (c *Controller) report(o problem.Object) {
+func (c *Controller) report(o object.Ref) {
 	if r := c.reporter.Load(); r != nil {
 		r.queue.Add(o)
 	}
@@ -198,7 +198,7 @@ func (c *Controller) runPipelines(ctx context.Context) {
 		old := c.current()
 		var next []*pipeline
 		var starts []func()
-		for _, claim := range claimsOf(c.mirror) {
+		for _, claim := range claimsOf(c.cache) {
 			i := slices.IndexFunc(old, func(p *pipeline) bool { return p.name == claim.resource.Name })
 			if i >= 0 {
 				old[i].setClaim(claim)
@@ -212,7 +212,7 @@ func (c *Controller) runPipelines(ctx context.Context) {
 		c.mu.Lock()
 		c.pipelines = next
 		c.mu.Unlock()
-		// A pipeline reads the mirror only now that it hears of changes, so it misses none.
+		// A pipeline reads the cache only now that it hears of changes, so it misses none.
 		for _, start := range starts {
 			running.Go(start)
 		}

@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/operator/operatortest"
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 type spec = v1alpha1.NginxIngressControllerSpec
@@ -46,8 +46,8 @@ func (s scene) createAll(count int, objects func(i int) []client.Object) {
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i := range count {
-		for _, object := range objects(i) {
-			group.Go(func() error { return cluster.Client.Create(s.Context(), object) })
+		for _, obj := range objects(i) {
+			group.Go(func() error { return cluster.Client.Create(s.Context(), obj) })
 		}
 	}
 	s.must(group.Wait())
@@ -135,7 +135,7 @@ func TestSecretsConfinedToNamespaces(t *testing.T) {
 	s.expect("[in out]", a.hosts)
 	s.expect("[in]", a.secrets)
 	s.expect("1", func() any { return len(s.events(out, "secretNamespaces")) })
-	s.expect("0s", func() any { return r.mirror.Outage() })
+	s.expect("0s", func() any { return r.cache.Outage() })
 }
 
 func TestClassSelection(t *testing.T) {
@@ -290,7 +290,7 @@ func TestAWatchThatKeepsFailingMakesTheReplicaStale(t *testing.T) {
 				}
 				return response, err
 			}), Options{})
-			s.expect("<nil> 0s", func() any { return fmt.Sprint(r.Ready(nil), r.mirror.Outage()) })
+			s.expect("<nil> 0s", func() any { return fmt.Sprint(r.Ready(nil), r.cache.Outage()) })
 
 			failing.Store(true)
 			for body := range watches.Range {
@@ -298,7 +298,7 @@ func TestAWatchThatKeepsFailingMakesTheReplicaStale(t *testing.T) {
 			}
 			s.expect("true", func() any { return r.stale() })
 			failing.Store(false)
-			s.expect("0s", func() any { return r.mirror.Outage() })
+			s.expect("0s", func() any { return r.cache.Outage() })
 		})
 	}
 }
@@ -307,10 +307,10 @@ func TestNamespacesTakeTurns(t *testing.T) {
 	queue := newRetryQueue()
 	defer queue.ShutDown()
 	for i := range 5000 {
-		queue.Add(problem.Object{Namespace: "busy", Name: fmt.Sprint(i)})
+		queue.Add(object.Ref{Namespace: "busy", Name: fmt.Sprint(i)})
 	}
-	queue.Add(problem.Object{Namespace: "quiet", Name: "a"})
-	queue.Add(problem.Object{Namespace: "quiet", Name: "b"})
+	queue.Add(object.Ref{Namespace: "quiet", Name: "a"})
+	queue.Add(object.Ref{Namespace: "quiet", Name: "b"})
 	var order []string
 	for range 6 {
 		o, _ := queue.Get()

@@ -25,7 +25,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/feed"
-	"tidegate.dev/tidegate/internal/fleet"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/operator/operatortest"
 	"tidegate.dev/tidegate/internal/pki"
 	"tidegate.dev/tidegate/internal/pki/pkitest"
@@ -238,12 +238,12 @@ type agent struct {
 	mu      sync.Mutex
 	records map[string][]byte
 	first   *route.Delta
-	// refusals are in force for as long as their record is there.
-	refusals []route.Refusal
+	// rejections are in force for as long as their record is there.
+	rejections []route.Rejection
 }
 
-func (s scene) agent(r replica, fleet, pod string, refusals ...route.Refusal) *agent {
-	a := &agent{records: map[string][]byte{}, refusals: refusals}
+func (s scene) agent(r replica, fleet, pod string, rejections ...route.Rejection) *agent {
+	a := &agent{records: map[string][]byte{}, rejections: rejections}
 	a.stop = operatortest.Run(s, feed.NewClient(feed.Options{
 		Fleet: fleet, Pod: pod, Operator: r.address, Identity: s.ca.Identity(pki.FleetName(fleet)), Sink: a,
 		Log: slog.New(slog.DiscardHandler),
@@ -266,11 +266,11 @@ func (a *agent) Apply(_ context.Context, delta route.Delta) (route.Outcome, erro
 	for _, key := range delta.Delete {
 		delete(a.records, key)
 	}
-	outcome := route.Outcome{Refusals: slices.DeleteFunc(slices.Clone(a.refusals), func(r route.Refusal) bool { return a.records[r.Key] == nil })}
+	outcome := route.Outcome{Rejections: slices.DeleteFunc(slices.Clone(a.rejections), func(r route.Rejection) bool { return a.records[r.Key] == nil })}
 	var settings route.Settings
 	err := json.Unmarshal(a.records[route.SettingsKey], &settings)
 	if outcome.Settings = settings.Whole; strings.Contains(string(a.records[route.SettingsKey]), unknownCipher) {
-		outcome.Refusals = append(outcome.Refusals, route.Refusal{Key: route.SettingsKey, Reason: "no cipher match"})
+		outcome.Rejections = append(outcome.Rejections, route.Rejection{Key: route.SettingsKey, Reason: "no cipher match"})
 	}
 	return outcome, err
 }

@@ -14,18 +14,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/index"
-	"tidegate.dev/tidegate/internal/ingress/problem"
 	"tidegate.dev/tidegate/internal/operator/apply"
-	"tidegate.dev/tidegate/internal/operator/routing/mirror"
+	"tidegate.dev/tidegate/internal/operator/cache"
+	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 // maxLaggingPods bounds the list in status.routes.
 const maxLaggingPods = 20
 
 // reconcileFleet writes a resource's status.routes, its RoutesCurrent condition and its events.
-func (r *reporter) reconcileFleet(ctx context.Context, o problem.Object) error {
-	pipelines, fleets := r.current(), r.mirror.Fleets()
+func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
+	pipelines, fleets := r.current(), r.cache.Fleets()
 	i := slices.IndexFunc(pipelines, func(p *pipeline) bool { return p.name == o.Name })
 	j := slices.IndexFunc(fleets, func(f *v1alpha1.NginxIngressController) bool { return f.Name == o.Name })
 	if i < 0 || j < 0 {
@@ -33,19 +33,19 @@ func (r *reporter) reconcileFleet(ctx context.Context, o problem.Object) error {
 		return nil
 	}
 	p, resource := pipelines[i], fleets[j]
-	h, _ := r.healthOf(o.Name)
+	h, _ := r.agentStatusOf(o.Name)
 	if !p.published.Load() || r.stale() {
-		return nil // The next survey comes back to it.
+		return nil // The next poll of the agents comes back to it.
 	}
-	settings, kept := p.ledger.fallbacks()
+	settings, kept := p.store.fallbacks()
 	if err := errors.Join(r.writeSettings(ctx, resource, settings.Judged(resource.Status.Settings, h.outcomes)), r.storeKept(ctx, resource, kept)); err != nil || !h.settled {
 		return err
 	}
 
 	lagging := h.overdue(time.Now())
-	counted := p.ledger.census()
-	for _, refusals := range h.refusals {
-		counted.add(refusals)
+	counted := p.store.summary()
+	for _, rejections := range h.rejections {
+		counted.add(rejections)
 	}
 	routes := &v1alpha1.RoutesStatus{
 		Ingresses: int32(counted.ingresses), Problems: int32(counted.problems),
@@ -55,7 +55,7 @@ func (r *reporter) reconcileFleet(ctx context.Context, o problem.Object) error {
 		routes.WorstProblems = append(routes.WorstProblems, apply.Note(found.Object.String()+": "+found.String()))
 	}
 
-	condition := routesCurrent(*p.claim.Load(), lagging, len(h.refusals), settings)
+	condition := routesCurrent(*p.claim.Load(), lagging, len(h.rejections), settings)
 	notes := r.notesOn(p, o)
 	if condition.Status == metav1.ConditionFalse {
 		notes = slices.Insert(notes, 0, note{condition.Reason, condition.Message})
@@ -106,7 +106,7 @@ func (r *reporter) writeStatus(ctx context.Context, resource *v1alpha1.NginxIngr
 	if !meta.SetStatusCondition(&conditions, condition) && equality.Semantic.DeepEqual(routes, resource.Status.Routes) {
 		return nil
 	}
-	return r.applyStatus(ctx, resource, mirror.FieldManager, map[string]any{
+	return r.applyStatus(ctx, resource, cache.FieldManager, map[string]any{
 		"routes":     routes,
 		"conditions": []any{meta.FindStatusCondition(conditions, condition.Type)},
 	})

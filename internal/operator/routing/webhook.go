@@ -11,7 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"tidegate.dev/tidegate/internal/ingress/problem"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
 // The webhook's modes and path.
@@ -40,14 +41,14 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 	var warnings, refusals []string
 	for _, p := range c.current() {
 		claim := p.claim.Load()
-		if !claim.covers(c.mirror, ingress) {
+		if !claim.covers(c.cache, ingress) {
 			continue
 		}
 		problems, ok := p.preview(ctx, ingress)
 		if !ok {
 			warnings = append(warnings, fmt.Sprintf("fleet %s had no time to check this Ingress; any problems will be in its events", p.name))
 		}
-		known := p.ledger.problemsOf(objectOf(ingress))
+		known := p.store.problemsOf(objectOf(ingress))
 		for _, found := range gravestFirst(problems) {
 			// An old problem must not block a fix of something else.
 			if c.opts.Webhook == WebhookRefuse && !claim.resource.Spec.Shadow && grave(found) && !slices.ContainsFunc(known, found.Repeats) {
@@ -65,7 +66,7 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 
 // grave leaves out missing objects, which are often applied just after their Ingress, and the mistakes of others.
 func grave(p problem.Problem) bool {
-	return p.Duplicate || p.Cause != problem.MissingObject && p.Other == (problem.Object{}) && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
+	return p.Duplicate || p.Cause != problem.MissingObject && p.Other == (object.Ref{}) && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
 }
 
 // preview finds the problems that an Ingress would have among the fleet's others.

@@ -1,0 +1,177 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/cli/input/preview"
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/settings"
+	"tidegate.dev/tidegate/internal/translate/snippet"
+)
+
+// The translator tells a problem to the object that has to be corrected. A verdict also has to count the guards that an
+// Ingress gets from its fleet and its host, and this file finds the problems of those.
+
+// changedGuard is a problem of a fleet's key that guards Ingresses.
+type changedGuard struct {
+	key string
+	problem.Problem
+}
+
+func changedGuards(routes *preview.Routes) []changedGuard {
+	if routes.Resource == nil {
+		return nil
+	}
+	var changed []changedGuard
+	for _, p := range routes.Problems(routes.Object) {
+		key := subject(p.Field)
+		if p.Effect == problem.Same || p.Field != settings.Table.Field(key) {
+			continue
+		}
+		row := settings.Table.Row(key)
+		if row == nil {
+			row = settings.Table.Nearest(key)
+		}
+		if row != nil && (p.Effect == problem.Refused || row.Guard != nil && row.Guard(routes.Resource.Spec.Config[key])) {
+			changed = append(changed, changedGuard{row.Name, p})
+		}
+	}
+	return changed
+}
+
+// inherited gives an Ingress one problem for each changed guard of the fleet that it is under.
+func inherited(changed []changedGuard, ingress *networkingv1.Ingress, known []problem.Problem) []problem.Problem {
+	var problems []problem.Problem
+	for _, guard := range changed {
+		told := slices.ContainsFunc(known, func(p problem.Problem) bool { return p.Other == guard.Object })
+		if told || !isUnder(guard.key, ingress) {
+			continue
+		}
+		effect := problem.Differs
+		if guard.Effect == problem.Refused {
+			effect = problem.Refused
+		}
+		problems = append(problems, problem.Problem{
+			Field: "spec.ingressClassName", Cause: guard.Cause, Effect: effect, Fix: "see the fleet's finding for " + guard.Field,
+			Reason: fmt.Sprintf("the fleet's %s may guard this Ingress, and will not act as before", guard.key),
+		})
+	}
+	return problems
+}
+
+// isUnder reports whether a key of the fleet holds for an Ingress, which may have its own value or opt out.
+func isUnder(key string, ingress *networkingv1.Ingress) bool {
+	given := func(name string) string { return strings.TrimSpace(ingress.Annotations[annotation.Prefix+name]) }
+	global, err := strconv.ParseBool(given("enable-global-auth"))
+	global = global || err != nil
+	switch {
+	case strings.HasPrefix(key, "global-auth-"):
+		return global && given("auth-url") == ""
+	case strings.HasPrefix(key, "auth-url-"):
+		return global || given("auth-url") != ""
+	}
+	for name := range ingress.Annotations {
+		name = strings.TrimPrefix(name, annotation.Prefix)
+		if row := annotation.Table.Row(name); row != nil && row.Setting == key && given(name) != "" {
+			return false
+		}
+	}
+	return true
+}
+
+// hostProblems are those of the Ingresses that serve a host whose guards change.
+type hostProblems map[route.Ref][]problem.Problem
+
+// addForeignGuards finds the guards that another namespace's Ingress no longer puts on a host.
+func (problems hostProblems) addForeignGuards(routes *preview.Routes) {
+	guarded := map[string][]*manifest.Object{}
+	for _, object := range routes.Ingresses {
+		for _, p := range routes.Problems(object) {
+			if p.Need.Owner != "" && asksGuard(object.Value.(*networkingv1.Ingress)) {
+				guarded[p.Need.Host] = append(guarded[p.Need.Host], object)
+			}
+		}
+	}
+	for name, foreign := range guarded {
+		host := routes.Host(name)
+		if host == nil {
+			continue
+		}
+		for _, r := range host.Routes {
+			problems[r.Source] = append(problems[r.Source], problem.Problem{
+				Field: "spec.rules", Cause: problem.Conflict, Effect: problem.Differs,
+				Reason: fmt.Sprintf("the guards of %s no longer act on %s, so this Ingress may get requests that they refused", foreign[0], name),
+				Fix:    "have the fleet's hostBindings give the host to both namespaces, or put the guards on this Ingress",
+			})
+		}
+	}
+}
+
+// addPlainHTTP finds the paths that ingress-nginx serves over plain HTTP although their host requires client certificates.
+func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
+	for _, name := range routes.HostNames() {
+		host := routes.Host(name)
+		// With auth-tls-match-cn, ingress-nginx refuses those requests too.
+		if !host.Server.NeedsCertificate() || host.Server.ClientAuth.MatchSubject != "" {
+			continue
+		}
+		_, domain, _ := strings.Cut(name, ".")
+		above := routes.Host("*." + domain)
+		hasTLS := host.TLS != nil || above != nil && above.TLS != nil
+		var served []route.Ref
+		if snippet.Has(host.Server.Directives, "location") {
+			served = append(served, host.Server.Source)
+		}
+		for _, r := range host.Routes {
+			redirects := r.HTTPS.When == route.HTTPSAlways || r.HTTPS.When == route.HTTPSIfTLS && hasTLS
+			if !redirects && r.Target != nil && !strings.HasPrefix(r.Path, "/.well-known/acme-challenge") {
+				served = append(served, r.Source)
+			}
+		}
+		for _, source := range served {
+			problems[source] = append(problems[source], problem.Problem{
+				Field: "spec.rules", Cause: problem.NotAllowed, Effect: problem.Differs,
+				Reason: fmt.Sprintf("%s requires client certificates, so requests over plain HTTP are refused, which ingress-nginx serves", annotation.AsWritten(name)),
+				Fix:    `have clients use HTTPS, and set force-ssl-redirect to "true"`,
+			})
+		}
+	}
+}
+
+func asksGuard(ingress *networkingv1.Ingress) bool {
+	for key, text := range ingress.Annotations {
+		name, ours := strings.CutPrefix(key, annotation.Prefix)
+		if row := annotation.Table.Row(name); ours && row != nil && row.Guard != nil && row.Guard(text) {
+			return true
+		}
+	}
+	return false
+}
+
+// unknownOwners has a problem for each host that an Ingress which could not be read may own.
+func unknownOwners(routes *preview.Routes, ingress *networkingv1.Ingress) []problem.Problem {
+	if routes.Resource != nil && routes.Resource.Spec.HostSharing == v1alpha1.HostSharingOpen {
+		return nil
+	}
+	var problems []problem.Problem
+	bindings := routes.Settings().Bindings
+	for i, rule := range ingress.Spec.Rules {
+		if rule.Host != "" && bindings.Of(rule.Host) == nil {
+			problems = append(problems, problem.Problem{
+				Field: fmt.Sprintf("spec.rules[%d].host", i), Cause: problem.MissingObject, Effect: problem.Differs,
+				Reason: fmt.Sprintf("other namespaces' Ingresses could not be listed, so it is not known whether one of them owns %s", rule.Host),
+				Fix:    "run this as a user who may list Ingresses in all namespaces, or have the fleet's hostBindings name the host",
+			})
+		}
+	}
+	return problems
+}

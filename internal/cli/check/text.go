@@ -1,0 +1,76 @@
+package check
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"tidegate.dev/tidegate/internal/cli/printable"
+)
+
+// WriteText prints the report for a terminal, with the summary last.
+func (r *Report) WriteText(w io.Writer) error {
+	var out printable.Lines
+	for _, ingress := range r.Ingresses {
+		out.Addf("%-11s  %s/%s", ingress.Verdict, ingress.Namespace, ingress.Name)
+		addFindings(&out, ingress.Findings)
+	}
+	out.Gap()
+	for _, fleet := range r.Fleets {
+		out.Addf("Settings: fleet %s, for class %s", fleet.Name, fleet.Class)
+		addFindings(&out, fleet.Findings)
+	}
+	if r.Assumed != nil && len(r.Ingresses) > 0 {
+		out.Addf("No fleet was given, so these defaults were assumed for every class (%s):", strings.Join(r.Assumed.Classes, ", "))
+		for _, key := range slices.Sorted(maps.Keys(r.Assumed.Config)) {
+			out.Addf("    %s: %q", key, r.Assumed.Config[key])
+		}
+		out.Addf(`To use your own, write a fleet with "tidegate migrate" and pass it with --fleet-file.`)
+	}
+	skipped := map[string]int{}
+	for _, ingress := range r.Skipped {
+		skipped[ingress.Reason]++
+	}
+	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
+		out.Addf("Skipped %s: %s.", ingresses(skipped[reason]), reason)
+	}
+	for _, need := range r.Needs {
+		out.Gap()
+		out.Addf("%s:", need.Title())
+		out.Gap()
+		for line := range strings.Lines(need.Lines) {
+			out.Addf("%s", strings.TrimSuffix(line, "\n"))
+		}
+		out.Gap()
+		for _, note := range need.Notes {
+			out.Addf("%s", note)
+		}
+	}
+	out.Gap()
+	out.Addf("%s: %d same, %d differs, %d unsupported", ingresses(len(r.Ingresses)), r.Summary.Same, r.Summary.Differs, r.Summary.Unsupported)
+	if count := r.ChangedSettings(); count > 0 {
+		out.Addf("Settings that will not act as before, and may concern any Ingress: %d", count)
+	}
+	return out.Print(w)
+}
+
+func addFindings(out *printable.Lines, findings []Finding) {
+	for _, f := range findings {
+		place := f.Field
+		if f.File != "" {
+			place = fmt.Sprintf("%s: %s", f.Position, place)
+		}
+		out.Addf("    %s", place)
+		out.Addf("        %s: %s", f.Effect, f.Reason)
+		out.Addf("        fix: %s", f.Fix)
+	}
+}
+
+func ingresses(count int) string {
+	if count == 1 {
+		return "1 Ingress"
+	}
+	return fmt.Sprintf("%d Ingresses", count)
+}

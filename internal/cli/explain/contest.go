@@ -1,0 +1,169 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/cli/input/preview"
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+)
+
+// match returns the groups of a PCRE's first match in text, or nil.
+func match(pattern, text string, options regexp2.RegexOptions) *regexp2.Match {
+	re, err := regexp2.Compile(pattern, options|regexp2.RE2) // That option adds (?P<name>) and [[:alpha:]].
+	if err != nil {
+		return nil
+	}
+	re.MatchTimeout = time.Second
+	found, _ := re.FindStringMatch(text)
+	return found
+}
+
+func matches(pattern, text string) bool { return match(pattern, text, regexp2.None) != nil }
+
+func wildcardAbove(name string) string {
+	_, domain, _ := strings.Cut(name, ".")
+	return "*." + domain
+}
+
+func findHost(routes *preview.Routes, name string) *route.Host {
+	candidates := []string{name, wildcardAbove(name)}
+	for _, other := range routes.HostNames() {
+		if pattern, ok := strings.CutPrefix(other, "~"); ok && matches("(?i)"+pattern, name) {
+			candidates = append(candidates, other)
+		}
+	}
+	for _, candidate := range candidates {
+		if host := routes.Host(candidate); host != nil {
+			return host
+		}
+	}
+	return routes.Host(route.AnyHost)
+}
+
+// written is a path as an Ingress has it.
+type written struct {
+	Path
+	obj *manifest.Object
+}
+
+// writtenPaths lists the paths of an Ingress's rules for the given hosts.
+func writtenPaths(obj *manifest.Object, hosts ...string) []written {
+	var all []written
+	for i, rule := range obj.Value.(*networkingv1.Ingress).Spec.Rules {
+		if rule.HTTP == nil || len(hosts) > 0 && !slices.Contains(hosts, rule.Host) {
+			continue
+		}
+		for j, path := range rule.HTTP.Paths {
+			p := Path{Namespace: obj.Namespace, Name: obj.Name, Host: rule.Host, Path: "/" + strings.TrimPrefix(path.Path, "/"), Match: route.Prefix}
+			p.Position = obj.Locate(fmt.Sprintf("spec.rules[%d].http.paths[%d]", i, j))
+			if path.PathType != nil && *path.PathType == networkingv1.PathTypeExact {
+				p.Match = route.Exact
+			}
+			all = append(all, written{p, obj})
+		}
+	}
+	return all
+}
+
+func (p Path) source() route.Ref {
+	return route.Ref{Kind: object.Ingress, Namespace: p.Namespace, Name: p.Name}
+}
+
+func (p Path) fits(r *route.Route) bool {
+	return r.Path == p.Path && (r.Match == p.Match || r.Match == route.Regex)
+}
+
+// contest says why winner, which may be nil, takes the request, and why each other path for its host does not.
+func (w *walk) contest(winner *route.Route) {
+	host := ruleHost(w.host.Name)
+	sources := map[route.Ref]bool{}
+	for _, r := range w.host.Routes {
+		sources[r.Source] = true
+	}
+	for _, obj := range w.routes.Ingresses {
+		paths := writtenPaths(obj, w.request.host, wildcardAbove(w.request.host), "")
+		aliased := len(paths) == 0 && sources[route.Ref{Kind: object.Ingress, Namespace: obj.Namespace, Name: obj.Name}]
+		if aliased {
+			paths = writtenPaths(obj)
+		}
+		for _, p := range paths {
+			onHost := aliased || p.Host == host
+			if onHost && winner != nil && w.Winner == nil && p.source() == winner.Source && p.fits(winner) {
+				p.Match, p.Reason = winner.Match, whyItWins[winner.Match]
+				w.Winner = &p.Path
+			} else {
+				w.lose(p, onHost, winner)
+			}
+		}
+	}
+	if w.Winner == nil && winner != nil && winner.Source != (route.Ref{}) {
+		obj := w.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: winner.Source.Namespace, Name: winner.Source.Name})
+		w.Winner = &Path{
+			Namespace: obj.Namespace, Name: obj.Name, Position: obj.Locate("spec.defaultBackend"), Host: host, Path: winner.Path, Match: winner.Match,
+			Reason: "no path of a rule matches, so the host's default applies, with this Ingress's annotations",
+		}
+	}
+}
+
+var whyItWins = map[route.Match]string{
+	route.Exact:  "an Exact path comes first",
+	route.Prefix: "the longest prefix that matches",
+	route.Regex:  "use-regex or rewrite-target makes this host's paths regular expressions, and this is the longest that matches",
+}
+
+func (w *walk) lose(p written, onHost bool, winner *route.Route) {
+	defer func() { w.Losers = append(w.Losers, p.Path) }()
+	problems := w.routes.Problems(p.obj)
+	if i := slices.IndexFunc(problems, func(p problem.Problem) bool { return p.Effect == problem.Dropped }); i >= 0 {
+		p.Reason = "the Ingress is not served: " + problems[i].String()
+		return
+	}
+	if !onHost && (w.host.Name == route.AnyHost || p.Host == w.request.host) {
+		p.Reason = fmt.Sprintf(`nothing is served on %s, as happens to a canary alone; "tidegate check" says why`, p.Host)
+		return
+	} else if !onHost {
+		p.Reason = fmt.Sprintf("the host %s is more specific, and a request never falls through to another host", w.host.Name)
+		return
+	}
+	i := slices.IndexFunc(w.host.Routes, func(r route.Route) bool { return p.fits(&r) })
+	if i < 0 || slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Need.Host == w.host.Name }) {
+		p.Reason = `the path is not served; "tidegate check" says why`
+		return
+	}
+	holder := &w.host.Routes[i]
+	p.Match = holder.Match
+	alone, _ := (&route.Host{Routes: w.host.Routes[i : i+1]}).Find(w.request.path, matches)
+	switch {
+	case alone == nil || winner == nil:
+		p.Reason = "it does not match " + w.request.path
+	case holder.Canary != nil && holder.Canary.Source == p.source():
+		p.Reason = fmt.Sprintf("it is the canary of %s/%s, and serves only the requests that that path passes to it", holder.Source.Namespace, holder.Source.Name)
+	case holder.Source != p.source():
+		p.Reason = fmt.Sprintf("%s/%s has the same path, and the oldest Ingress keeps it; at equal age, the last by name", holder.Source.Namespace, holder.Source.Name)
+	case holder == winner:
+		p.Reason = "the Ingress has this path twice, and the first counts"
+	case holder.Written != nil && !holder.Guards.Cover(winner.Guards):
+		p.Reason = fmt.Sprintf("it matches only as a regex, and as such takes nothing from the guarded %s", winner.Path)
+	case winner.Match == route.Exact:
+		p.Reason = "it matches, but an Exact path comes first"
+	default:
+		p.Reason = fmt.Sprintf("it matches, but %s is tried first, since longer paths are", winner.Path)
+	}
+}
+
+// ruleHost spells a host's name as an Ingress does.
+func ruleHost(name string) string {
+	if name == route.AnyHost {
+		return ""
+	}
+	return name
+}

@@ -1,0 +1,276 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dlclark/regexp2"
+
+	"tidegate.dev/tidegate/internal/cli/input/preview"
+	"tidegate.dev/tidegate/internal/route"
+)
+
+// walk is one request on its way. Each stage returns false once the request has its answer.
+type walk struct {
+	*Explanation
+	input    preview.Input
+	routes   *preview.Routes
+	settings *route.Settings
+	request  Request
+	origin   origin
+
+	host   *route.Host
+	route  *route.Route
+	groups *regexp2.Match
+	sent   string // the path and query that the backend gets
+}
+
+// Follow explains a request to one fleet.
+func Follow(in preview.Input, routes *preview.Routes, request Request) *Explanation {
+	w := &walk{
+		Explanation: &Explanation{Class: routes.Rule.Class, Losers: []Path{}, Steps: []Step{}, Backends: []Backend{}},
+		input:       in, routes: routes, settings: routes.Settings(), request: request,
+		host: findHost(routes, request.host), route: &route.Route{}, sent: request.target,
+	}
+	w.origin, w.Host = request.origin(w.settings.Forwarding), w.host.Name
+	if routes.Resource != nil {
+		w.Fleet = routes.Resource.Name
+	}
+	for _, stage := range []func() bool{
+		w.atTheHost, w.choosePath, w.bodyAndCORS, w.snippet, w.redirect, w.rewrite, w.toHTTPS, w.clientCertificate, w.chooseBackend, w.restrict, w.pass,
+	} {
+		if !stage() {
+			break
+		}
+	}
+	w.errorPages()
+	return w.Explanation
+}
+
+func (w *walk) step(kind, format string, args ...any) {
+	w.Steps = append(w.Steps, Step{Kind: kind, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (w *walk) answer(status int, location, kind, format string, args ...any) bool {
+	w.step(kind, format, args...)
+	w.Status, w.Location, w.Backends = status, location, w.Backends[:0]
+	return false
+}
+
+func (w *walk) expand(template route.Template) string {
+	return template.Expand(func(part route.Part) string {
+		if w.groups != nil {
+			if group := w.groups.GroupByName(cmp.Or(part.Variable, strconv.Itoa(part.Group))); group != nil {
+				return group.String()
+			}
+		}
+		if part.Variable == "" {
+			return ""
+		}
+		return w.request.variable(part.Variable, w.origin)
+	})
+}
+
+func (w *walk) atTheHost() bool {
+	r, secure := w.request, w.request.scheme == "https"
+	switch {
+	case secure && w.host.Passthrough != nil && admits(w.host.Passthrough, r.peer):
+		w.step("passthrough", "the TLS connection goes unopened to %s, whatever its path", w.host.Passthrough.Address)
+		if root, _ := w.host.Find("/", matches); root != nil {
+			w.contest(root)
+			w.addBackend(root.Target, r.target, "")
+		}
+		return false
+	case r.path == "":
+		return w.answer(http.StatusBadRequest, "", "path", "the path has a bad escape or climbs above the root")
+	case contains(w.settings.BlockCIDRs, w.origin.client):
+		return w.answer(http.StatusForbidden, "", "block", "block-cidrs covers %s", w.origin.client)
+	case blocked(w.settings.BlockUserAgents, r.header.Get("User-Agent")), blocked(w.settings.BlockReferers, r.header.Get("Referer")):
+		return w.answer(http.StatusForbidden, "", "block", "block-user-agents or block-referers covers the request")
+	case w.host.Name == route.AnyHost && r.path == "/healthz":
+		return w.answer(http.StatusOK, "", "health", "/healthz answers for unknown hosts, for load balancers")
+	case slices.ContainsFunc(w.host.Namespaces, func(namespace string) bool { return !w.settings.Bindings.Allow(namespace, r.host) }):
+		return w.answer(http.StatusNotFound, "", "block", "hostBindings keeps this name from the namespaces of %s", w.host.Name)
+	case w.host.Refuse != 0:
+		return w.answer(w.host.Refuse, "", "refuse", `a security setting of this host is broken; "tidegate check" names it`)
+	}
+	if server := w.host.Server; server != nil {
+		if secure && server.ClientAuth != nil && server.ClientAuth.Verify != "off" {
+			w.step("client-certificate", "the client is asked for a certificate (verify: %s)", server.ClientAuth.Verify)
+		}
+		w.noteSnippet("the host's server snippet", server.Directives)
+	}
+	if w.host.AppRoot != "" && r.path == "/" {
+		return w.answer(http.StatusFound, r.scheme+"://"+r.authority+w.host.AppRoot, "redirect", "app-root sends / on")
+	}
+	return true
+}
+
+// admits takes a client that is not known to be on the list.
+func admits(to *route.Passthrough, client netip.Addr) bool {
+	return !client.IsValid() || !contains(to.Deny, client) && (len(to.Allow) == 0 || contains(to.Allow, client))
+}
+
+// blocked looks a value up among the keys of an NGINX map.
+func blocked(keys []string, value string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool {
+		if pattern, ok := strings.CutPrefix(key, "~*"); ok {
+			return matches("(?i)"+pattern, value)
+		} else if pattern, ok := strings.CutPrefix(key, "~"); ok {
+			return matches(pattern, value)
+		}
+		return strings.EqualFold(key, value)
+	})
+}
+
+func (w *walk) choosePath() bool {
+	r := w.request
+	if written, _, _ := strings.Cut(r.target, "?"); written != r.path {
+		w.step("path", "the path is matched as %s", r.path)
+	}
+	found, addSlash := w.host.Find(r.path, matches)
+	w.contest(found)
+	switch {
+	case found == nil:
+		return w.answer(http.StatusNotFound, "", "path", "no path matches")
+	case addSlash:
+		return w.answer(http.StatusMovedPermanently, r.scheme+"://"+r.host+withQuery(escapePath(r.path)+"/", r.query), "redirect", "the rule's path ends in a slash")
+	}
+	w.route = found
+	if found.Match == route.Regex {
+		w.groups = match("^"+found.Path, r.path, regexp2.IgnoreCase)
+	}
+	if status := w.host.Evades(found, route.Request{Target: r.target, Path: r.path}, matches); status != 0 {
+		w.route = &route.Route{}
+		return w.answer(status, "", "guard", "a backend could read this path as one with a guard that the request has not passed, or a guard that was meant for it cannot act")
+	}
+	if found.Refuse != 0 {
+		return w.answer(found.Refuse, "", "refuse", `this path answers by itself; if that is not meant, "tidegate check" names the broken setting`)
+	}
+	return true
+}
+
+var firstLabel = regexp.MustCompile(`://[a-z0-9-]+\.`)
+
+func (w *walk) bodyAndCORS() bool {
+	if length, _ := strconv.ParseInt(w.request.header.Get("Content-Length"), 10, 64); w.route.MaxBody > 0 && length > w.route.MaxBody {
+		return w.answer(http.StatusRequestEntityTooLarge, "", "body-size", "the body is over the limit of %d bytes", w.route.MaxBody)
+	}
+	cors, from := w.route.CORS, strings.ToLower(w.request.header.Get("Origin"))
+	switch {
+	case cors == nil:
+	case !cors.AnyOrigin && !slices.Contains(cors.Origins, from) && !slices.Contains(cors.Origins, firstLabel.ReplaceAllString(from, "://*.")):
+		w.step("cors", "the origin %q is not allowed, so the answer gets no CORS headers", from)
+	case w.request.method == http.MethodOptions:
+		return w.answer(http.StatusNoContent, "", "cors", "the proxy answers the preflight")
+	default:
+		w.step("cors", "the origin is allowed, so the answer gets CORS headers")
+	}
+	return true
+}
+
+func (w *walk) snippet() bool {
+	if w.route.Profile != nil {
+		w.noteSnippet("the configuration snippet", w.route.Profile.Snippet)
+	}
+	w.noteSnippet("the fleet's location snippet", w.settings.LocationSnippet)
+	return true
+}
+
+// noteSnippet names the directives that can change where a request goes. Only NGINX can run them.
+func (w *walk) noteSnippet(name string, directives []route.Directive) {
+	for _, d := range directives {
+		if slices.Contains([]string{"if", "return", "rewrite", "location", "allow", "deny", "limit_except", "error_page"}, d.Name) {
+			w.step("snippet", "%s has %q, which is not followed here and may change what comes next", name, d.Name+" "+strings.Join(d.Args, " "))
+		}
+	}
+}
+
+func (w *walk) redirect() bool {
+	rule := w.route.Redirect
+	if rule == nil {
+		return true
+	}
+	location := w.expand(rule.URL)
+	if strings.HasPrefix(location, "/") && !w.route.RelativeRedirects {
+		location = w.request.scheme + "://" + w.request.host + location
+	}
+	return w.answer(rule.Code, location, "redirect", "the path redirects to %s", location)
+}
+
+func (w *walk) rewrite() bool {
+	if w.route.Rewrite == nil {
+		return true
+	}
+	if w.groups == nil {
+		if w.groups = match(w.route.Path, w.request.path, regexp2.IgnoreCase); w.groups == nil {
+			return true
+		}
+	}
+	// Only a "?" of the target's own starts its query, not one that a group brings.
+	pathParts, queryParts, hasQuery := cutAtQuery(w.route.Rewrite)
+	path, query := w.expand(pathParts), w.expand(queryParts)
+	if last := w.route.Rewrite[len(w.route.Rewrite)-1]; hasQuery && strings.HasSuffix(last.Text, "?") {
+		query = strings.TrimSuffix(query, "?")
+	} else {
+		query = strings.Trim(query+"&"+w.request.query, "&")
+	}
+	if target, err := url.Parse(path); err == nil && target.IsAbs() {
+		return w.answer(http.StatusFound, withQuery(path, query), "redirect", "rewrite-target is a URL")
+	}
+	w.sent = withQuery(escapePath(cmp.Or(path, "/")), query)
+	w.step("rewrite", "%s becomes %s", w.request.target, w.sent)
+	return true
+}
+
+func cutAtQuery(template route.Template) (path, query route.Template, found bool) {
+	for i, part := range template {
+		if before, after, ok := strings.Cut(part.Text, "?"); ok {
+			return slices.Concat(template[:i], route.Literal(before)), slices.Concat(route.Literal(after), template[i+1:]), true
+		}
+	}
+	return template, nil, false
+}
+
+var portSuffix = regexp.MustCompile(`:\d+$`)
+
+func (w *walk) toHTTPS() bool {
+	rule := w.route.HTTPS
+	above := w.routes.Host(wildcardAbove(w.request.host))
+	hasTLS := w.host.TLS != nil || above != nil && above.TLS != nil
+	if w.origin.scheme != "http" || rule.When != route.HTTPSAlways && (rule.When != route.HTTPSIfTLS || !hasTLS) {
+		return true
+	}
+	authority, target := portSuffix.ReplaceAllString(w.origin.authority, ""), w.request.target
+	if rule.WithPort {
+		authority += ":443"
+	}
+	if !rule.KeepSlash {
+		target = strings.TrimSuffix(target, "/")
+	}
+	return w.answer(w.settings.RedirectCode, "https://"+authority+target, "redirect", "plain HTTP is sent to HTTPS")
+}
+
+func (w *walk) pass() bool {
+	r := w.route
+	if r.Target == nil {
+		return w.answer(http.StatusNotFound, "", "backend", "there is no backend for this path, and the fleet has no default backend")
+	}
+	if r.Mirror != nil {
+		w.step("mirror", "a copy goes to %s", w.expand(r.Mirror.URL))
+	}
+	if r.UpstreamHost != nil {
+		w.step("header", "Host becomes %s", w.expand(r.UpstreamHost))
+	}
+	for _, header := range r.RequestHeaders {
+		w.step("header", "%s is set", header.Name) // Its value may be a credential.
+	}
+	return true
+}

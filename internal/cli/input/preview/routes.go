@@ -1,0 +1,121 @@
+package preview
+
+import (
+	"encoding/json"
+	"net"
+	"slices"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+)
+
+// Routes is what one fleet would serve.
+type Routes struct {
+	Fleet
+	// Ingresses are the fleet's, by namespace and name.
+	Ingresses []*manifest.Object
+
+	input   Input
+	index   *index.Index
+	records map[string][]byte
+}
+
+// Translate works out each fleet's routes.
+func (in Input) Translate() ([]*Routes, error) {
+	fleets, err := in.Fleets()
+	if err != nil {
+		return nil, err
+	}
+	var all []*Routes
+	for _, f := range fleets {
+		all = append(all, in.Routes(f))
+	}
+	return all, nil
+}
+
+// Routes works out one fleet's, which need not be among the input's.
+func (in Input) Routes(f Fleet) *Routes {
+	r := &Routes{Fleet: f, input: in, index: index.New(in.Set), records: map[string][]byte{}}
+	options := f.Options()
+	options.AssumePresent, options.AllowLoopback = !in.Complete, in.isForServe()
+	r.index.SetFleet(f.Resource, options)
+	for _, obj := range in.All(manifest.Ingress) {
+		if ingress := obj.Value.(*networkingv1.Ingress); f.Takes(in.Set, ingress) {
+			r.index.SetIngress(ingress)
+			r.Ingresses = append(r.Ingresses, obj)
+		}
+	}
+	delta, _ := r.index.Flush()
+	for _, record := range delta.Put {
+		r.records[record.Key] = record.Data
+	}
+	return r
+}
+
+// isForServe reports whether the input has an endpoint on loopback, which an API server refuses. Any other input is
+// bound for pods, where an auth-url or a mirror on loopback is refused too.
+func (in Input) isForServe() bool {
+	for _, obj := range in.All(manifest.EndpointSlice) {
+		for _, endpoint := range obj.Value.(*discoveryv1.EndpointSlice).Endpoints {
+			if slices.ContainsFunc(endpoint.Addresses, func(address string) bool { return net.ParseIP(address).IsLoopback() }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Problems returns those of one of the fleet's Ingresses, or of its Object.
+func (r *Routes) Problems(obj *manifest.Object) []problem.Problem {
+	return r.index.Problems(object.Ref{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name})
+}
+
+func (r *Routes) fleetProblems() []problem.Problem {
+	if r.Object == nil {
+		return nil
+	}
+	return r.Problems(r.Object)
+}
+
+// Settings returns the fleet's.
+func (r *Routes) Settings() *route.Settings { return decode[route.Settings](r, route.SettingsKey) }
+
+// Host returns nil if there is no host of exactly that name.
+func (r *Routes) Host(name string) *route.Host {
+	return decode[route.Host](r, route.Key(route.KindHost, name))
+}
+
+// Backend returns nil if there is none of that name.
+func (r *Routes) Backend(name string) *route.Backend {
+	return decode[route.Backend](r, route.Key(route.KindBackend, name))
+}
+
+// HostNames returns the names of all hosts, sorted.
+func (r *Routes) HostNames() []string {
+	var names []string
+	for key := range r.records {
+		if kind, name := route.SplitKey(key); kind == route.KindHost {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func decode[T any](r *Routes, key string) *T {
+	data, ok := r.records[key]
+	if !ok {
+		return nil
+	}
+	value := new(T)
+	if err := json.Unmarshal(data, value); err != nil {
+		panic(err) // This program has just encoded it from the same type.
+	}
+	return value
+}

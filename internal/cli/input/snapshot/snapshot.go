@@ -1,0 +1,144 @@
+// Package snapshot reads objects from a live cluster into the form that files are read into. It only lists.
+package snapshot
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+)
+
+// pageSize is kubectl's. A test lowers it.
+var pageSize = 500
+
+type resource struct {
+	version, plural string
+	fieldSelector   string
+}
+
+var resources = map[schema.GroupKind]resource{
+	manifest.Ingress:       {version: "v1", plural: "ingresses"},
+	manifest.IngressClass:  {version: "v1", plural: "ingressclasses"},
+	manifest.Service:       {version: "v1", plural: "services"},
+	manifest.EndpointSlice: {version: "v1", plural: "endpointslices"},
+	// Helm's release records are most of a cluster's Secrets by size, and no Ingress uses one.
+	manifest.Secret:     {version: "v1", plural: "secrets", fieldSelector: "type!=helm.sh/release.v1"},
+	manifest.ConfigMap:  {version: "v1", plural: "configmaps"},
+	manifest.Namespace:  {version: "v1", plural: "namespaces"},
+	manifest.Deployment: {version: "v1", plural: "deployments"},
+	manifest.DaemonSet:  {version: "v1", plural: "daemonsets"},
+	manifest.Autoscaler: {version: "v2", plural: "horizontalpodautoscalers"},
+	manifest.Fleet:      {version: "v1alpha1", plural: "nginxingresscontrollers"},
+	manifest.AKSFleet:   {version: "v1alpha1", plural: "nginxingresscontrollers"},
+}
+
+// Request says what to read.
+type Request struct {
+	// Namespace is empty for all of them.
+	Namespace string
+	// Required kinds must be readable. A kind whose CRD is not installed has no objects.
+	Required []schema.GroupKind
+	// Optional kinds are left out where the user may not list them.
+	Optional []schema.GroupKind
+	// Everywhere are those of the kinds above that are read in all namespaces, if the user may, whatever Namespace says.
+	Everywhere []schema.GroupKind
+	// Progress hears how many objects of a kind have been read so far.
+	Progress func(plural string, count int)
+}
+
+// Snapshot is what was read.
+type Snapshot struct {
+	*manifest.Set
+	// Forbidden names the optional kinds that were left out, as kubectl does.
+	Forbidden []string
+	// Confined names the kinds of Everywhere that could be read only in the request's namespace.
+	Confined []string
+}
+
+// Read lists the objects, a page at a time.
+func Read(ctx context.Context, config *rest.Config, request Request) (*Snapshot, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // One request at a time needs no limit.
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := &Snapshot{Set: manifest.NewSet()}
+	for i, kind := range slices.Concat(request.Required, request.Optional) {
+		switch err := snapshot.listWidest(ctx, client.RESTClient(), kind, request); {
+		case err == nil, apierrors.IsNotFound(err) && (kind == manifest.Fleet || kind == manifest.AKSFleet):
+		case apierrors.IsForbidden(err) && i >= len(request.Required):
+			snapshot.Forbidden = append(snapshot.Forbidden, resources[kind].plural)
+		default:
+			return nil, fmt.Errorf("listing %s at %s: %w", resources[kind].plural, config.Host, err)
+		}
+	}
+	return snapshot, nil
+}
+
+// HasAll reports whether a kind of the request's Everywhere was read in all namespaces.
+func (s *Snapshot) HasAll(kind schema.GroupKind) bool {
+	return !slices.Contains(slices.Concat(s.Forbidden, s.Confined), resources[kind].plural)
+}
+
+func (s *Snapshot) listWidest(ctx context.Context, client rest.Interface, kind schema.GroupKind, request Request) error {
+	if request.Namespace == "" || !slices.Contains(request.Everywhere, kind) {
+		return s.list(ctx, client, kind, request)
+	}
+	wide := request
+	wide.Namespace = ""
+	if err := s.list(ctx, client, kind, wide); !apierrors.IsForbidden(err) {
+		return err
+	}
+	err := s.list(ctx, client, kind, request)
+	if err == nil {
+		s.Confined = append(s.Confined, resources[kind].plural)
+	}
+	return err
+}
+
+func (s *Snapshot) list(ctx context.Context, client rest.Interface, kind schema.GroupKind, request Request) error {
+	r := resources[kind]
+	prefix := path.Join("/apis", kind.Group, r.version)
+	if kind.Group == "" {
+		prefix = path.Join("/api", r.version)
+	}
+	count := 0
+	for next := ""; ; {
+		page, err := client.Get().AbsPath(prefix).
+			NamespaceIfScoped(request.Namespace, request.Namespace != "" && !manifest.ClusterScoped(kind)).Resource(r.plural).
+			Param("fieldSelector", r.fieldSelector).Param("limit", strconv.Itoa(pageSize)).Param("continue", next).
+			SetHeader("Accept", "application/json").Do(ctx).Raw()
+		if err != nil {
+			return err
+		}
+		var list struct {
+			Metadata metav1.ListMeta `json:"metadata"`
+		}
+		if err := json.Unmarshal(page, &list); err != nil {
+			return err
+		}
+		objects, problems := manifest.FromJSON(page)
+		if len(problems) > 0 {
+			return problems[0]
+		}
+		for _, object := range objects {
+			s.Put(object)
+		}
+		count += len(objects)
+		request.Progress(r.plural, count)
+		if next = list.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package migrate_test
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/cli/migrate"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func run(t *testing.T, in migrate.Input, text string, paths ...string) (*migrate.Result, error) {
+	t.Helper()
+	set, warnings, err := manifest.Read(append(paths, manifest.Stdin), strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	in.Set = set
+	for _, warning := range warnings {
+		if warning.Skipped == nil || !migrate.IsValues(warning.Skipped) {
+			t.Fatal(warning)
+		}
+		in.Values = append(in.Values, warning.Skipped)
+	}
+	return migrate.Run(in)
+}
+
+func TestGolden(t *testing.T) {
+	for _, name := range []string{"aks", "objects", "values"} {
+		result, err := run(t, migrate.Input{Shadow: true}, "", "testdata/"+name+".yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got strings.Builder
+		if err := result.WriteYAML(&got); err != nil {
+			t.Fatal(err)
+		}
+		golden := "testdata/" + name + ".golden"
+		if *update {
+			if err := os.WriteFile(golden, []byte(got.String()), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, _ := os.ReadFile(golden)
+		if diff := cmp.Diff(string(want), got.String()); diff != "" {
+			t.Errorf("%s (-update rewrites it):\n%s", golden, diff)
+		}
+	}
+}
+
+func TestLaterValuesGoOverEarlierOnes(t *testing.T) {
+	const later = "ingress-nginx: {controller: {autoscaling: {maxReplicas: '40'}, config: {use-gzip: null}}}"
+	result, err := run(t, migrate.Input{Release: "edge", Namespace: "front"}, later, "testdata/values.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	resource := result.Fleets[0].Resource
+	spec := resource.Spec
+	if _, gzip := spec.Config["use-gzip"]; gzip || *spec.Scaling.MinReplicas != 3 || *spec.Scaling.MaxReplicas != 40 {
+		t.Errorf("got %+v and %v", spec.Scaling, spec.Config)
+	}
+	if spec.Namespace != "front" || resource.Annotations[migrate.ReplacesAnnotation] != "edge-ingress-nginx-controller" {
+		t.Errorf("got the namespace %s and %v", spec.Namespace, resource.Annotations)
+	}
+	if spec.Shadow || !spec.DefaultIngressClass || spec.Service.LoadBalancerIP != "203.0.113.7" {
+		t.Errorf("without shadow the fleet should take the class and the address; got %+v", spec)
+	}
+}
+
+func TestValues(t *testing.T) {
+	for _, c := range []struct {
+		name, values string
+		want         []string
+	}{
+		{
+			"an internal controller stays internal",
+			"controller: {service: {external: {enabled: false}, internal: {enabled: true, annotations: {example.com/internal: true}, loadBalancerSourceRanges: [10.0.0.0/8]}}}",
+			[]string{`example.com/internal: "true"`, "- 10.0.0.0/8", "replaces-service: ingress-nginx-controller-internal"},
+		},
+		{"no Service, no load balancer", "controller: {service: {enabled: false}}", []string{"type: ClusterIP"}},
+		{"KEDA's bounds", "controller: {keda: {enabled: true, minReplicas: 5, maxReplicas: 40}}", []string{"minReplicas: 5", "maxReplicas: 40", "controller.keda: only"}},
+		{"a file with only a name", "controller: {}\n---\nfullnameOverride: edge", []string{"replaces-service: edge-controller"}},
+		{"a stream's node port", "{tcp: {5432: db/pg:5432}, controller: {service: {type: NodePort, nodePorts: {tcp: {5432: 30432}}}}}", []string{"nodePort: 30432"}},
+		{"a flag in capitals", `controller: {extraArgs: {watch-ingress-without-class: "True"}}`, []string{"defaultIngressClass: true"}},
+		{"the old annotation's class", "controller: {ingressClassResource: {name: edge}}", []string{`ingress.class annotation is "nginx"`}},
+		{
+			"only what is left is listed", "controller: {autoscaling: {enabled: true, annotations: {a: b}, behavior: {scaleUp: {}}}}",
+			[]string{"- controller.autoscaling.annotations: ", "- autoscaler behavior: "},
+		},
+		{"a name stays in its comment", `controller: {"a\u2028b": 1}`, []string{`controller.a\u2028b: `}},
+	} {
+		var got strings.Builder
+		result, err := run(t, migrate.Input{}, c.values)
+		if err != nil || result.WriteYAML(&got) != nil {
+			t.Fatal(c.name, err)
+		}
+		for _, want := range c.want {
+			if !strings.Contains(got.String(), want) {
+				t.Errorf("%s: %q is not in:\n%s", c.name, want, &got)
+			}
+		}
+	}
+}
+
+func TestAnAbsentClassNamesTheOthers(t *testing.T) {
+	if _, err := run(t, migrate.Input{Class: "edge"}, "controller: {}"); err == nil || !strings.Contains(err.Error(), "choose from nginx") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestErrors(t *testing.T) {
+	for text, want := range map[string]string{
+		"controller:\n  replicaCount: many":                           `<stdin>:2: controller.replicaCount: "many" is not`,
+		"controller:\n  image: v1.11.3":                               `<stdin>:2: controller.image: "v1.11.3" is not`,
+		"controller:\n  config:\n    hsts: {a: b}":                    "<stdin>:2: controller.config: the value of hsts must be text",
+		"controller: {autoscaling: {enabled: true, minReplicas: 20}}": "minReplicas is above maxReplicas",
+		"{apiVersion: v1, kind: Namespace, metadata: {name: a}}":      "found nothing to migrate",
+	} {
+		if _, err := run(t, migrate.Input{}, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %s", text, err, want)
+		}
+	}
+}

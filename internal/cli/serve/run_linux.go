@@ -1,0 +1,105 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"golang.org/x/sync/errgroup"
+
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/proxy/agent"
+	"tidegate.dev/tidegate/internal/proxy/nginx"
+	"tidegate.dev/tidegate/internal/route"
+)
+
+const (
+	// drainLimit lets short requests end. No balancer needs to be waited for.
+	drainLimit = 2 * time.Second
+	// maxWorkers is plenty for trying Ingresses, and keeps a start quick on a large machine.
+	maxWorkers = 4
+)
+
+// Run serves until ctx ends.
+func Run(ctx context.Context, options Options) error {
+	if err := checkPorts(options); err != nil {
+		return err
+	}
+	root, err := nginx.FindRoot()
+	if err != nil {
+		return err
+	}
+	events, err := fsnotify.NewWatcher()
+	if err != nil {
+		return fmt.Errorf("watching files: %w", err)
+	}
+	defer events.Close()
+	f := &follower{options: options}
+	world, err := f.start(events)
+	if err != nil {
+		return err
+	}
+	proxy := agent.New(agent.Options{
+		Root: root, Address: options.Address, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort, StatusPort: options.StatusPort,
+		Workers: min(runtime.GOMAXPROCS(0), maxWorkers), AllowLoopback: true, DrainLimit: drainLimit,
+		Class: f.router.fleet.Rule.Class, Version: options.Version, AccessLog: options.AccessLog, ErrorLog: options.Messages,
+		Log: slog.New(slog.NewTextHandler(options.Messages, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	})
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return proxy.Run(running) })
+	group.Go(func() error { return f.feed(running, proxy, world) })
+	return group.Wait()
+}
+
+// feed gives the proxy its first routes, and then each change. Only a failure of the first is an error.
+func (f *follower) feed(ctx context.Context, proxy *agent.Agent, delta route.Delta) error {
+	for first, more := true, true; more; first = false {
+		outcome, err := proxy.Apply(ctx, delta)
+		if fallback := f.router.judge(outcome); !fallback.Empty() && ctx.Err() == nil {
+			outcome, err = proxy.Apply(ctx, fallback)
+		}
+		switch o := f.options; {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil && first:
+			return err
+		case err != nil:
+			f.report(manifest.Problem{Message: "the change is not live yet, and will be tried again: " + err.Error()})
+		case first:
+			fmt.Fprintf(o.Messages, "serving class %s on http://%s and https://%s; Ingresses: %d\n",
+				f.router.fleet.Rule.Class, o.hostPort(o.HTTPPort), o.hostPort(o.HTTPSPort), len(f.router.served))
+		default:
+			fmt.Fprintf(o.Messages, "a change is live; Ingresses: %d\n", len(f.router.served))
+		}
+		f.router.reportRejections(outcome.Rejections)
+		delta, more = f.next(ctx)
+	}
+	return nil
+}
+
+func (o Options) hostPort(port int) string { return net.JoinHostPort(o.Address, strconv.Itoa(port)) }
+
+// checkPorts opens each port for a moment. NGINX would share a port with another NGINX without a word.
+func checkPorts(o Options) error {
+	if _, err := netip.ParseAddr(cmp.Or(o.Address, "::")); err != nil {
+		return fmt.Errorf("--address %q is not an IP address; write one such as 127.0.0.1 or 0.0.0.0", o.Address)
+	}
+	for flag, port := range map[string]int{"--http-port": o.HTTPPort, "--https-port": o.HTTPSPort, "--status-port": o.StatusPort} {
+		if port < 1 || port > 65535 {
+			return fmt.Errorf("%s %d is not a port; choose one from 1 to 65535", flag, port)
+		}
+		listener, err := net.Listen("tcp", o.hostPort(port))
+		if err != nil {
+			return fmt.Errorf("%w; choose another %s", err, flag)
+		}
+		defer listener.Close()
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+// Package autoscale owns what the leader does once or twice a second for every fleet: it reads
+// the pods' load, moves the floor, and tells crowded pods to shed connections.
+// It is the one writer of the autoscaler's minReplicas, of status.scaling and
+// of the condition ScalingLimited. The arithmetic is in package scaling.
+package autoscale
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/scaling"
+	"tidegate.dev/tidegate/internal/scaling/load"
+)
+
+const (
+	// fieldOwner is the field manager of all that this package writes.
+	fieldOwner = client.FieldOwner("tidegate-surge")
+	period     = time.Second
+	// roundLimit keeps an API server that does not answer from holding a fleet's rounds up for good.
+	roundLimit = 10 * time.Second
+	// workers is how many fleets can wait for a silent pod before they delay another fleet.
+	workers = 64
+)
+
+// Options configure the controller.
+type Options struct {
+	// Namespace is the operator's.
+	Namespace string
+	// Identity is the operator's certificate, to which agents answer.
+	Identity *pki.Identity
+}
+
+// Setup adds the controller to mgr. It runs only in the leader.
+func Setup(mgr manager.Manager, options Options) error {
+	r := &reconciler{
+		Options: options,
+		client:  mgr.GetClient(),
+		events:  mgr.GetEventRecorder("tidegate.dev/surge"),
+		fleets:  map[string]*tracked{},
+	}
+	return builder.ControllerManagedBy(mgr).Named("surge").
+		For(&v1alpha1.NginxIngressController{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		Complete(r)
+}
+
+type reconciler struct {
+	Options
+	client client.Client
+	events events.EventRecorder
+
+	mu     sync.Mutex
+	fleets map[string]*tracked
+}
+
+// Reconcile runs one round for a fleet and asks for the next. It returns no
+// error, since the back-off that follows one would let a surge pass unseen.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	resource := &v1alpha1.NginxIngressController{}
+	err := r.client.Get(ctx, request.NamespacedName, resource)
+	if apierrors.IsNotFound(err) || err == nil && (!resource.Managed() || resource.DeletionTimestamp != nil) {
+		r.forget(request.Name)
+		return reconcile.Result{}, nil
+	}
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Reading the fleet failed")
+		return reconcile.Result{RequeueAfter: period}, nil
+	}
+
+	t := r.track(resource)
+	if now := time.Now(); !now.Before(t.nextRound) {
+		policy, _ := scaling.For(resource.Threshold()) // The round reports one that is unknown.
+		t.nextRound = now.Add(cmp.Or(policy.Every, period))
+		t.logFailure(ctx, r.round(ctx, t, resource))
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(t.nextRound), time.Millisecond)}, nil
+}
+
+// round polls, decides and acts. A step that fails does not stop the others, and the next round repeats it.
+func (r *reconciler) round(ctx context.Context, t *tracked, resource *v1alpha1.NginxIngressController) error {
+	ctx, cancel := context.WithTimeout(ctx, roundLimit)
+	defer cancel()
+
+	policy, ok := scaling.For(resource.Threshold())
+	if !ok {
+		return fmt.Errorf("this operator has no threshold %q", resource.Threshold())
+	}
+	namespace := fleet.Namespace(resource, r.Namespace)
+	var pods corev1.PodList
+	if err := r.client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels(fleet.Selector(resource)), client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("list pods: %w", err)
+	}
+	loads, pollErr := t.poller.poll(ctx, pods.Items)
+	now := time.Now()
+	shed := 0
+	// An order is for a second, and replaces the one before. Rounds begin evenly, though their polls do not end so.
+	if t.nextRound.Sub(t.lastShed) > period*3/4 {
+		if shed = t.poller.shed(ctx, scaling.Shed(now, policy, loads)); shed > 0 {
+			t.lastShed = t.nextRound
+		}
+	}
+
+	target, err := r.readTarget(ctx, resource, client.ObjectKey{Namespace: namespace, Name: fleet.Name(resource)})
+	if err != nil {
+		return err
+	}
+	minReplicas, maxReplicas := resource.Bounds()
+	var decision scaling.Decision
+	if resource.Autoscaled() {
+		decision = scaling.Decide(now, policy, t.state, scaling.Load{Min: minReplicas, Max: maxReplicas, Pods: loads})
+	}
+	change := t.take(now, resource, decision, target.replicas())
+	limit := t.limit(now, resource, pods.Items, target)
+
+	// The status goes first, so that a leader that dies here leaves its floor to the next.
+	err = errors.Join(pollErr, r.writeStatus(ctx, resource, t.status, limit))
+	if resource.Autoscaled() {
+		err = errors.Join(err, r.enforce(ctx, target, decision.MinReplicas))
+	}
+	if change != nil {
+		r.events.Eventf(resource, nil, corev1.EventTypeNormal, change.reason, "Scale", "%s", change.text)
+		log.FromContext(ctx).Info(change.text)
+	}
+	observe(resource.Name, decision, change, loads, shed, limit)
+	return err
+}
+
+// track returns what is known of a fleet. At first that is what its status says.
+func (r *reconciler) track(resource *v1alpha1.NginxIngressController) *tracked {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := r.fleets[resource.Name]
+	if t == nil || t.uid != resource.UID {
+		t = resume(resource, load.NewClient(r.Identity.Client(pki.FleetName(resource.Name))))
+		r.fleets[resource.Name] = t
+	}
+	return t
+}
+
+func (r *reconciler) forget(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t := r.fleets[name]; t != nil {
+		t.poller.agents.Close()
+		delete(r.fleets, name)
+	}
+	forgetMetrics(name)
+}

@@ -1,0 +1,159 @@
+package autoscale
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"tidegate.dev/tidegate/internal/scaling"
+	"tidegate.dev/tidegate/internal/scaling/load"
+)
+
+const (
+	// roundWait is how long a round waits for reports. A later one still counts,
+	// in the next round: to cancel it would cost a crowded pod a new handshake.
+	roundWait = 600 * time.Millisecond
+	callLimit = 5 * time.Second
+	// shortestWindow keeps reports apart, since CPU limits act in periods of 100 ms.
+	shortestWindow = 250 * time.Millisecond
+	staleAfter     = 2 * time.Second
+)
+
+// poller talks to the agents of one fleet.
+type poller struct {
+	agents *load.Client
+	known  map[types.UID]*agent
+	// polled are the agents of the last poll, in the order of its result.
+	polled []*agent
+}
+
+// agent is one pod's reports so far.
+type agent struct {
+	address string
+
+	mu       sync.Mutex
+	asking   bool
+	meter    load.Meter
+	rates    load.Rates
+	measured bool
+	heard    time.Time
+	err      error
+}
+
+// poll returns the load of each pod that takes traffic, and the failure of one that gave none.
+func (p *poller) poll(ctx context.Context, pods []corev1.Pod) ([]scaling.Pod, error) {
+	known := map[types.UID]*agent{}
+	p.polled = nil
+	var loads []scaling.Pod
+	var asked sync.WaitGroup
+	for i := range pods {
+		pod := &pods[i]
+		ready := condition(pod, corev1.PodReady)
+		if ready.Status != corev1.ConditionTrue || pod.DeletionTimestamp != nil || pod.Status.PodIP == "" {
+			continue
+		}
+		a := p.known[pod.UID]
+		if address := loadAddress(pod); a == nil || a.address != address {
+			a = &agent{address: address}
+		}
+		known[pod.UID], p.polled = a, append(p.polled, a)
+		loads = append(loads, scaling.Pod{Age: time.Since(ready.LastTransitionTime.Time)})
+		if a.due() {
+			asked.Go(func() { a.ask(ctx, p.agents) })
+		}
+	}
+	p.known = known
+
+	answered := make(chan struct{})
+	go func() { asked.Wait(); close(answered) }()
+	select {
+	case <-answered:
+	case <-time.After(roundWait):
+	}
+
+	var failure error
+	for i, a := range p.polled {
+		a.mu.Lock()
+		if a.measured && time.Since(a.heard) < staleAfter {
+			loads[i].Measured, loads[i].Rates = true, a.rates
+		}
+		if a.err != nil {
+			failure = fmt.Errorf("read a pod's load: %w", a.err)
+		}
+		a.mu.Unlock()
+	}
+	return loads, failure
+}
+
+// shed sends each pod of the last poll its order, without waiting, and returns their sum.
+func (p *poller) shed(ctx context.Context, connections []int) (total int) {
+	for i, n := range connections {
+		if n == 0 {
+			continue
+		}
+		total += n
+		address := p.polled[i].address
+		go func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callLimit)
+			defer cancel()
+			if err := p.agents.Shed(ctx, address, n); err != nil {
+				log.FromContext(ctx).V(1).Info("A pod took no order to shed", "error", err)
+			}
+		}()
+	}
+	return total
+}
+
+// due reports whether to ask now, and if so expects a call of ask.
+func (a *agent) due() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.asking || time.Since(a.heard) < shortestWindow {
+		return false
+	}
+	a.asking = true
+	return true
+}
+
+func (a *agent) ask(ctx context.Context, agents *load.Client) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callLimit)
+	defer cancel()
+	report, err := agents.Report(ctx, a.address)
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.asking, a.err = false, err
+	if err == nil {
+		a.rates, a.measured = a.meter.Add(report)
+		a.heard = time.Now()
+	}
+}
+
+func loadAddress(pod *corev1.Pod) string {
+	port := load.Port
+	for _, container := range pod.Spec.Containers {
+		for _, named := range container.Ports {
+			if named.Name == "load" {
+				port = int(named.ContainerPort)
+			}
+		}
+	}
+	return net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(port))
+}
+
+// condition returns the pod's condition of a type, or the zero one.
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

@@ -1,0 +1,88 @@
+package autoscale
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/scaling"
+)
+
+// metricsWait is well above the minute for which new pods have no metrics.
+const metricsWait = 3 * time.Minute
+
+// limit returns the condition ScalingLimited. Its message has no figure that changes by the second.
+func (t *tracked) limit(now time.Time, resource *v1alpha1.NginxIngressController, pods []corev1.Pod, target target) metav1.Condition {
+	c := metav1.Condition{Type: v1alpha1.ConditionScalingLimited, Status: metav1.ConditionTrue, ObservedGeneration: resource.Generation}
+	var waiting []string
+	for i := range pods {
+		if scheduled := condition(&pods[i], corev1.PodScheduled); scheduled.Reason == corev1.PodReasonUnschedulable && pods[i].DeletionTimestamp == nil {
+			waiting = append(waiting, scheduled.Message)
+		}
+	}
+	_, maxReplicas := resource.Bounds()
+	surging := t.cappedAt == maxReplicas && now.Sub(t.capped) < scaling.Hold
+	refusal, refused := target.refusal()
+	capped := target.autoscalerCondition(autoscalingv2.ScalingLimited)
+	active := target.autoscalerCondition(autoscalingv2.ScalingActive)
+	switch {
+	case refused:
+		c.Reason = "PodsRefused"
+		c.Message = fmt.Sprintf("The API server refuses new pods: %.500s", refusal)
+	case len(waiting) > 0:
+		c.Reason = "Unschedulable"
+		c.Message = fmt.Sprintf("No node takes %d of the fleet's pods; add nodes or lower spec.resources. The scheduler says: %.500s", len(waiting), slices.Min(waiting))
+	case resource.Autoscaled() && (surging || capped.Reason == "TooManyReplicas" && target.autoscaler.Status.DesiredReplicas >= maxReplicas):
+		c.Reason = "MaxReplicas"
+		c.Message = fmt.Sprintf("The load needs more pods than the maximum of %d; raise spec.scaling.maxReplicas.", maxReplicas)
+	case resource.Autoscaled() && active.Status == corev1.ConditionFalse && now.Sub(active.LastTransitionTime.Time) > metricsWait:
+		c.Reason = "AutoscalerInactive"
+		c.Message = fmt.Sprintf("The autoscaler reads no CPU use, so the fleet follows only surges and never shrinks; "+
+			"install metrics-server, and give every sidecar a CPU request. It says: %.500s", active.Message)
+	default:
+		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "NotLimited", "Nothing holds the fleet back."
+	}
+	return c
+}
+
+// writeStatus applies this package's part of the status, unless it is there already.
+func (r *reconciler) writeStatus(ctx context.Context, resource *v1alpha1.NginxIngressController, floor v1alpha1.ScalingStatus, limit metav1.Condition) error {
+	wasLimited := meta.IsStatusConditionTrue(resource.Status.Conditions, limit.Type)
+	changed := meta.SetStatusCondition(&resource.Status.Conditions, limit)
+	if !changed && equality.Semantic.DeepEqual(floor, ptr.Deref(resource.Status.Scaling, v1alpha1.ScalingStatus{})) {
+		return nil
+	}
+	status := map[string]any{"conditions": []any{meta.FindStatusCondition(resource.Status.Conditions, limit.Type)}}
+	if floor.FloorTime != nil {
+		status["scaling"] = floor
+	}
+	patch, err := json.Marshal(map[string]any{
+		"apiVersion": v1alpha1.GroupVersion.String(),
+		"kind":       "NginxIngressController",
+		"metadata":   map[string]any{"name": resource.Name, "uid": resource.UID},
+		"status":     status,
+	})
+	if err != nil {
+		return err
+	}
+	err = r.client.Status().Patch(ctx, resource, client.RawPatch(types.ApplyPatchType, patch), fieldOwner, client.ForceOwnership)
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("write the status: %w", err)
+	}
+	if limit.Status == metav1.ConditionTrue && !wasLimited {
+		r.events.Eventf(resource, nil, corev1.EventTypeWarning, limit.Type, "Scale", "%s", limit.Message)
+	}
+	return nil
+}

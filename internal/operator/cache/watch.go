@@ -1,0 +1,187 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"reflect"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/translate/object"
+)
+
+// retryEvery replaces client-go's backoff while the API server is away. That grows to a minute, for which endpoints
+// would stay out of date after it is back.
+const retryEvery = time.Second
+
+// watched is the informer of one kind.
+type watched struct {
+	toolscache.SharedIndexInformer
+	scope
+	// downSince is nil while a watch is open, or a single namespace refuses one.
+	downSince atomic.Pointer[time.Time]
+	forbidden atomic.Bool
+}
+
+// awaited does not wait for the Secrets of a namespace that refuses them. The right to list them goes when it is
+// deleted, and must not take every other namespace's routes along.
+func (w *watched) awaited() bool {
+	return !w.HasSynced() && (w.namespace == "" || !w.forbidden.Load())
+}
+
+type scope struct{ namespace, fields string }
+
+func (s scope) options(raw metav1.ListOptions) *client.ListOptions {
+	raw.FieldSelector = s.fields
+	return &client.ListOptions{Namespace: s.namespace, Limit: raw.Limit, Continue: raw.Continue, Raw: &raw}
+}
+
+func (c *Cache) watchMetadata(kind string, s scope) *watched {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind + "List"))
+	return c.watch(kind, &metav1.PartialObjectMetadata{}, list, s, nil)
+}
+
+func (c *Cache) watch(kind string, example client.Object, empty client.ObjectList, s scope, indexers toolscache.Indexers) *watched {
+	w := &watched{scope: s}
+	source := &toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			list := empty.DeepCopyObject().(client.ObjectList)
+			err := w.reach(ctx, func() error { return c.client.List(ctx, list, s.options(opts)) })
+			w.forbidden.Store(apierrors.IsForbidden(err))
+			return list, err
+		},
+		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (stream watch.Interface, err error) {
+			err = w.reach(ctx, func() error {
+				stream, err = c.client.Watch(ctx, empty.DeepCopyObject().(client.ObjectList), s.options(opts))
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+			w.downSince.Store(nil)
+			return openWatch{stream, w}, nil
+		},
+	}
+	w.SharedIndexInformer = toolscache.NewSharedIndexInformerWithOptions(source, example,
+		toolscache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: kind})
+	// Neither call can fail before the informer runs.
+	_ = w.SetTransform(func(obj any) (any, error) { strip(kind, obj.(client.Object)); return obj, nil })
+	_, _ = w.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(obj any, listed bool) {
+			// A namespace whose Secrets were not waited for is listed late.
+			if !listed || s.namespace != "" {
+				c.announce(kind, obj.(client.Object))
+			}
+		},
+		UpdateFunc: func(old, current any) { c.updated(kind, old.(client.Object), current.(client.Object)) },
+		DeleteFunc: func(obj any) {
+			if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
+				obj = tombstone.Obj
+			}
+			if known, ok := obj.(client.Object); ok {
+				c.announce(kind, known)
+			}
+		},
+	})
+	c.all = append(c.all, w)
+	return w
+}
+
+// openWatch starts an outage when it ends. After an error in the stream, the informer waits up to a minute to ask again.
+type openWatch struct {
+	watch.Interface
+	of *watched
+}
+
+func (o openWatch) Stop() {
+	o.of.markDown()
+	o.Interface.Stop()
+}
+
+func (w *watched) markDown() { w.downSince.CompareAndSwap(nil, new(time.Now())) }
+
+// reach repeats a request until the API server answers it. An outage lasts through answers that are errors.
+func (w *watched) reach(ctx context.Context, request func() error) error {
+	w.markDown()
+	err := repeat(ctx, request, unanswered)
+	if w.namespace != "" && apierrors.IsForbidden(err) {
+		w.downSince.Store(nil) // See awaited.
+	}
+	return err
+}
+
+func repeat(ctx context.Context, request func() error, while func(error) bool) error {
+	for {
+		err := request()
+		if !while(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait.Jitter(retryEvery, 0.5)):
+		}
+	}
+}
+
+// unanswered tells an API server that is away, is busy or takes no token of ours from one that has an answer about the
+// objects, even if that is an error.
+func unanswered(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return err != nil
+	}
+	switch status.Status().Code {
+	case http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
+		return true
+	case http.StatusGatewayTimeout:
+		// After a restore of etcd this one never passes, and the informer has to list anew.
+		return !apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
+	default:
+		return false
+	}
+}
+
+func (c *Cache) updated(kind string, old, current client.Object) {
+	sameSpec := old.GetUID() == current.GetUID() && old.GetGeneration() == current.GetGeneration()
+	switch {
+	case old.GetResourceVersion() == current.GetResourceVersion():
+	case kind == object.Fleet && sameSpec &&
+		reflect.DeepEqual(old.(*v1alpha1.NginxIngressController).Status.Settings, current.(*v1alpha1.NginxIngressController).Status.Settings):
+	case kind == Namespace && maps.Equal(old.GetLabels(), current.GetLabels()):
+	case kind == object.Ingress && sameSpec && maps.Equal(old.GetAnnotations(), current.GetAnnotations()):
+		c.notify(subject(IngressStatus, current))
+	default:
+		if subject(kind, old) != subject(kind, current) {
+			c.announce(kind, old)
+		}
+		c.announce(kind, current)
+	}
+}
+
+func (c *Cache) announce(kind string, obj client.Object) {
+	c.notify(subject(kind, obj))
+	c.advance(obj.GetResourceVersion())
+}
+
+func subject(kind string, obj client.Object) object.Ref {
+	name := obj.GetName()
+	if kind == object.Endpoints {
+		name = obj.GetLabels()[discoveryv1.LabelServiceName]
+	}
+	return object.Ref{Kind: kind, Namespace: obj.GetNamespace(), Name: name}
+}

@@ -1,0 +1,103 @@
+package routing
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+)
+
+// maxWorstProblems bounds the list in status.routes.
+const maxWorstProblems = 10
+
+// problemStore has a fleet's Ingresses and problems as of the last flush, for readers that must not wait for a translation.
+type problemStore struct {
+	mu     sync.Mutex
+	served map[object.Ref]struct{}
+	// problems has only the objects with any.
+	problems map[object.Ref][]problem.Problem
+	settings index.Settings
+	kept     map[object.Ref]*corev1.Secret
+}
+
+func (l *problemStore) setFallbacks(settings index.Settings, kept map[object.Ref]*corev1.Secret) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.settings, l.kept = settings, kept
+}
+
+// fallbacks are the settings in force and the certificates whose Secrets are lost. Nobody may change them.
+func (l *problemStore) fallbacks() (index.Settings, map[object.Ref]*corev1.Secret) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.settings, l.kept
+}
+
+func (l *problemStore) set(o object.Ref, problems []problem.Problem) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if o.Kind == object.Ingress {
+		l.served[o] = struct{}{}
+	}
+	if l.problems[o] = problems; len(problems) == 0 {
+		delete(l.problems, o)
+	}
+}
+
+func (l *problemStore) remove(o object.Ref) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.served, o)
+	delete(l.problems, o)
+}
+
+func (l *problemStore) problemsOf(o object.Ref) []problem.Problem {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.problems[o]
+}
+
+// summary sums up a fleet's problems. It is taken every second, so it keeps only the worst and never sorts them all.
+type summary struct {
+	ingresses, problems int
+	byEffect            map[problem.Effect]int
+	worst               []problem.Problem
+}
+
+func (l *problemStore) summary() summary {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c := summary{ingresses: len(l.served), byEffect: map[problem.Effect]int{}}
+	for _, problems := range l.problems {
+		c.add(problems)
+	}
+	return c
+}
+
+func (c *summary) add(problems []problem.Problem) {
+	for _, p := range problems {
+		c.problems++
+		c.byEffect[p.Effect]++
+		if len(c.worst) < maxWorstProblems || graver(p, c.worst[maxWorstProblems-1]) < 0 {
+			c.worst = gravestFirst(append(c.worst[:min(len(c.worst), maxWorstProblems-1)], p))
+		}
+	}
+}
+
+var effectsByGravity = []problem.Effect{problem.Dropped, problem.Refused, problem.Unsupported, problem.Differs, problem.Same}
+
+func graver(a, b problem.Problem) int {
+	return cmp.Or(cmp.Compare(slices.Index(effectsByGravity, a.Effect), slices.Index(effectsByGravity, b.Effect)),
+		a.Object.Compare(b.Object), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Fix, b.Fix))
+}
+
+// gravestFirst sorts in place.
+func gravestFirst(problems []problem.Problem) []problem.Problem {
+	slices.SortFunc(problems, graver)
+	return problems
+}

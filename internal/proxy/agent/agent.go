@@ -1,0 +1,176 @@
+//go:build linux
+
+// Package agent owns a proxy from start to stop. It applies records to NGINX, reloading only for new directives,
+// restarts NGINX if it dies, answers probes, and drains before it ends. It links no Kubernetes.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"tidegate.dev/tidegate/internal/proxy/nginx"
+	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
+	"tidegate.dev/tidegate/internal/proxy/resolver"
+	"tidegate.dev/tidegate/internal/proxy/telemetry"
+	"tidegate.dev/tidegate/internal/route"
+)
+
+// Options configure an Agent.
+type Options struct {
+	// Root is NGINX's root file system; see nginx.FindRoot.
+	Root string
+	// WorkDir holds configuration and keys, and TempDir bodies. Both are by default in the system's temporary folder.
+	WorkDir, TempDir string
+	// Address is where all three ports are opened; empty for every address.
+	Address                         string
+	HTTPPort, HTTPSPort, StatusPort int
+	// Workers applies unless the settings give a number; by default one.
+	Workers int
+	// AllowLoopback lets auth services, mirrors and external names be on this machine.
+	AllowLoopback bool
+	// OffLimits are names whose addresses they may never have: the operator's and the fleet's own.
+	OffLimits []string
+	// DrainWait is how long a stopping proxy still accepts connections, and DrainLimit how long it then lets requests run.
+	DrainWait, DrainLimit time.Duration
+
+	// Class, Namespace, Pod and Version label the metrics.
+	Class, Namespace, Pod, Version string
+	Log                            *slog.Logger
+	// AccessLog and ErrorLog get NGINX's two logs; nil drops one.
+	AccessLog, ErrorLog io.Writer
+}
+
+// Agent runs one NGINX.
+type Agent struct {
+	options Options
+	log     *slog.Logger
+	metrics *telemetry.Metrics
+	tracer  *telemetry.Tracer
+	counts  counts
+
+	// prepared is closed once Run has set program and control.
+	prepared chan struct{}
+	program  nginx.Program
+	control  *nginx.Control
+	// served is closed once NGINX has first served the routes.
+	served chan struct{}
+	// died tells Run that a master has ended.
+	died chan struct{}
+
+	ready, draining atomic.Bool
+	// running is nil until NGINX has first started. It is replaced, never changed, and only under mu.
+	running   atomic.Pointer[generation]
+	processes processes
+	// considering is set while a shed looks at whether HTTP/2 needs a reload.
+	considering atomic.Bool
+
+	// mu serialises all changes, and guards what follows.
+	mu          sync.Mutex
+	world       *world
+	generations int
+	// outdated is the latest generation that has been told that it lacks a guard.
+	outdated int
+	// authKey is for settings that have none.
+	authKey route.Secret
+	// waiting is nil without a feed; see LookAhead.
+	waiting func() []route.Record
+	// patience ends the step in hand.
+	patience *time.Timer
+	// unseenSizes are those of dictionaries that NGINX may have made after the agent had stopped waiting.
+	unseenSizes []int
+	// stale means that NGINX may lack changes, so that the next step must give it everything anew.
+	stale, stopped bool
+	lastShedReload time.Time
+}
+
+// New does no I/O.
+func New(options Options) *Agent {
+	a := &Agent{
+		options:  options,
+		log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		metrics:  telemetry.New(telemetry.Identity{Namespace: options.Namespace, Class: options.Class, Pod: options.Pod, Version: options.Version}),
+		tracer:   telemetry.NewTracer(),
+		prepared: make(chan struct{}),
+		served:   make(chan struct{}),
+		died:     make(chan struct{}, 1),
+		authKey:  route.Secret(rand.Text()),
+	}
+	a.world = newWorld(a.metrics)
+	a.counts = newCounts(a.metrics.Registerer(), &a.processes)
+	a.metrics.Watch(a.Stats, a.processes.pids)
+	return a
+}
+
+// Registerer takes further collectors for the status port's /metrics.
+func (a *Agent) Registerer() prometheus.Registerer { return a.metrics.Registerer() }
+
+// Ready reports whether the proxy serves its routes and is not stopping.
+func (a *Agent) Ready() bool { return a.ready.Load() && !a.draining.Load() }
+
+// Ports returns the TCP ports on which NGINX takes HTTP and HTTPS.
+func (a *Agent) Ports() []int { return []int{a.options.HTTPPort, a.options.HTTPSPort} }
+
+// Stats returns NGINX's counters.
+func (a *Agent) Stats(ctx context.Context) (route.Traffic, error) {
+	if a.running.Load() == nil {
+		return route.Traffic{}, errors.New("NGINX has not started")
+	}
+	return a.control.Traffic(ctx)
+}
+
+// Run prepares for the first Apply, which starts NGINX, and keeps NGINX running. When ctx ends, it drains and returns.
+func (a *Agent) Run(ctx context.Context) error {
+	status, err := net.Listen("tcp", net.JoinHostPort(a.options.Address, strconv.Itoa(a.options.StatusPort)))
+	if err != nil {
+		return err
+	}
+	defer a.serveStatus(status)()
+	defer a.tracer.Close()
+
+	layout, removeFolders, err := prepareLayout(a.options)
+	if err != nil {
+		return err
+	}
+	defer removeFolders()
+	pipes, closePipes, err := a.openPipes()
+	if err != nil {
+		return err
+	}
+	defer closePipes()
+	names, err := net.Listen("unix", layout.In(conf.ResolverSocket))
+	if err != nil {
+		return err
+	}
+	defer names.Close()
+	go resolver.New(resolver.Options{
+		AllowLocal: a.options.AllowLoopback, OffLimits: a.options.OffLimits, Log: a.log, Failed: a.counts.dnsFailures.Inc,
+		IPv6: func() bool {
+			running := a.running.Load()
+			return layout.IPv6 && running != nil && !running.plan.Settings.Listen.NoIPv6DNS
+		},
+	}).Serve(names)
+
+	a.program = nginx.Program{Layout: layout, Pipes: pipes, ErrorLog: crashCounter{cmp.Or(a.options.ErrorLog, io.Discard), a.counts.crashes}}
+	a.control = nginx.NewControl(layout.In(conf.ControlSocket))
+	close(a.prepared)
+
+	supervising, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var supervisor sync.WaitGroup
+	supervisor.Go(func() { a.supervise(supervising) })
+	<-ctx.Done()
+	a.drain()
+	stop()
+	supervisor.Wait()
+	return nil
+}

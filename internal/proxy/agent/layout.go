@@ -1,0 +1,124 @@
+//go:build linux
+
+package agent
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"tidegate.dev/tidegate/internal/proxy/nginx"
+	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
+	"tidegate.dev/tidegate/internal/proxy/telemetry"
+)
+
+// usersFolder holds the password files, which workers read for each request and so must outlast a reload.
+const usersFolder = "users"
+
+// freshFolder is a new temporary folder, or an emptied one inside a volume that a container before us may have used.
+func freshFolder(volume string) (string, error) {
+	if volume == "" {
+		return os.MkdirTemp("", "tidegate-")
+	}
+	folder := filepath.Join(volume, "nginx")
+	if err := os.RemoveAll(folder); err != nil {
+		return "", err
+	}
+	return folder, os.MkdirAll(folder, 0o700)
+}
+
+func prepareLayout(options Options) (layout conf.Layout, remove func(), err error) {
+	layout = conf.Layout{
+		Root: options.Root, Address: options.Address, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort,
+		Workers: options.Workers, AsRoot: os.Geteuid() == 0,
+		RequestFormat: telemetry.RequestFormat, SpanFormat: telemetry.SpanFormat,
+	}
+	// Where one of these cannot be read, the zero value is right.
+	addresses, _ := os.ReadFile("/proc/net/if_inet6")
+	layout.IPv6 = len(addresses) > 0
+	backlog, _ := os.ReadFile("/proc/sys/net/core/somaxconn")
+	layout.Backlog, _ = strconv.Atoi(strings.TrimSpace(string(backlog)))
+	var files syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)
+	layout.OpenFiles = files.Max
+
+	remove = func() {
+		_ = os.RemoveAll(layout.Work) // They are temporary, and nothing else can be done about them.
+		_ = os.RemoveAll(layout.Temp)
+	}
+	if layout.Work, err = freshFolder(options.WorkDir); err == nil {
+		layout.Temp, err = freshFolder(options.TempDir)
+	}
+	if err == nil {
+		err = errors.Join(
+			os.Mkdir(layout.In(conf.FilesFolder), 0o700), os.Mkdir(layout.In(usersFolder), 0o700),
+			nginx.Prepare(&layout), writeStandInCertificate(layout.In(conf.CertificateFile)))
+	}
+	if err != nil {
+		remove()
+	}
+	return layout, remove, err
+}
+
+// writeStandInCertificate makes the certificate for names that have none. An RSA key would take a small pod seconds.
+func writeStandInCertificate(path string) error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "Tidegate stand-in certificate"},
+		DNSNames:    []string{"ingress.local"},
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().AddDate(1, 0, 0),
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return err
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...), 0o600)
+}
+
+// writeFiles adds those that the folder lacks. A name follows from the content, so a file must appear whole.
+func writeFiles(folder string, files map[string][]byte) error {
+	for name, content := range files {
+		path := filepath.Join(folder, name)
+		if _, err := os.Stat(path); err == nil {
+			continue
+		}
+		if err := os.WriteFile(path+".new", content, 0o600); err != nil {
+			return err
+		}
+		if err := os.Rename(path+".new", path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pruneFiles removes the files for which keep says no. What it cannot remove it meets again next time.
+func pruneFiles(folder string, keep func(name string) bool) {
+	files, _ := os.ReadDir(folder)
+	for _, file := range files {
+		if !keep(file.Name()) {
+			_ = os.Remove(filepath.Join(folder, file.Name()))
+		}
+	}
+}

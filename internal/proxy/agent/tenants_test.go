@@ -1,0 +1,193 @@
+//go:build linux
+
+package agent
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"tidegate.dev/tidegate/internal/feed"
+	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/pki/pkitest"
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+func TestAProfileThatClashesWithOneServerStillServesElsewhere(t *testing.T) {
+	t.Parallel()
+	large := []route.Directive{route.Line("proxy_buffer_size", "16k"), route.Line("proxy_buffers", "4", "16k")}
+	clashing := site("clashing.test", large...)
+	clashing.Server = &route.Server{Directives: []route.Directive{route.Line("proxy_busy_buffers_size", "8k")}}
+	p := startProxy(t, clashing, site("bystander.test", large...))
+	p.want(200, "http://bystander.test/")
+	p.want(503, "http://clashing.test/")
+	if rejections := p.put(site("later.test", large...)); len(rejections) != 1 || rejections[0].Key != "host/clashing.test" {
+		t.Errorf("refusals: %+v", rejections)
+	}
+}
+
+func TestAHostPatternThatNGINXRefusesStopsNoOtherChange(t *testing.T) {
+	t.Parallel()
+	catchAll := site(route.AnyHost)
+	catchAll.Server = &route.Server{Directives: []route.Directive{route.Line("return", "418")}}
+	p := startProxy(t, catchAll)
+	// PCRE wants a lookbehind to have a bound; the translator's library does not.
+	const pattern = "~(?<=a+)b"
+	if rejections := p.put(site(pattern), site(`~^good\.`), site("later.test")); len(rejections) != 1 || rejections[0].Key != "host/"+pattern {
+		t.Errorf("refusals: %+v", rejections)
+	}
+	p.want(200, "http://later.test/")
+	p.want(200, "http://good.test/")
+}
+
+func TestARegexThatOnlyPCRERefusesIsReported(t *testing.T) {
+	t.Parallel()
+	h := site("a.test")
+	for name, path := range map[string]string{"sound": `/(?<host>\d+)"`, "wide": `/\x{100}`, "large": `/((ab){999}){999}`} {
+		h.Routes = append(h.Routes, route.Route{Path: path, Match: route.Regex, Source: route.Ref{Name: name}, Target: web})
+	}
+	h.Routes[0].Canary = &route.Canary{Source: route.Ref{Name: "canary"}, Target: *web, Header: "A", HeaderPattern: `a$*`}
+	p := startProxy(t, h, site(`~^\p{IsGreek}`))
+	blamed := func(rejections []route.Rejection) (names []string) {
+		for _, rejection := range rejections {
+			if names = append(names, rejection.Source.Name); !strings.Contains(rejection.Reason, "PCRE refuses") {
+				t.Error(rejection.Reason)
+			}
+		}
+		return slices.Sorted(slices.Values(names))
+	}
+	if got, want := blamed(p.put(h)), []string{"canary", "large", "wide", `~^\p{IsGreek}`}; !slices.Equal(got, want) {
+		t.Errorf("blamed %q, want %q", got, want)
+	}
+	if got := p.apply(route.Delta{Put: []route.Record{hostRecord(site("a.test"))}, Delete: []string{`host/~^\p{IsGreek}`}}); len(got) > 0 {
+		t.Errorf("after the fixes: %+v", got)
+	}
+
+	many := site("many.test")
+	for i := range maxRegexTests + 1 {
+		many.Routes = append(many.Routes, route.Route{Path: fmt.Sprint("/", i, "$*"), Match: route.Regex, Target: web})
+	}
+	if first, second := len(p.put(many)), len(p.put(site("b.test"))); first != maxRegexTests || second != maxRegexTests+1 {
+		t.Errorf("%d were reported with their change, and %d with the next", first, second)
+	}
+}
+
+// The order is asserted and not the time: the endpoints are live while the change before them is still being tested.
+func TestEndpointsOvertakeProfilesThatNGINXRefuses(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, site("bystander.test"))
+	backend := p.world.records["backend/web"].data
+	table := p.follow(route.Encode(route.SettingsKey, testSettings()), route.Encode("backend/web", &route.Backend{}))
+	answers := func(want int) func() bool {
+		return func() bool { status, _ := p.get("http://bystander.test/"); return status == want }
+	}
+	p.eventually("the feed has taken the endpoints away", answers(503))
+
+	flood := []route.Record{hostRecord(site("sound.test", buffer("9k")))}
+	for i := range 25 {
+		flood = append(flood, hostRecord(site(fmt.Sprint(i, ".test"), route.Line("add_header", "X-Bad", fmt.Sprint("$no_such_variable", i)))))
+	}
+	table.Apply(route.Delta{Put: flood})
+	p.eventually("the profiles are being tested", func() bool {
+		text, _ := os.ReadFile(p.program.Layout.In("test.conf"))
+		return strings.Contains(string(text), "no_such_variable")
+	})
+	table.Apply(route.Delta{Put: []route.Record{{Key: "backend/web", Data: backend}}})
+	p.eventually("the endpoints are back", answers(200))
+	p.want(404, "http://sound.test/")
+
+	// An Apply waits for the one before it, however slow the machine.
+	if _, err := p.Apply(t.Context(), route.Delta{}); err != nil {
+		t.Fatal(err)
+	}
+	p.want(200, "http://sound.test/")
+	p.want(503, "http://7.test/")
+	p.want(200, "http://bystander.test/")
+}
+
+// follow connects the proxy to a feed that starts with these records.
+func (p *proxy) follow(records ...route.Record) *feed.Table {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	ca, server, table := pkitest.New(p.t), feed.NewServer(), feed.NewTable()
+	table.Apply(route.Delta{Put: records})
+	server.Add("a", table)
+	operator := ca.Identity(pki.OperatorName)
+	client := feed.NewClient(feed.Options{Fleet: "a", Operator: listener.Addr().String(), Identity: ca.Identity(pki.FleetName("a")), Sink: p.Agent, Log: p.log})
+	var running errgroup.Group
+	running.Go(func() error { return server.Serve(p.t.Context(), listener, operator) })
+	running.Go(func() error { return client.Run(p.t.Context()) })
+	p.t.Cleanup(func() {
+		if err := running.Wait(); err != nil {
+			p.t.Error(err)
+		}
+	})
+	return table
+}
+
+func TestPasswordHashesThatWouldHoldAWorkerAreRefused(t *testing.T) {
+	for hash, allowed := range map[string]bool{
+		"$apr1$salt$hash": true, "{SHA}hash": true, "$2y$14$hash": true, "$6$salt$hash": true, "$6$rounds=656000$salt$hash": true,
+		"$y$j9T$salt$hash": true, "$2y$15$hash": false, "$2b$31$hash": false, "$5$rounds=999999999$salt$hash": false,
+		"$y$jFT$salt$hash": false, "$7$params$hash": false, "$sha1$4000000000$salt$hash": false, "$md5,rounds=99999999$salt$hash": false,
+		"_zzzzsalthash": false,
+	} {
+		h := site("a.test")
+		h.Routes[0].BasicAuth = &route.BasicAuth{Users: route.Secret("# old:$2y$31$hash\r\nfirst:{PLAIN}a\r\nsecond:" + hash + "\r\n")}
+		h.Routes[0].Profile = &route.Profile{BasicAuth: true}
+		host, rejections := decodeHost(h.Name, hostRecord(h).Data)
+		if (host.Routes[0].Refuse == 0) != allowed || (len(rejections) == 0) != allowed || strings.Contains(fmt.Sprint(rejections), hash) {
+			t.Errorf("%s: allowed should be %v; refusals: %v", hash, allowed, rejections)
+		}
+	}
+}
+
+// Without its bound, each of these holds the worker for seconds or hours.
+func TestNoRecordHoldsAWorker(t *testing.T) {
+	t.Parallel()
+	digest := site("digest.test")
+	digest.Routes[0].BasicAuth = &route.BasicAuth{Digest: true, Realm: "r", Users: route.Secret(strings.Repeat("x", 1<<20))}
+	template := site("template.test")
+	template.Routes[0].UpstreamHost = slices.Repeat(route.Template{{Variable: "args"}}, 20000)
+	patterns := func(name string, count int) *route.Host {
+		h := site(name)
+		for i := range count {
+			h.Routes = append(h.Routes, route.Route{Path: fmt.Sprintf("/(a|a)*(%d)?$", i), Match: route.Regex, Target: web})
+		}
+		return h
+	}
+	p := startProxy(t, digest, template, patterns("one.test", 1), patterns("many.test", 2000))
+
+	if status := statusOn(p.send("18080", "GET / HTTP/1.1\r\nHost: digest.test\r\nAuthorization: Digest username=\"u\"\r\n\r\n")); status != 401 {
+		t.Fatalf("a password file of one long line: got %d", status)
+	}
+	p.want(500, "http://template.test/?"+strings.Repeat("x", 7000))
+
+	// Each match stays within its own limit.
+	path := "/" + strings.Repeat("a", 14) + "!"
+	p.want(200, "http://one.test"+path)
+	p.want(200, "http://many.test/b")
+	p.want(500, "http://many.test"+path)
+}
+
+// Each has four million ways to fail: within PCRE's own limit, beyond ours.
+func TestNGINXGivesUpOnARegexThatBacktracks(t *testing.T) {
+	t.Parallel()
+	named := site("~^(a+)+$")
+	named.Server = &route.Server{Directives: []route.Directive{route.Line("return", "418")}}
+	p := startProxy(t, named, site("snippet.test",
+		route.Directive{Name: "if", Args: []string{"$uri", "~", value.Bounded("^/(a+)+$")}, IsBlock: true, Block: []route.Directive{route.Line("return", "418")}}))
+	p.want(418, "http://snippet.test/aaa")
+	p.want(418, "http://aaa/")
+	almost := strings.Repeat("a", 22) + "b"
+	p.want(500, "http://snippet.test/"+almost)
+	p.want(0, "http://"+almost+"/") // While it chooses a server, NGINX can only hang up.
+}

@@ -1,0 +1,341 @@
+package telemetry
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/big"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"pgregory.net/rapid"
+
+	"tidegate.dev/tidegate/internal/route"
+)
+
+var identity = Identity{Namespace: "edge", Class: "nginx", Pod: "proxy-1", Version: "v1.2.3"}
+
+func shop(paths ...string) *route.Host {
+	h := &route.Host{Name: "shop.example.com"}
+	for _, path := range paths {
+		h.Routes = append(h.Routes, route.Route{
+			Path: path, Source: route.Ref{Namespace: "team", Name: "shop"},
+			Target: &route.Target{Backend: "team/web" + path, Namespace: "team", Service: "web", Port: "80"},
+		})
+	}
+	return h
+}
+
+// line is a request that took 30 ms.
+func line(series any, status int, method string) []byte {
+	return fmt.Appendf(nil, "%v\t%d\t%s\t0.030\t85\t1200\t0.001\t0.020\t0.025", series, status, method)
+}
+
+// samples scrapes, and parses the text strictly.
+func samples(t testing.TB, handler http.Handler) model.Vector {
+	t.Helper()
+	response := httptest.NewRecorder()
+	handler.ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
+	return parse(t, response.Body)
+}
+
+func parse(t testing.TB, text io.Reader) model.Vector {
+	t.Helper()
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all model.Vector
+	for _, family := range families {
+		some, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, family)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, some...)
+	}
+	return all
+}
+
+// expect compares a family with lines of the given labels' values and the sample's.
+func expect(t *testing.T, m *Metrics, name, labels string, want ...string) {
+	t.Helper()
+	var got []string
+	for _, sample := range samples(t, m.Handler()) {
+		if string(sample.Metric[model.MetricNameLabel]) == prefix+name {
+			var words []string
+			for label := range strings.FieldsSeq(labels) {
+				words = append(words, string(sample.Metric[model.LabelName(label)]))
+			}
+			got = append(got, strings.Join(append(words, sample.Value.String()), "|"))
+		}
+	}
+	slices.Sort(got)
+	slices.Sort(want)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", name, diff)
+	}
+}
+
+func TestRequestsGetTheirRoutesLabels(t *testing.T) {
+	m := New(identity)
+	h := shop("/", "/\"a\\b\n")
+	h.Routes[0].Canary = &route.Canary{Target: route.Target{Namespace: "team", Service: "next", Port: "80"}}
+	ids := m.SetHost(h)
+	from, to, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		for _, l := range [][]byte{
+			line(ids[0], 200, "GET"), line(ids[0], 200, "GET"), line(fmt.Sprint(ids[0], "c"), 200, "GET"),
+			[]byte("torn\tline"), []byte(strings.Repeat("x", readSize) + string(line(ids[0], 200, "GET"))),
+			line(ids[1], 502, "POST"), line(ids[0], 405, "BREW"), line(ids[0], 405, "MOO"), line("", 400, "-"),
+		} {
+			_, _ = to.Write(append(l, '\n'))
+		}
+		_ = to.Close()
+	}()
+	m.ReadRequests(from)
+	expect(t, m, "requests", "controller_namespace controller_class controller_pod host path namespace ingress service canary method status",
+		"edge|nginx|proxy-1|shop.example.com|/|team|shop|web||GET|200|2",
+		"edge|nginx|proxy-1|shop.example.com|/|team|shop|web|team-next-80|GET|200|1",
+		"edge|nginx|proxy-1|shop.example.com|/|team|shop|web||invalid_method|405|2",
+		"edge|nginx|proxy-1|shop.example.com|/\"a\\b\n|team|shop|web||POST|502|1",
+		"edge|nginx|proxy-1|||||||invalid_method|400|1")
+}
+
+func TestTriesAddUpAndAbsentTimesAreNotObserved(t *testing.T) {
+	m := New(identity)
+	id := m.SetHost(shop("/"))[0]
+	m.count(fmt.Appendf(nil, "%d\t200\tGET\t5.260\t85\t900\t-, 0.002\t-, 0.200 : 0.010\t5.001, 0.249 : 0.010", id))
+	m.count(fmt.Appendf(nil, "%d\t308\tGET\t0.000\t85\t300\t-\t-\t-", id))
+	expect(t, m, "connect_duration_seconds_sum", "status", "200|0.002")
+	expect(t, m, "header_duration_seconds_sum", "status", "200|0.21")
+	expect(t, m, "response_duration_seconds_sum", "status", "200|5.26")
+	expect(t, m, "request_duration_seconds_count", "status", "200|1", "308|1")
+	expect(t, m, "response_size_sum", "status", "200|900", "308|300")
+}
+
+// client_golang, with ingress-nginx's buckets, is the model.
+func TestHistogramsAgreeWithPrometheusLibrary(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		registry := prometheus.NewRegistry()
+		peer := func(name string, buckets []float64) prometheus.Histogram {
+			h := prometheus.NewHistogram(prometheus.HistogramOpts{Name: prefix + name, Buckets: buckets})
+			registry.MustRegister(h)
+			return h
+		}
+		times := peer("request_duration_seconds", prometheus.DefBuckets)
+		sizes := peer("request_size", prometheus.LinearBuckets(10, 10, 10))
+		sent := peer("bytes_sent", prometheus.ExponentialBuckets(10, 10, 7))
+		m := New(identity)
+		values := rapid.OneOf(rapid.IntRange(0, 2e7), rapid.SampledFrom([]int{5, 10, 100, 101, 2500, 10000, 1e7}))
+		for _, n := range rapid.SliceOfN(values, 1, 30).Draw(r, "values") {
+			m.count(fmt.Appendf(nil, "\t200\tGET\t%.3f\t%d\t%d\t-\t-\t-", float64(n)/1000, n, n))
+			times.Observe(float64(n) / 1000)
+			sizes.Observe(float64(n))
+			sent.Observe(float64(n))
+		}
+		got := map[[2]model.LabelValue]float64{}
+		for _, s := range samples(t, m.Handler()) {
+			got[[2]model.LabelValue{s.Metric[model.MetricNameLabel], s.Metric["le"]}] = float64(s.Value)
+		}
+		for _, s := range samples(t, promhttp.HandlerFor(registry, promhttp.HandlerOpts{})) {
+			if value, ok := got[[2]model.LabelValue{s.Metric[model.MetricNameLabel], s.Metric["le"]}]; !ok || math.Abs(value-float64(s.Value)) > 1e-6 {
+				r.Errorf("got %v, want %v", value, s)
+			}
+		}
+	})
+}
+
+func TestSeriesFollowTheirRoutes(t *testing.T) {
+	m := New(identity)
+	first := m.SetHost(shop("/a", "/b", "/a"))
+	if first[0] != first[2] || first[0] == first[1] {
+		t.Fatalf("only equal labels must share a number: %v", first)
+	}
+	m.count(line(first[0], 200, "GET"))
+	m.count(line(first[1], 200, "GET"))
+
+	changed := shop("/c", "/a")
+	changed.Routes[1].Canary = &route.Canary{Target: route.Target{Service: "next"}}
+	if second := m.SetHost(changed); second[1] != first[0] || slices.Contains(first, second[0]) {
+		t.Fatalf("/a must keep its number and /c get a new one: %v, then %v", first, second)
+	}
+	m.count(line(fmt.Sprint(first[0], "c"), 200, "GET"))
+	m.count(line(first[1], 200, "GET")) // It was still in the pipe.
+	expect(t, m, "requests", "path canary", "/a||1", "/a|-next-|1", "||1")
+
+	m.SetHost(shop("/a"))
+	expect(t, m, "requests", "path canary", "/a||1", "||1")
+	m.DeleteHost("shop.example.com")
+	expect(t, m, "requests", "path", "|1")
+	if m.labelSets != 1 || len(m.series) != 0 {
+		t.Errorf("%d label sets and %d series are left", m.labelSets, len(m.series))
+	}
+}
+
+func TestRequestsBeyondTheCapAreStillCounted(t *testing.T) {
+	m := New(identity)
+	id := m.SetHost(shop("/"))[0]
+	crowd := shop()
+	crowd.Name = "crowd.example.com"
+	for i := range MaxLabelSets - 1 {
+		crowd.Routes = append(crowd.Routes, route.Route{Path: fmt.Sprint("/", i)})
+	}
+	for _, id := range m.SetHost(crowd) {
+		m.count(line(id, 200, "GET"))
+	}
+	for _, method := range []string{"GET", "POST", "PUT", "GET"} {
+		m.count(line(id, 200, method))
+	}
+	m.DeleteHost(crowd.Name)
+	m.count(line(id, 200, "PUT"))
+	expect(t, m, "requests", "host method status", "shop.example.com|GET|200|2", "_overflow||200|2", "shop.example.com|PUT|200|1")
+}
+
+func TestAFullCounterRestartsWithItsBuckets(t *testing.T) {
+	m := New(identity)
+	m.count(line("", 200, "GET"))
+	m.unrouted.cells[0].requests = math.MaxUint32
+	m.count(line("", 200, "GET"))
+	expect(t, m, "requests", "", "1")
+	expect(t, m, "request_size_count", "", "1")
+}
+
+func TestCountingAllocatesNothing(t *testing.T) {
+	m := New(identity)
+	l := line(m.SetHost(shop("/"))[0], 200, "OPTIONS")
+	if n := testing.AllocsPerRun(100, func() { m.count(l) }); n != 0 {
+		t.Errorf("%v allocations for each request", n)
+	}
+}
+
+func TestOrphans(t *testing.T) {
+	m := New(identity)
+	m.SetHost(shop("/a", "/b"))
+	m.SetBackend("team/web/a", &route.Backend{Endpoints: []route.Endpoint{{Address: "10.0.0.1"}}})
+	for _, step := range []struct {
+		backend               *route.Backend
+		noService, noEndpoint string
+	}{
+		{&route.Backend{Missing: true}, "1", "0"},
+		{&route.Backend{}, "0", "1"},
+		{&route.Backend{External: &route.Endpoint{Address: "example.com"}}, "0", "0"},
+		{nil, "0", "1"},
+	} {
+		m.SetBackend("team/web/b", step.backend)
+		expect(t, m, "orphan_ingress", "namespace ingress type", "team|shop|no-service|"+step.noService, "team|shop|no-endpoint|"+step.noEndpoint)
+	}
+	m.DeleteHost("shop.example.com")
+	expect(t, m, "orphan_ingress", "")
+}
+
+func TestCertificates(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(77), NotAfter: time.Unix(2_000_000_000, 0),
+		Subject: pkix.Name{CommonName: "Root", Organization: []string{"Example"}},
+	}
+	der, err := x509.CreateCertificate(nil, template, template, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	chain := func(der []byte) *route.Certificate {
+		text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+		return &route.Certificate{Chain: string(text), Source: route.Ref{Namespace: "team", Name: "shop-tls"}}
+	}
+	m, h := New(identity), shop("/")
+	h.TLS = &route.HostTLS{Certificate: "c"}
+	m.SetHost(h)
+	m.SetCertificate("c", chain(der))
+	m.SetCertificate("unused", chain(der))
+	expect(t, m, "ssl_expire_time_seconds", "namespace class host secret_name identifier", "edge|nginx|shop.example.com|shop-tls|-77|2000000000")
+	expect(t, m, "ssl_certificate_info", "namespace issuer_organization issuer_common_name serial_number public_key_algorithm", "team|Example|Root|77|Ed25519|1")
+	for _, gone := range []*route.Certificate{chain([]byte("broken")), nil} {
+		m.SetCertificate("c", chain(der))
+		m.SetCertificate("c", gone)
+		expect(t, m, "ssl_expire_time_seconds", "")
+	}
+}
+
+func TestReloads(t *testing.T) {
+	m := New(identity)
+	m.Reloaded(true, 42)
+	m.Reloaded(false, 43)
+	expect(t, m, "success", "controller_pod", "proxy-1|1")
+	expect(t, m, "errors", "", "1")
+	expect(t, m, "config_hash", "", "42")
+	expect(t, m, "config_last_reload_successful", "", "0")
+	expect(t, m, "build_info", "release", "v1.2.3|1")
+	m.Reloaded(true, 44)
+	expect(t, m, "config_last_reload_successful", "", "1")
+}
+
+func TestProcesses(t *testing.T) {
+	m := New(identity)
+	var silent error
+	m.Watch(func(context.Context) (route.Traffic, error) {
+		return route.Traffic{Accepted: 9, Handled: 8, Requests: 20, Active: 6, Reading: 1, Writing: 2, Waiting: 3}, silent
+	}, func() []int { return []int{os.Getpid(), math.MaxInt32} })
+	expect(t, m, "nginx_process_connections", "state", "active|6", "reading|1", "writing|2", "waiting|3")
+	expect(t, m, "nginx_process_connections_total", "state", "accepted|9", "handled|8")
+	expect(t, m, "nginx_process_requests_total", "controller_class", "nginx|20")
+	silent = errors.New("no answer")
+	expect(t, m, "nginx_process_connections", "")
+	expect(t, m, "nginx_process_num_procs", "", "1")
+}
+
+func BenchmarkCount(b *testing.B) {
+	m := New(identity)
+	l := line(m.SetHost(shop("/"))[0], 200, "GET")
+	for b.Loop() {
+		m.count(l)
+	}
+}
+
+// BenchmarkScrape has 5,000 hosts that all had a request. It reports the heap that they hold, and the size sent.
+func BenchmarkScrape(b *testing.B) {
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc) / (1 << 20)
+	}
+	before, m := heap(), New(identity)
+	for i := range 5000 {
+		h := shop("/")
+		h.Name, h.Routes[0].Source.Name = fmt.Sprintf("shop-%d.example.com", i), fmt.Sprint("shop-", i)
+		m.count(line(m.SetHost(h)[0], 200, "GET"))
+	}
+	held, handler := heap()-before, m.Handler()
+	request := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/metrics", nil)
+	request.Header.Set("Accept-Encoding", "gzip")
+	response := httptest.NewRecorder()
+	b.ReportAllocs()
+	for b.Loop() {
+		response.Body.Reset()
+		handler.ServeHTTP(response, request)
+		clear(response.Header())
+	}
+	b.ReportMetric(held, "MiB-held")
+	b.ReportMetric(float64(response.Body.Len())/(1<<20), "MiB-sent")
+}

@@ -1,0 +1,55 @@
+package annotation
+
+import (
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/table"
+)
+
+var accessRows = table.Group{Title: "Addresses and rate limits", Rows: []table.Row{
+	{Name: "allowlist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "All other clients get 403."},
+	{Name: "whitelist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "Its older name."},
+	{Name: "denylist-source-range", Format: table.CIDRs, Setting: "denylist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "These clients get 403, even if they are allowed."},
+	{Name: "satisfy", Format: table.OneOf("any", "all"), Default: "all", Doc: "With `any`, one of the address list, the password and `auth-url` is enough."},
+	{Name: "limit-rps", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Requests a second, for each client and pod."},
+	{Name: "limit-rpm", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Requests a minute."},
+	{Name: "limit-burst-multiplier", Format: table.AtLeast(1), Default: "5", Doc: "How many times the rate may arrive at once."},
+	{Name: "limit-connections", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Requests in progress, for each client and pod."},
+	{Name: "limit-allowlist", Format: table.CIDRs, Invalid: problem.Dropped, Doc: "Clients that have no limits."},
+	{Name: "limit-whitelist", Format: table.CIDRs, Invalid: problem.Dropped, Doc: "Its older name."},
+}}
+
+// olderNames maps a name to the one that wins over it.
+var olderNames = map[string]string{"whitelist-source-range": "allowlist-source-range", "limit-whitelist": "limit-allowlist"}
+
+// either gives whichever of two names is in force.
+func (r *reader) either(older string) string {
+	if r.Has(older) {
+		return older
+	}
+	return olderNames[older]
+}
+
+func (r *reader) access() {
+	allowlist := r.either("whitelist-source-range")
+	r.base.Allow, r.base.Deny = r.CIDRs(allowlist), r.CIDRs("denylist-source-range")
+	if !r.Has(allowlist) {
+		r.inherit("whitelist-source-range")
+	}
+	if !r.Has("denylist-source-range") {
+		r.inherit("denylist-source-range")
+	}
+	if r.base.Allow != nil || r.base.Deny != nil {
+		// Without these the lists would see the load balancer's address, which is often a private one that they admit.
+		r.inherit("use-forwarded-headers", "enable-real-ip", "use-proxy-protocol", "proxy-real-ip-cidr", "forwarded-for-header")
+	}
+	r.profile.SatisfyAny = r.String("satisfy") == "any"
+
+	limit := route.RateLimit{PerSecond: max(r.Int("limit-rps"), 0), PerMinute: max(r.Int("limit-rpm"), 0)}
+	// NGINX counts connections in 16 bits.
+	r.profile.MaxConnections = min(max(r.Int("limit-connections"), 0), 65535)
+	if limit.PerSecond+limit.PerMinute+r.profile.MaxConnections > 0 {
+		limit.BurstFactor, limit.Exempt = r.Int("limit-burst-multiplier"), r.CIDRs(r.either("limit-whitelist"))
+		r.base.RateLimit = &limit
+	}
+}

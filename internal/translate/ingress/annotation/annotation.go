@@ -1,0 +1,185 @@
+// Package annotation owns the table of ingress-nginx's annotations, and reads an Ingress's into a Config. Each feature
+// has a file, with its rows and the function that applies them.
+package annotation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/settings"
+	"tidegate.dev/tidegate/internal/translate/snippet"
+	"tidegate.dev/tidegate/internal/translate/table"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// Prefix starts the key of every annotation in the table.
+const Prefix = "nginx.ingress.kubernetes.io/"
+
+// Table has every annotation.
+var Table = table.New("metadata.annotations["+Prefix+"%s]",
+	rewriteRows, redirectRows, backendRows, balanceRows, canaryRows, proxyRows, responseRows, corsRows, accessRows,
+	basicAuthRows, externalAuthRows, clientCertificateRows, backendTLSRows, hostRows, mirrorRows, observationRows,
+	modSecurityRows, snippetRows)
+
+// features run in this order. Snippets come first, since others may use their variables.
+var features = []func(*reader){
+	(*reader).snippets, (*reader).rewrite, (*reader).redirect, (*reader).backend, (*reader).balance, (*reader).canary,
+	(*reader).proxy, (*reader).response, (*reader).cors, (*reader).access, (*reader).basicAuth, (*reader).externalAuth,
+	(*reader).clientCertificate, (*reader).backendTLS, (*reader).host, (*reader).mirror, (*reader).observation,
+	(*reader).modSecurity, (*reader).nameGuards, (*reader).snippetAsData,
+}
+
+// Objects finds what annotations refer to. Each method returns nil for an absent object.
+type Objects interface {
+	Secret(namespace, name string) *corev1.Secret
+	ConfigMap(namespace, name string) *corev1.ConfigMap
+}
+
+// Fleet is what a fleet's settings mean for its Ingresses.
+type Fleet struct {
+	// Location and Timeouts are the annotations' defaults, for route.Settings.
+	Location []route.Directive
+	Timeouts route.Timeouts
+
+	config        *settings.Config
+	assumePresent bool
+	auth          *externalAuth
+	// allow and deny name the guards that are the fleet's address lists.
+	allow, deny string
+	// plain serves all Ingresses that have no annotation, which saves memory where there are many.
+	plain *Config
+}
+
+// NewFleet reads the settings that concern annotations, and adds its problems to config's. With assumePresent, an
+// absent Secret or ConfigMap is no problem.
+func NewFleet(config *settings.Config, assumePresent bool) *Fleet {
+	f := &Fleet{config: config, assumePresent: assumePresent, Timeouts: timeouts(config.Values)}
+	f.Location = proxyDirectives(config.Values, config.Scope, config.Bool("retry-non-idempotent"))
+	f.allow, f.deny = route.Digest("allow", config.CIDRs("whitelist-source-range")), route.Digest("deny", config.CIDRs("denylist-source-range"))
+	if !config.Has("global-auth-url") {
+		config.Lacks("global-auth-url", "global-auth-signin", "global-auth-response-headers", "global-auth-snippet")
+	} else {
+		f.auth = readExternalAuth(config.Values, "global-", config.Scope)
+		f.auth.profile.Verify = verifyAuth(config.Values, "global-auth-url", config.Values)
+		own := checked(config.Values, "global-auth-snippet", parsed(config.Values, "global-auth-snippet"), config.Scope, snippet.Location)
+		f.auth.profile.Directives = append(snippet.LineBreakGuard(own), own...)
+	}
+	f.plain, _ = f.read(object.Ref{}, nil, nil, nil)
+	return f
+}
+
+// Read reads an Ingress's annotations.
+func (f *Fleet) Read(ingress object.Ref, annotations map[string]string, objects Objects) (*Config, []problem.Problem) {
+	given, strays := map[string]string{}, map[string]string{}
+	for key, text := range annotations {
+		if name, ok := strings.CutPrefix(key, Prefix); ok {
+			given[name] = text
+		} else if isMisspelt(key) || foreignGuard(key) != nil {
+			strays[key] = text
+		}
+	}
+	if len(given)+len(strays) == 0 && !f.plain.Refused {
+		return f.plain, nil
+	}
+	return f.read(ingress, given, strays, objects)
+}
+
+// reader is one Ingress while its features are applied.
+type reader struct {
+	*table.Values
+	*Config
+	fleet   *Fleet
+	ingress object.Ref
+	objects Objects
+	scope   snippet.Scope
+	// authSnippet waits for the external auth that it belongs to.
+	authSnippet []route.Directive
+	// barred are the annotations that the fleet does not let it have.
+	barred map[string]bool
+}
+
+// read takes the Ingress's annotations without their prefix, and strays with theirs.
+func (f *Fleet) read(ingress object.Ref, given, strays map[string]string, objects Objects) (*Config, []problem.Problem) {
+	var overruled []string
+	for older, newer := range olderNames {
+		if strings.TrimSpace(given[older]) != "" && strings.TrimSpace(given[newer]) != "" {
+			overruled = append(overruled, older)
+			delete(given, older)
+		}
+	}
+	r := &reader{
+		Values: Table.Read(ingress, given, f.config.Values), Config: &Config{fleet: f},
+		fleet: f, ingress: ingress, objects: objects, barred: map[string]bool{},
+		scope: snippet.Scope{Variables: f.config.Scope.Variables, AllowLocal: f.config.Scope.AllowLocal},
+	}
+	for _, older := range overruled {
+		r.Report(older, problem.NoEffect, problem.Same, "it is ignored, since "+olderNames[older]+" wins", "remove it")
+	}
+	for _, key := range slices.Sorted(maps.Keys(strays)) {
+		r.stray(key, strays[key])
+	}
+	r.admit(given)
+	if key := f.config.Closer; key != "" {
+		r.refuseFor(key)
+	}
+	for _, feature := range features {
+		feature(r)
+	}
+	r.Dropped, r.Refused = r.hasEffect(problem.Dropped), r.hasEffect(problem.Refused)
+	return r.Config, r.Problems
+}
+
+func (r *reader) hasEffect(effect problem.Effect) bool {
+	return slices.ContainsFunc(r.Problems, func(p problem.Problem) bool { return p.Effect == effect })
+}
+
+// admit applies the fleet's risk level and its list of blocked words, and keeps its variables its own.
+func (r *reader) admit(given map[string]string) {
+	level := r.fleet.config.String("annotations-risk-level")
+	most := table.Risk(slices.IndexFunc(table.Risks, func(name string) bool { return strings.EqualFold(name, level) }))
+	words := r.fleet.config.List("annotation-value-word-blocklist")
+	bar := func(name, reason, fix string) {
+		if r.barred[name] = true; Table.Row(name) != nil {
+			r.Forget(name)
+		}
+		r.Report(name, problem.NotAllowed, problem.Dropped, reason+", so the Ingress is not served", fix)
+	}
+	for name, text := range given {
+		if row := Table.Row(name); row != nil && row.Risk > most {
+			fix := "remove it, or have the fleet set annotations-risk-level to " + table.Risks[row.Risk]
+			if row.Risk == table.Critical {
+				fix += ` and allow-snippet-annotations to "true"`
+			}
+			bar(name, "its risk is above the fleet's level", fix)
+		}
+		if invalid := value.CheckGroups(text, r.scope.Variables); invalid != nil {
+			bar(name, invalid.Reason, invalid.Fix)
+		}
+		if at := slices.IndexFunc(words, func(word string) bool { return strings.Contains(text, word) }); at >= 0 {
+			bar(name, fmt.Sprintf("it holds %q, which the fleet blocks", words[at]), "remove the word, or have it taken from annotation-value-word-blocklist")
+		}
+	}
+}
+
+// inherit refuses traffic if one of the fleet's security settings is broken.
+func (r *reader) inherit(keys ...string) {
+	for _, key := range keys {
+		if config := r.fleet.config; config.Rejected(key) && (config.AsksGuard(key) || settings.Table.Row(key).Guard == nil) {
+			r.refuseFor(key)
+		}
+	}
+}
+
+func (r *reader) refuseFor(key string) {
+	r.Problems = append(r.Problems, problem.Problem{
+		Object: r.ingress, Field: "spec.ingressClassName", Cause: problem.InvalidValue, Effect: problem.Refused, Other: r.fleet.config.Object(),
+		Reason: "the fleet's " + key + " is broken, so requests are refused", Fix: "have the fleet's owner correct it",
+	})
+}

@@ -1,0 +1,52 @@
+package annotation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/table"
+)
+
+var basicAuthRows = table.Group{Title: "Passwords", Rows: []table.Row{
+	{Name: "auth-type", Format: table.OneOf("basic", "digest"), Invalid: problem.Dropped, Guard: table.Asks, Doc: "Asks for a password."},
+	{Name: "auth-secret", Format: table.Reference.Named("name or namespace/name"), Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Guard: table.Asks, Doc: "The Secret with the users."},
+	{Name: "auth-secret-type", Format: table.OneOf("auth-file", "auth-map"), Default: "auth-file", Invalid: problem.Dropped, Needs: "auth-type",
+		Doc: "An htpasswd or htdigest file under the key `auth`, or a key for each user."},
+	{Name: "auth-realm", Format: word, Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Doc: "What the browser shows."},
+}}
+
+func (r *reader) basicAuth() {
+	if !r.Has("auth-type") {
+		// A chart that turns passwords off leaves its realm behind, beside an empty type.
+		if r.Lacks("auth-type", "auth-secret"); !r.IsEmpty("auth-type") {
+			r.Lacks("auth-type", "auth-realm")
+		}
+		return
+	}
+	if !r.Has("auth-secret") {
+		r.Lacks("auth-secret", "auth-type")
+		return
+	}
+	data, found := r.secret("auth-secret", false)
+	users, ok := data["auth"]
+	if r.String("auth-secret-type") == "auth-map" {
+		users = nil
+		for _, name := range slices.Sorted(maps.Keys(data)) {
+			users = fmt.Appendf(users, "%s:%s\n", name, strings.TrimSpace(string(data[name])))
+		}
+	} else if found && !ok {
+		r.Refuse("auth-secret", problem.UnusableObject, `the Secret has no key "auth"`, "put the htpasswd file under that key, or set auth-secret-type to auth-map")
+	}
+	r.base.BasicAuth = &route.BasicAuth{Realm: r.String("auth-realm"), Users: route.Secret(users), Digest: r.String("auth-type") == "digest"}
+	r.profile.BasicAuth = !r.base.BasicAuth.Digest
+	if err := route.CheckPasswords(r.base.BasicAuth.Users); err != nil && r.profile.BasicAuth {
+		r.Refuse("auth-secret", problem.OverLimit, err.Error(), "make it again with `htpasswd -B -C 10`")
+	}
+	if r.base.BasicAuth.Realm == "off" {
+		r.Refuse("auth-realm", problem.InvalidValue, `NGINX takes the realm "off" to mean no password`, "choose another realm, or remove auth-type")
+	}
+}

@@ -1,0 +1,28 @@
+package annotation
+
+import (
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/table"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+var mirrorRows = table.Group{Title: "Mirroring", Rows: []table.Row{
+	{Name: "mirror-target", Format: serverName.Named("URL with variables"), Risk: table.High, Doc: "Gets a copy of each request; end it in `$request_uri` to keep the path."},
+	{Name: "mirror-host", Format: serverName, Risk: table.High, Needs: "mirror-target", Doc: "The copy's Host; by default the URL's."},
+	{Name: "mirror-request-body", Format: table.OnOff, Default: "on", Needs: "mirror-target", Doc: "Copies the body too."},
+}}
+
+func (r *reader) mirror() {
+	if !r.Has("mirror-target") {
+		return
+	}
+	if invalid := value.CheckTarget(r.String("mirror-target"), r.scope.AllowLocal); invalid != nil {
+		r.Report("mirror-target", problem.NotAllowed, problem.Unsupported, invalid.Reason+", so nothing is mirrored", invalid.Fix)
+		return
+	}
+	if url := r.Template("mirror-target", r.scope.Variables); url != nil {
+		r.base.Mirror = &route.Mirror{URL: url, Host: r.Template("mirror-host", r.scope.Variables)}
+		r.profile.Mirror = &route.MirrorProfile{WithoutBody: !r.Bool("mirror-request-body")}
+	}
+}

@@ -1,0 +1,29 @@
+package annotation
+
+import (
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/table"
+)
+
+var observationRows = table.Group{Title: "Logs and tracing", Rows: []table.Row{
+	{Name: "enable-access-log", Format: table.Bool, Default: "true", Doc: "Logs the Ingress's requests."},
+	{Name: "enable-rewrite-log", Format: table.Bool, Default: "false", Doc: "Logs rewrites in the error log, at the level notice."},
+	{Name: "enable-opentelemetry", Format: table.Bool, Setting: "enable-opentelemetry", Doc: "Traces the Ingress's requests."},
+	{Name: "opentelemetry-operation-name", Format: table.Chars("text", "-_ ").OrAsBefore(table.Text), Setting: "opentelemetry-operation-name", Risk: table.Medium,
+		Invalid: problem.Dropped, Doc: "The spans' name; by default the method and the rule's path."},
+	{Name: "opentelemetry-trust-incoming-span", Format: table.Bool, Setting: "opentelemetry-trust-incoming-span", Doc: "Continues the client's trace."},
+}}
+
+func (r *reader) observation() {
+	r.base.NoAccessLog = !r.Bool("enable-access-log")
+	if r.logsRewrites = r.Bool("enable-rewrite-log"); r.logsRewrites {
+		r.profile.Directives = append(r.profile.Directives, route.Line("rewrite_log", "on"))
+	}
+	if r.Bool("enable-opentelemetry") {
+		r.base.Trace = &route.Trace{
+			Operation:      r.Template("opentelemetry-operation-name", r.scope.Variables),
+			IgnoreIncoming: !r.Bool("opentelemetry-trust-incoming-span"),
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package annotation
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/table"
+)
+
+var redirectRows = table.Group{Title: "Redirects", Rows: []table.Row{
+	{Name: "ssl-redirect", Format: table.Bool, Setting: "ssl-redirect", Doc: "Sends HTTP to HTTPS if the host has TLS."},
+	{Name: "force-ssl-redirect", Format: table.Bool, Setting: "force-ssl-redirect", Risk: table.Medium, Doc: "Does so without TLS too."},
+	{Name: "preserve-trailing-slash", Format: table.Bool, Setting: "preserve-trailing-slash", Risk: table.Medium, Doc: "Keeps a final slash in that redirect."},
+	{Name: "use-port-in-redirects", Format: table.Bool, Setting: "use-port-in-redirects", Doc: "Names the port in that redirect."},
+	{Name: "from-to-www-redirect", Format: table.Bool, Default: "false", Invalid: problem.Dropped,
+		Doc: "Sends the host's other spelling, with or without `www.`, to the host, if that name has no rule."},
+	{Name: "permanent-redirect", Format: literalURL.OrAsBefore(anyURL), Risk: table.Medium, Invalid: problem.Dropped, Doc: "Answers with a redirect to this URL."},
+	{Name: "permanent-redirect-code", Format: table.Int, Default: "301", Invalid: problem.Dropped, Doc: "Its status, from 300 to 308."},
+	{Name: "temporal-redirect", Format: literalURL.OrAsBefore(anyURL), Risk: table.Medium, Invalid: problem.Dropped, Doc: "The same, and wins over `permanent-redirect`."},
+	{Name: "temporal-redirect-code", Format: table.Int, Default: "302", Invalid: problem.Dropped, Needs: "temporal-redirect", Doc: "Its status, from 300 to 307."},
+	{Name: "relative-redirects", Format: table.Bool, Setting: "relative-redirects", Invalid: problem.Dropped, Doc: "Leaves scheme and host out of a redirect to a path."},
+}}
+
+func (r *reader) redirect() {
+	r.base.RelativeRedirects = r.Bool("relative-redirects")
+	if r.base.RelativeRedirects && (r.profile.Snippet != nil || r.nested != nil || r.fleet.config.Has("location-snippet")) {
+		r.profile.Directives = append(r.profile.Directives, route.Line("absolute_redirect", "off"))
+	}
+	if force := r.Bool("force-ssl-redirect"); force || r.Bool("ssl-redirect") {
+		r.base.HTTPS = route.HTTPSRedirect{
+			When: route.HTTPSIfTLS, KeepSlash: r.Bool("preserve-trailing-slash"), WithPort: r.Bool("use-port-in-redirects"),
+		}
+		if force {
+			r.base.HTTPS.When = route.HTTPSAlways
+		}
+	}
+	switch {
+	case r.Has("temporal-redirect") && !strings.HasPrefix(strings.ToLower(r.String("temporal-redirect")), "http"):
+		r.Report("temporal-redirect", problem.InvalidValue, problem.Same,
+			"it is not an http or https URL, so the Ingress's redirects are ignored", "write a whole URL")
+		return
+	case r.Has("temporal-redirect"):
+		r.redirectTo("temporal-redirect", http.StatusFound, http.StatusTemporaryRedirect)
+	case r.Has("permanent-redirect"):
+		r.redirectTo("permanent-redirect", http.StatusMovedPermanently, http.StatusPermanentRedirect)
+	}
+	r.Host.WWW = r.Bool("from-to-www-redirect")
+}
+
+func (r *reader) redirectTo(name string, usual, highest int) {
+	code := r.Int(name + "-code")
+	if code < http.StatusMultipleChoices || code > highest {
+		r.Report(name+"-code", problem.InvalidValue, problem.Same,
+			fmt.Sprintf("%d is out of range, so %d is sent", code, usual), fmt.Sprintf("write a status from 300 to %d", highest))
+		code = usual
+	}
+	r.base.Redirect = &route.Redirect{Code: code, URL: r.Template(name, r.scope.Variables)}
+}

@@ -1,0 +1,135 @@
+package annotation
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/snippet"
+	"tidegate.dev/tidegate/internal/translate/table"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// The first three rows stand in the order in which their snippets run.
+var snippetRows = table.Group{Title: "Snippets", Rows: []table.Row{
+	{Name: "server-snippet", Format: table.Snippet, Risk: table.Critical, Guard: snippet.MayDeny, Doc: "Directives for the whole host, `location` among them."},
+	{Name: "configuration-snippet", Format: table.Snippet, Risk: table.Critical, Guard: snippet.MayDeny, Doc: "Directives for the Ingress's paths."},
+	{Name: "auth-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "auth-url", Guard: table.Asks, Doc: "Directives for the request to `auth-url`."},
+	{Name: "stream-snippet", Risk: table.Critical, Inert: problem.Unsupported,
+		Doc: "it would let an Ingress open ports of the whole fleet; use the fleet's tcpServices and udpServices"},
+}}
+
+// acts reports whether a snippet is given and the fleet allows snippets.
+func (r *reader) acts(name string) bool {
+	allowed := r.fleet.config.Bool("allow-snippet-annotations")
+	const fix = `remove it, or have the fleet set allow-snippet-annotations to "true"`
+	switch {
+	case !r.Has(name) || allowed:
+	case r.AsksGuard(name):
+		r.Refuse(name, problem.NotAllowed, "it may guard, and the fleet allows no snippets", fix)
+	default:
+		r.Report(name, problem.NotAllowed, problem.Same, "it is ignored, since the fleet allows no snippets", fix)
+	}
+	return r.Has(name) && allowed
+}
+
+func (r *reader) snippets() {
+	r.Host.Denials = snippet.Denials(r.Meant("server-snippet"))
+	server, path, auth := r.tree("server-snippet"), r.tree("configuration-snippet"), r.tree("auth-snippet")
+	nested, path, invalid := snippet.Unnest(path)
+	if invalid != nil {
+		r.Refuse("configuration-snippet", problem.SnippetRefused, invalid.Reason, invalid.Fix)
+	}
+	if path != nil {
+		path = append(r.authVariables(), path...)
+	}
+	if all := slices.Concat(server, nested, path, auth); len(all) > 0 {
+		r.scope.Variables = r.scope.Variables.Clone()
+		snippet.Define(r.scope.Variables, all)
+	}
+	server = checked(r.Values, "server-snippet", server, r.scope, snippet.Server)
+	r.nested = checked(r.Values, "configuration-snippet", nested, r.scope, snippet.Location)
+	r.profile.Snippet = checked(r.Values, "configuration-snippet", path, r.scope, snippet.Location)
+	auth = checked(r.Values, "auth-snippet", auth, r.scope, snippet.Location)
+
+	// The three share their variables. The finding goes to the one that tips them over.
+	var all []route.Directive
+	for i, directives := range [][]route.Directive{server, slices.Concat(r.nested, r.profile.Snippet), auth} {
+		all = append(all, directives...)
+		if invalid := snippet.CheckGrowth(all); invalid != nil {
+			r.Refuse(snippetRows.Rows[i].Name, problem.OverLimit, invalid.Reason, invalid.Fix)
+			return
+		}
+	}
+	r.Host.Snippet = append(snippet.LineBreakGuard(server), server...)
+	r.authSnippet = append(snippet.LineBreakGuard(auth), auth...)
+
+	replaced, repeated := snippet.Collisions(r.profile.Snippet)
+	if replaced != nil {
+		r.Report("configuration-snippet", problem.Conflict, problem.Differs,
+			"it replaces the proxy's own "+strings.Join(replaced, ", ")+", where ingress-nginx sends both values", "remove the line if the proxy's value will do")
+	}
+	if repeated != nil {
+		r.Report("configuration-snippet", problem.Conflict, problem.Same,
+			"the backend gets the proxy's own "+strings.Join(repeated, ", ")+" as well, and gets it first", "remove the line if the proxy's value will do")
+	}
+}
+
+// tree is nil for a snippet that does not act.
+func (r *reader) tree(name string) []route.Directive {
+	if !r.acts(name) {
+		return nil
+	}
+	directives, found := snippet.WithoutResolver(parsed(r.Values, name))
+	if found {
+		r.Report(name, problem.NoEffect, problem.Same, "its resolver is ignored, since every name goes to the pod's own DNS", "remove the directive")
+	}
+	return directives
+}
+
+// authVariables sets those of ingress-nginx's variables for the auth service's answer that the path's snippet reads.
+func (r *reader) authVariables() (directives []route.Directive) {
+	read := value.Reference.FindAllString(strings.NewReplacer("{", "", "}", " ").Replace(strings.ToLower(r.String("configuration-snippet"))), -1)
+	offer := func(variable, header string) {
+		if slices.Contains(read, variable) {
+			directives = append(directives, route.Line("auth_request_set", variable, "$upstream_http_"+strings.ReplaceAll(header, "-", "_")))
+		}
+	}
+	offer("$auth_cookie", "set-cookie")
+	for i, header := range r.List("auth-response-headers") {
+		offer("$authheader"+strconv.Itoa(i), header)
+	}
+	return directives
+}
+
+// snippetAsData spares a reload where it can.
+func (r *reader) snippetAsData() {
+	// As directives, these two change the request before the auth service sees it, and as data after.
+	early := snippet.Has(r.profile.Snippet, "more_set_input_headers") || snippet.Has(r.profile.Snippet, "more_clear_input_headers")
+	if r.profile.Snippet != nil && (!early || r.base.ExternalAuth == nil && r.base.BasicAuth == nil) {
+		r.headers = snippet.AsHeaders(r.profile.Snippet, r.scope.Variables)
+	}
+}
+
+// parsed and checked refuse traffic for a snippet that cannot be applied, since it may have been there to guard it.
+func parsed(v *table.Values, name string) []route.Directive {
+	directives, invalid := snippet.Parse(v.String(name))
+	if invalid != nil {
+		v.Refuse(name, problem.SnippetRefused, invalid.Reason, invalid.Fix)
+	}
+	return directives
+}
+
+func checked(v *table.Values, name string, directives []route.Directive, scope snippet.Scope, context snippet.Context) []route.Directive {
+	allowed, _, invalid := scope.Check(directives, context)
+	if invalid != nil {
+		v.Refuse(name, problem.SnippetRefused, invalid.Reason, invalid.Fix)
+	}
+	if variable := snippet.Splittable(allowed); variable != "" {
+		v.Report(name, problem.InvalidValue, problem.Same,
+			"it puts "+variable+" into a header, and a client can put a line break into that", "use $request_uri, or another variable that is not decoded")
+	}
+	return allowed
+}

@@ -1,0 +1,98 @@
+package ingress
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// maxLead keeps the beginning of a path that is too long from being too long itself.
+const maxLead = 256
+
+// isMeantAsRegex reports whether a path on a regex host has a claim to all that its regex takes. A plain path has a claim
+// only to itself, whatever its Ingress says of other paths.
+func (b *hostBuilder) isMeantAsRegex(l *location) bool {
+	return looksLikeRegex(l.text) && (l.in.isRegex(l.text) || b.guards(l) != nil && checkRegex(l.text) == nil)
+}
+
+// fence closes what guarded paths were meant to take and do not: because a regex is invalid, or is matched as text.
+func (b *hostBuilder) fence(locations []*location, regex bool) {
+	add := func(text string, exact, usable bool, guards route.Guards) {
+		fence := route.Fence{Pattern: "^" + value.Portable(text), Guards: guards, Length: len(text)}
+		if !usable {
+			lead := route.Lead("/" + strings.TrimPrefix(text, "/"))
+			fence.Pattern = "^" + regexp.QuoteMeta(lead[:min(len(lead), maxLead)])
+		}
+		if exact || looksLikeRegex(text) {
+			fence.Length++ // As a regex it could have come before a prefix of its own length.
+		}
+		b.Value.Fences = append(b.Value.Fences, fence)
+	}
+	for _, in := range b.mains {
+		for _, r := range in.rules {
+			for _, text := range r.unusable {
+				if guards := in.config.GuardsAt(text); r.host == b.name && guards != nil {
+					add(text, false, false, guards)
+				}
+			}
+		}
+	}
+	doubt := slices.ContainsFunc(b.mains, func(in *Ingress) bool { return in.config.MaybeRegex })
+	for _, l := range locations {
+		guards := b.guards(l)
+		if guards == nil || l.text == "/" && !l.exact || !doubt && !looksLikeRegex(l.text) || !slices.ContainsFunc(locations, func(other *location) bool {
+			return len(other.text) <= len(l.text) && (other.service != "" || b.spec.DefaultBackendService != nil) && !b.guards(other).Cover(guards)
+		}) {
+			continue
+		}
+		if usable := checkRegex(l.text) == nil; !regex || !usable && !l.in.isRegex(l.text) {
+			add(l.text, l.exact, usable, guards)
+			b.report(l.in, l.field("path"), problem.InvalidValue, problem.Differs,
+				"this guarded path seems meant as a regex, and is matched as text, so what else the regex would take answers 404",
+				`set use-regex to "true", or write a plain path`)
+		}
+	}
+}
+
+// reportNarrowed tells of each plain path on a regex host that ingress-nginx would let take requests from a guarded one.
+func (b *hostBuilder) reportNarrowed(locations []*location) {
+	leads := make([]string, len(locations))
+	for i, l := range locations {
+		leads[i] = route.Lead(l.text)
+	}
+	for i, l := range locations {
+		if l.in != nil && !l.isClosed() && b.isMeantAsRegex(l) {
+			b.reportOutranked(locations[i:], leads[i:])
+			continue
+		}
+		if l.in == nil || l.isClosed() || !l.exact && strings.HasSuffix(l.text, "/") {
+			continue
+		}
+		for j, other := range locations[i+1:] {
+			if lead := leads[i+1+j]; (strings.HasPrefix(leads[i], lead) || strings.HasPrefix(lead, leads[i])) && !b.guards(l).Cover(b.guards(other)) {
+				b.report(l.in, l.field("path"), problem.Conflict, problem.Differs,
+					fmt.Sprintf("on ingress-nginx this host's paths are all regexes, and this one also takes longer paths from the guarded %s; here it does not", value.Quote(other.text)),
+					"if it should, write it as a regex, with use-regex")
+				break
+			}
+		}
+	}
+}
+
+// reportOutranked tells a regex, the first of locations, of a guarded path that spells out more and comes after it.
+func (b *hostBuilder) reportOutranked(locations []*location, leads []string) {
+	l := locations[0]
+	for i, other := range locations {
+		if len(leads[i]) > len(leads[0]) && strings.HasPrefix(leads[i], leads[0]) && !b.guards(l).Cover(b.guards(other)) {
+			b.report(l.in, l.field("path"), problem.Conflict, problem.Differs,
+				fmt.Sprintf("on ingress-nginx this regex is tried before the guarded %s, and may take its requests; here it takes none", value.Quote(other.text)),
+				"if it should, begin it with that path")
+			return
+		}
+	}
+}

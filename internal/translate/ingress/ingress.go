@@ -1,0 +1,327 @@
+package ingress
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/maphash"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// The limits that keep one tenant from filling a fleet.
+const (
+	// MaxPaths is for one host. A host is one record, which each change to it sends again.
+	MaxPaths = 2000
+	// MaxProfiles is for one namespace, and counts its hosts that need a server too. Each one lengthens a reload.
+	MaxProfiles = 1000
+	// MaxBytes is for the routes of one Ingress. Each repeats what its annotations give, under each alias again.
+	MaxBytes = 16 << 20
+)
+
+// Ingress is an Ingress, read against its fleet's settings.
+type Ingress struct {
+	Object object.Ref
+	// Names are the hosts of its rules and the further names that it asks for.
+	Names []string
+	// Profiles tell apart the profiles and servers that it needs.
+	Profiles []uint64
+	// OverLimit is for the caller to set, when Profiles do not fit in its namespace's MaxProfiles.
+	OverLimit bool
+
+	problems []problem.Problem
+	created  time.Time
+	config   *annotation.Config
+	rules    []rule
+	tls      []networkingv1.IngressTLS
+	// fallback is spec.defaultBackend, or nil.
+	fallback *path
+	// catchAll says that it has a fallback and no rule.
+	catchAll bool
+	// tooLarge says that its routes are past MaxBytes, and serverTooLarge that what it asks of its hosts is, by itself.
+	tooLarge, serverTooLarge bool
+}
+
+// dropped reports whether the Ingress only keeps its place.
+func (in *Ingress) dropped() bool { return in.config.Dropped || in.tooLarge }
+
+// mayHaveServer is false if a limit keeps the Ingress's host-wide directives out of NGINX.
+func (in *Ingress) mayHaveServer() bool { return !in.OverLimit && !in.serverTooLarge }
+
+type rule struct {
+	host   string
+	number int
+	paths  []path
+	// unusable are the texts of those that cannot be matched.
+	unusable []string
+}
+
+// path is one path of a rule, or with a rule of -1 a default backend.
+type path struct {
+	text          string
+	service, port string
+	exact         bool
+	// closed says that it only keeps its place.
+	closed      bool
+	rule, index int32
+}
+
+func (p *path) field(last string) string {
+	if p.rule < 0 {
+		return "spec.defaultBackend"
+	}
+	return fmt.Sprintf("spec.rules[%d].http.paths[%d].%s", p.rule, p.index, last)
+}
+
+// Older orders Ingresses as ingress-nginx does: the oldest first, and on a tie the greater namespace/name. One that
+// has not been created yet is the youngest.
+func Older(a, b *Ingress) int {
+	if a.created.IsZero() != b.created.IsZero() {
+		return b.created.Compare(a.created)
+	}
+	if order := a.created.Compare(b.created); order != 0 {
+		return order
+	}
+	return cmp.Compare(b.Object.Namespace+"/"+b.Object.Name, a.Object.Namespace+"/"+a.Object.Name)
+}
+
+// Problems are those that the Ingress has by itself, whatever else is on its hosts.
+func (in *Ingress) Problems() []problem.Problem {
+	problems := slices.Clone(in.problems)
+	if in.OverLimit {
+		problems = append(problems, in.problem("metadata.annotations", problem.OverLimit, problem.Refused,
+			fmt.Sprintf("older Ingresses of its namespace use all %d profiles, so requests are refused", MaxProfiles),
+			"give more Ingresses the same snippets, buffers and body sizes"))
+	}
+	return problems
+}
+
+func (in *Ingress) problem(field string, cause problem.Cause, effect problem.Effect, reason, fix string) problem.Problem {
+	return problem.Problem{Object: in.Object, Field: field, Cause: cause, Effect: effect, Reason: reason, Fix: fix}
+}
+
+func (in *Ingress) report(field string, cause problem.Cause, effect problem.Effect, reason, fix string) {
+	in.problems = append(in.problems, in.problem(field, cause, effect, reason, fix))
+}
+
+func (in *Ingress) source() route.Ref {
+	return route.Ref{Kind: object.Ingress, Namespace: in.Object.Namespace, Name: in.Object.Name}
+}
+
+var hostName = regexp.MustCompile(`^(\*\.)?[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
+
+// Parse reads an Ingress. The result shares its strings and its spec.tls.
+func (f *Fleet) Parse(obj *networkingv1.Ingress, objects annotation.Objects) *Ingress {
+	in := &Ingress{
+		Object:  object.Ref{Kind: object.Ingress, Namespace: obj.Namespace, Name: obj.Name},
+		created: obj.CreationTimestamp.Time, tls: obj.Spec.TLS,
+	}
+	in.config, in.problems = f.annotations.Read(in.Object, obj.Annotations, objects)
+	f.checkKeyVault(in, obj, objects)
+	if backend := obj.Spec.DefaultBackend; backend != nil {
+		if fallback := (path{text: "/", rule: -1}); in.readBackend(&fallback, backend) {
+			in.fallback = &fallback
+		}
+	}
+	if in.catchAll = in.fallback != nil && len(obj.Spec.Rules) == 0; in.catchAll {
+		in.rules = []rule{{host: route.AnyHost}}
+	}
+	for i, given := range obj.Spec.Rules {
+		host, field := cmp.Or(strings.ToLower(given.Host), route.AnyHost), fmt.Sprintf("spec.rules[%d].host", i)
+		switch {
+		case given.Host != "" && (len(host) > 253 || !hostName.MatchString(host)):
+			in.report(field, problem.InvalidValue, problem.Refused, value.Quote(given.Host)+" is not a host name, so its rule is set aside", "write a DNS name, with no port")
+		case !f.bindings.Allow(obj.Namespace, host):
+			in.problems = append(in.problems, in.bound(field, host))
+		default:
+			in.rules = append(in.rules, f.readRule(in, host, i, given.HTTP))
+		}
+	}
+	if in.measure(); in.tooLarge {
+		in.report("spec.rules", problem.OverLimit, problem.Dropped, "its routes would take more than 16 MiB, so the Ingress is not served",
+			"give it fewer paths or aliases, or shorter snippets, address lists and password files")
+	}
+	f.name(in)
+	in.countProfiles()
+	return in
+}
+
+func (f *Fleet) readRule(in *Ingress, host string, number int, http *networkingv1.HTTPIngressRuleValue) rule {
+	r := rule{host: host, number: number}
+	if http == nil {
+		return r
+	}
+	r.paths = make([]path, 0, len(http.Paths))
+	for i, given := range http.Paths {
+		kind := networkingv1.PathTypeImplementationSpecific
+		if given.PathType != nil {
+			kind = *given.PathType
+		}
+		p := path{text: cmp.Or(given.Path, "/"), exact: kind == networkingv1.PathTypeExact, rule: int32(number), index: int32(i)}
+		if invalid := cmp.Or(in.checkPath(p.text), value.CheckGroups(p.text, f.config.Scope.Variables)); invalid != nil {
+			in.report(p.field("path"), problem.InvalidValue, problem.Refused, invalid.Reason+", so this path is set aside", invalid.Fix)
+			r.unusable = append(r.unusable, p.text)
+			continue
+		}
+		if kind != networkingv1.PathTypeImplementationSpecific && looksLikeRegex(p.text) && f.config.Bool("strict-validate-path-type") {
+			in.report(p.field("pathType"), problem.InvalidValue, problem.Same,
+				"ingress-nginx's webhook refuses regex characters in a path of type "+string(kind), "write ImplementationSpecific, and set use-regex if it is a regex")
+		}
+		p.closed = !in.readBackend(&p, &given.Backend)
+		r.paths = append(r.paths, p)
+	}
+	return r
+}
+
+func looksLikeRegex(text string) bool { return strings.ContainsAny(text, `\^$*+?()[]{}|`) }
+
+func (in *Ingress) checkPath(text string) *value.Problem {
+	switch {
+	case text[0] != '/' || value.HasControl(text) || len(text) > value.MaxRegex:
+		return value.Unusable(text, "is not a path", `start it with "/", and keep it on one line of up to 4096 bytes`)
+	case in.isRegex(text):
+		return checkRegex(text)
+	}
+	return nil
+}
+
+// isRegex reports whether the Ingress itself takes a path for a regular expression.
+func (in *Ingress) isRegex(text string) bool {
+	return in.config.UseRegex || in.config.RewriteTarget != "" && in.config.RewriteTarget != text
+}
+
+// checkRegex spares the compiler the many paths that cannot be wrong.
+func checkRegex(text string) *value.Problem {
+	if !strings.ContainsAny(text, `\*+?()[{`) {
+		return nil
+	}
+	return value.CheckRegex(text)
+}
+
+func (in *Ingress) readBackend(p *path, backend *networkingv1.IngressBackend) bool {
+	service := backend.Service
+	if service == nil {
+		in.report(p.field("backend"), problem.NoEffect, problem.Differs, "only a Service can be a backend, so the answer is 404", "name a Service")
+		return false
+	}
+	p.service, p.port = service.Name, cmp.Or(service.Port.Name, strconv.Itoa(int(service.Port.Number)))
+	if !objectName.MatchString(p.service) || !objectName.MatchString(p.port) {
+		in.report(p.field("backend"), problem.InvalidValue, problem.Refused, "it does not name a Service and a port, so it is set aside", "correct the names")
+		return false
+	}
+	return true
+}
+
+var objectName = regexp.MustCompile(`^[a-z0-9.-]{1,253}$`)
+
+// name fills in Names, with only those further names that the namespace may use.
+func (f *Fleet) name(in *Ingress) {
+	ask := func(annotationName, name string) {
+		if written := annotation.AsWritten(name); !f.bindings.Allow(in.Object.Namespace, written) {
+			in.problems = append(in.problems, in.bound(annotation.Table.Field(annotationName), written))
+		} else {
+			in.Names = append(in.Names, name)
+		}
+	}
+	for _, r := range in.rules {
+		in.Names = append(in.Names, r.host)
+		if twin := wwwTwin(r.host); in.config.Host.WWW && in.config.Canary == nil && twin != "" {
+			ask("from-to-www-redirect", twin)
+		}
+	}
+	for _, alias := range in.config.Host.Aliases {
+		if in.config.Canary == nil {
+			ask("server-alias", alias)
+		}
+	}
+	slices.Sort(in.Names)
+	in.Names = slices.Compact(in.Names)
+}
+
+// wwwTwin is a host's other spelling, if it has one.
+func wwwTwin(host string) string {
+	if host == route.AnyHost || strings.HasPrefix(host, "*") {
+		return ""
+	}
+	if bare, ok := strings.CutPrefix(host, "www."); ok {
+		return bare
+	}
+	return "www." + host
+}
+
+func (in *Ingress) measure() {
+	routes := 0
+	for _, r := range in.rules {
+		routes += len(r.paths) + 1
+	}
+	names := 1 + len(in.config.Host.Aliases)
+	// Annotations and each object that they name are capped by the API server, so a few routes cannot be too many.
+	if routes*names <= 4 {
+		return
+	}
+	// These types hold nothing that JSON cannot spell.
+	one, _ := json.Marshal(in.config.Route(annotation.Place{Path: "/", Rewrite: true}))
+	server, _ := json.Marshal(route.Server{ClientAuth: in.config.Host.ClientAuth, Directives: in.config.Host.Snippet})
+	const targetAndSource = 150
+	in.tooLarge = ((len(one)+targetAndSource)*routes+len(server)*len(in.rules))*names > MaxBytes
+	in.serverTooLarge = len(server)*len(in.rules) > MaxBytes
+}
+
+var profileSeed = maphash.MakeSeed()
+
+func (in *Ingress) countProfiles() {
+	if in.config.Canary != nil {
+		return
+	}
+	var last *route.Profile
+	count := func(text string) {
+		if in.tooLarge {
+			return
+		}
+		at := annotation.Place{Path: text, Match: route.Prefix, Rewrite: in.config.RewriteTarget != ""}
+		if in.isRegex(text) {
+			at.Match = route.Regex
+		}
+		if profile := in.config.Route(at).Profile; profile != nil && (last == nil || profile.Snippet != nil) {
+			data, _ := json.Marshal(profile) // A profile holds nothing that JSON cannot spell.
+			last, in.Profiles = profile, append(in.Profiles, maphash.Bytes(profileSeed, data))
+		}
+	}
+	count("/")
+	for _, r := range in.rules {
+		for _, p := range r.paths {
+			count(p.text)
+		}
+	}
+	if wide := in.config.Host; wide.ClientSecret != "" || in.serverSnippet() != nil || !in.dropped() && (wide.Ciphers != "" || wide.PreferCiphers != "") {
+		for _, name := range in.Names {
+			in.Profiles = append(in.Profiles, maphash.String(profileSeed, name))
+		}
+	}
+	slices.Sort(in.Profiles)
+	in.Profiles = slices.Compact(in.Profiles)
+}
+
+// serverSnippet is nil for a dropped Ingress, unless the snippet guards the host.
+func (in *Ingress) serverSnippet() []route.Directive {
+	if in.dropped() && in.config.Host.Denials == nil {
+		return nil
+	}
+	return in.config.Host.Snippet
+}
+
+// hasRule reports whether the Ingress has a rule for a host.
+func (in *Ingress) hasRule(host string) bool {
+	return slices.ContainsFunc(in.rules, func(r rule) bool { return r.host == host })
+}

@@ -1,0 +1,309 @@
+// Package settings owns the table of a fleet's spec.config, which has the keys of ingress-nginx's ConfigMap, and turns
+// its values into route.Settings.
+package settings
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/snippet"
+	"tidegate.dev/tidegate/internal/translate/table"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+const (
+	compressible = "application/atom+xml application/javascript application/x-javascript application/json " +
+		"application/rss+xml application/vnd.ms-fontobject application/x-font-ttf application/x-web-app-manifest+json " +
+		"application/xhtml+xml application/xml font/opentype image/svg+xml image/x-icon text/css text/javascript " +
+		"text/plain text/x-component"
+	logFormat = `$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" ` +
+		`"$http_user_agent" $request_length $request_time [$proxy_upstream_name] [$proxy_alternative_upstream_name] ` +
+		`$upstream_addr $upstream_response_length $upstream_response_time $upstream_status $req_id`
+	streamLogFormat = `[$remote_addr] [$time_local] $protocol $status $bytes_sent $bytes_received $session_time`
+	acme            = "/.well-known/acme-challenge"
+
+	inherited = "The default of the annotation of this name."
+	raises    = "A size of NGINX's hash table. It acts only above the size that the proxy needs itself."
+	toStdout  = "logs go to standard output and standard error, or to syslog"
+	unread    = "ingress-nginx never reads this key; use the annotation"
+	obsolete  = "NGINX has dropped the directive; use large-client-header-buffers and keep-alive-requests"
+)
+
+var (
+	span      = table.Pattern("time", `^(\d+(ms|[smhdwMy])?)+$`, "10m")
+	positive  = table.AtLeast(1)
+	level     = table.Between(1, 9)
+	status    = table.Between(400, 599)
+	header    = table.Pattern("header name", `^[\w-]+$`, "X-Forwarded-For")
+	mimeTypes = table.Chars("MIME types", "-+./* \n")
+	host      = table.Chars("host", "-._:")
+	qualified = table.Pattern("namespace/name", `^\s*[a-z0-9-]+/[a-z0-9.-]+\s*$`, "ingress/headers")
+	list      = table.Later.Named("list")
+	// The ConfigMap forgives the empty entries that an annotation does not.
+	ranges = table.Format{Name: table.CIDRs.Name, Check: func(text string) *value.Problem {
+		return table.CIDRs.Check(strings.Join(value.List(text), ","))
+	}}
+	mapKeys = table.Text.Named("texts, or ~ and a regex").And(func(text string) *value.Problem {
+		for _, key := range keys(text) {
+			if invalid := snippet.CheckKey(key); invalid != nil {
+				return invalid
+			}
+		}
+		return nil
+	})
+	ticketKey = table.Format{Name: "base64", Check: func(text string) *value.Problem {
+		if key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text)); err != nil || len(key) != 48 && len(key) != 80 {
+			return &value.Problem{Reason: "the key is not 48 or 80 bytes in base64", Fix: "make one with `openssl rand -base64 80`", Upstream: value.Passes}
+		}
+		return nil
+	}}
+	share = table.Format{Name: "0 to 1", Check: func(text string) *value.Problem {
+		if ratio, err := strconv.ParseFloat(text, 64); err == nil && ratio >= 0 && ratio <= 1 {
+			return nil
+		}
+		return value.Invalid(text, "is not a number from 0 to 1", `write it like "0.01"`)
+	}}
+)
+
+// keys reads a list of map keys. ingress-nginx pastes them, so users put quotes round those with spaces.
+func keys(text string) []string {
+	entries := value.List(text)
+	for i, entry := range entries {
+		entries[i] = strings.Trim(entry, `"'`)
+	}
+	return entries
+}
+
+// Table has every key of spec.config.
+var Table = table.New("spec.config[%s]",
+	table.Group{Title: "What Ingresses may do", Rows: []table.Row{
+		{Name: "allow-snippet-annotations", Format: table.Bool, Default: "false", Doc: "Lets snippet annotations act. They also need the risk level Critical."},
+		{Name: "annotations-risk-level", Format: table.AnyCaseOf(table.Risks...), Default: "High", Doc: "An Ingress with a riskier annotation is not served."},
+		{Name: "annotation-value-word-blocklist", Format: list, Doc: "An Ingress with one of these words in an annotation is not served."},
+		{Name: "allow-cross-namespace-resources", Format: table.Bool, Default: "false", Doc: "Lets annotations name Secrets and ConfigMaps of other namespaces."},
+		{Name: "allow-cross-namespace-services", Format: table.Bool, Default: "false", Doc: "Lets an ExternalName Service name a Service of another namespace."},
+		{Name: "global-allowed-response-headers", Format: table.Headers, Doc: "The names that `custom-headers` may set."},
+		{Name: "strict-validate-path-type", Format: table.Bool, Default: "true", Doc: "Reports regex characters in Prefix and Exact paths."},
+		{Name: "proxy-ssl-location-only", Format: table.Bool, Default: "false", Doc: "Keeps `proxy-ssl-secret` from the host's other Ingresses."},
+	}},
+	table.Group{Title: "Defaults of annotations", Rows: []table.Row{
+		{Name: "ssl-redirect", Format: table.Bool, Default: "true", Doc: inherited},
+		{Name: "force-ssl-redirect", Format: table.Bool, Default: "false", Doc: inherited},
+		{Name: "preserve-trailing-slash", Format: table.Bool, Default: "false", Doc: inherited},
+		{Name: "use-port-in-redirects", Format: table.Bool, Default: "false", Doc: inherited},
+		{Name: "relative-redirects", Format: table.Bool, Default: "false", Doc: inherited},
+		{Name: "service-upstream", Format: table.Bool, Default: "false", Doc: inherited},
+		{Name: "load-balance", Format: table.OneOf("round_robin", "ewma"), Default: "round_robin", Doc: inherited},
+		{Name: "proxy-http-version", Format: table.OneOf("1.0", "1.1"), Default: "1.1", Doc: inherited},
+		{Name: "proxy-connect-timeout", Format: table.Timeout, Default: "5", Doc: inherited},
+		{Name: "proxy-read-timeout", Format: table.Timeout, Default: "60", Doc: inherited},
+		{Name: "proxy-send-timeout", Format: table.Timeout, Default: "60", Doc: inherited},
+		{Name: "proxy-next-upstream", Format: table.Retries, Default: "error timeout", Doc: inherited},
+		{Name: "proxy-next-upstream-timeout", Format: table.Seconds, Default: "0", Doc: inherited},
+		{Name: "proxy-next-upstream-tries", Format: table.Count, Default: "3", Doc: inherited},
+		{Name: "proxy-body-size", Format: table.Size, Default: "1m", Doc: inherited},
+		{Name: "client-body-buffer-size", Format: table.Size, Default: "8k", Doc: inherited},
+		{Name: "proxy-buffering", Format: table.OnOff, Default: "off", Doc: inherited},
+		{Name: "proxy-request-buffering", Format: table.OnOff, Default: "on", Doc: inherited},
+		{Name: "proxy-buffer-size", Format: table.Buffer, Default: "4k", Doc: inherited},
+		{Name: "proxy-buffers-number", Format: table.AtLeast(2), Default: "4", Doc: inherited},
+		{Name: "proxy-busy-buffers-size", Format: table.Buffer, Doc: inherited},
+		{Name: "proxy-max-temp-file-size", Format: table.Size, Default: "1024m", Doc: inherited},
+		{Name: "proxy-cookie-domain", Format: table.Text.And(table.Pair), Default: "off", Doc: inherited},
+		{Name: "proxy-cookie-path", Format: table.Text.And(table.Pair), Default: "off", Doc: inherited},
+		{Name: "proxy-redirect-from", Format: table.Text, Default: "off", Doc: inherited},
+		{Name: "proxy-redirect-to", Format: table.Text, Default: "off", Doc: inherited},
+		{Name: "limit-rate", Format: table.Count, Default: "0", Doc: inherited},
+		{Name: "limit-rate-after", Format: table.Count, Default: "0", Doc: inherited},
+		{Name: "whitelist-source-range", Format: ranges, Guard: table.Asks, Doc: "The default of `allowlist-source-range`."},
+		{Name: "denylist-source-range", Format: ranges, Guard: table.Asks, Doc: inherited},
+	}},
+	table.Group{Title: "Authentication for all Ingresses", Rows: []table.Row{
+		{Name: "global-auth-url", Format: table.Text, Guard: table.Asks, Doc: "`auth-url` for each Ingress that has none and does not opt out."},
+		{Name: "global-auth-method", Format: table.Method, Needs: "global-auth-url", Doc: "Its `auth-method`."},
+		{Name: "global-auth-signin", Format: table.Text, Needs: "global-auth-url", Doc: "Its `auth-signin`."},
+		{Name: "global-auth-signin-redirect-param", Format: table.Chars("text", "-._~"), Default: "rd", Needs: "global-auth-url", Doc: "Its `auth-signin-redirect-param`."},
+		{Name: "global-auth-response-headers", Format: table.Headers, Invalid: problem.Refused, Needs: "global-auth-url", Guard: table.Asks, Doc: "Its `auth-response-headers`."},
+		{Name: "global-auth-request-redirect", Format: table.Text, Needs: "global-auth-url", Doc: "Its `auth-request-redirect`."},
+		{Name: "global-auth-always-set-cookie", Format: table.Bool, Default: "false", Needs: "global-auth-url", Doc: "Its `auth-always-set-cookie`."},
+		{Name: "global-auth-cache-key", Format: table.Text, Needs: "global-auth-url", Doc: "Its `auth-cache-key`."},
+		{Name: "global-auth-cache-duration", Format: table.CacheTimes, Default: "200 202 401 5m", Needs: "global-auth-url", Doc: "Its `auth-cache-duration`."},
+		{Name: "global-auth-snippet", Format: table.Snippet, Needs: "global-auth-url", Doc: "Its `auth-snippet`."},
+		{Name: "auth-url-verify", Format: table.Bool, Default: "true", Doc: "Checks the certificate of an https `auth-url` or `global-auth-url`, against the system's roots and `auth-url-ca-secret`."},
+		{Name: "auth-url-ca-secret", Format: qualified, Doc: "A Secret whose `ca.crt` has further CAs for that check."},
+		{Name: "no-auth-locations", Format: list, Default: acme, Doc: "Rules whose path starts with one of these ask for no password and no service."},
+	}},
+	table.Group{Title: "Clients' connections", Rows: []table.Row{
+		{Name: "keep-alive", Format: table.Seconds, Default: "75", Doc: "How long an idle connection stays open."},
+		{Name: "keep-alive-requests", Format: table.Count, Default: "1000", Doc: "Requests on one connection."},
+		{Name: "client-header-timeout", Format: table.Timeout, Default: "60", Doc: "Time for a request's headers."},
+		{Name: "client-body-timeout", Format: table.Timeout, Default: "60", Doc: "Time between two reads of a request's body."},
+		{Name: "client-header-buffer-size", Format: table.Buffer, Default: "1k", Doc: "The first buffer for headers."},
+		{Name: "large-client-header-buffers", Format: table.Pattern("number and size", `^\s*[1-9]\d{0,3} +[1-9]\d{0,6}[kKmM]?\s*$`, "4 16k"), Default: "4 8k", Doc: "Further buffers. A header must fit in one."},
+		{Name: "enable-underscores-in-headers", Format: table.Bool, Default: "false", Doc: "Passes on headers with `_` in their names."},
+		{Name: "ignore-invalid-headers", Format: table.Bool, Default: "true", Doc: "Drops headers with invalid names."},
+		{Name: "use-http2", Format: table.Bool, Default: "true", Doc: "Offers HTTP/2."},
+		{Name: "http2-max-concurrent-streams", Format: positive, Default: "128", Doc: "Streams on one connection."},
+		{Name: "disable-ipv6", Format: table.Bool, Default: "false", Doc: "Listens on IPv4 only."},
+		{Name: "reuse-port", Format: table.Bool, Default: "true", Doc: "Gives each worker its own listening socket."},
+		{Name: "block-cidrs", Format: list.Named(table.CIDRs.Name), Guard: table.Asks, Doc: "Clients that get 403 on every host."},
+		{Name: "block-user-agents", Format: mapKeys, Guard: table.Asks, Doc: "User agents that get 403."},
+		{Name: "block-referers", Format: mapKeys, Guard: table.Asks, Doc: "Referrers that get 403."},
+		{Name: "limit-req-status-code", Format: status, Default: "503", Doc: "The answer past `limit-rps` or `limit-rpm`."},
+		{Name: "limit-conn-status-code", Format: status, Default: "503", Doc: "The answer past `limit-connections`."},
+		{Name: "limit-conn-zone-variable", Format: table.Text, Default: "$binary_remote_addr", Doc: "What tells clients apart for those limits."},
+	}},
+	table.Group{Title: "The client's address", Rows: []table.Row{
+		{Name: "use-forwarded-headers", Format: table.Bool, Default: "false", Doc: "Believes a trusted peer's address, host, port and protocol headers."},
+		{Name: "enable-real-ip", Format: table.Bool, Default: "false", Doc: "Believes only its address header."},
+		{Name: "use-proxy-protocol", Format: table.Bool, Default: "false", Doc: "Expects a PROXY line on each connection."},
+		{Name: "proxy-real-ip-cidr", Format: ranges, Default: "0.0.0.0/0", Doc: "The trusted peers. If the list is invalid, none is trusted."},
+		{Name: "forwarded-for-header", Format: header, Default: "X-Forwarded-For", Doc: "The header with the address."},
+		{Name: "forwarded-host-header", Format: header, Default: "X-Forwarded-Host", Doc: "The header with the host."},
+		{Name: "compute-full-forwarded-for", Format: table.Bool, Default: "false", Doc: "Appends the peer to X-Forwarded-For, with `use-forwarded-headers`."},
+	}},
+	table.Group{Title: "TLS", Rows: []table.Row{
+		{Name: "ssl-protocols", Format: table.Pattern("protocols", `^\s*((SSLv[23]|TLSv1(\.[123])?)(\s+|$))+$`, "TLSv1.2 TLSv1.3"), Default: "TLSv1.2 TLSv1.3", Doc: "The versions offered."},
+		{Name: "ssl-ciphers", Format: table.Chars(table.Ciphers.Name, "!:+-_@=, \n"), Default: route.DefaultCiphers, Doc: "The ciphers of TLS 1.2."},
+		{Name: "ssl-ecdh-curve", Format: table.Chars("curves", "-_:"), Default: "auto", Doc: "The curves offered."},
+		{Name: "ssl-dh-param", Format: qualified, Doc: "A Secret with `dhparam.pem`, for DHE ciphers."},
+		{Name: "ssl-buffer-size", Format: table.Buffer, Default: "4k", Doc: "The size of a record."},
+		{Name: "ssl-early-data", Format: table.Bool, Default: "false", Doc: "Takes TLS 1.3 early data."},
+		{Name: "ssl-reject-handshake", Format: table.Bool, Default: "false", Doc: "Ends handshakes for unknown names."},
+		{Name: "ssl-session-cache", Format: table.Bool, Default: "true", Doc: "Shares sessions among a pod's workers."},
+		{Name: "ssl-session-cache-size", Format: table.Buffer, Default: "10m", Doc: "The size of that cache."},
+		{Name: "ssl-session-timeout", Format: span, Default: "10m", Doc: "How long a session can be resumed."},
+		{Name: "ssl-session-tickets", Format: table.Bool, Default: "false", Doc: "Issues session tickets."},
+		{Name: "ssl-session-ticket-key", Format: ticketKey, Doc: "One key for the tickets of all pods."},
+		{Name: "hsts", Format: table.Bool, Default: "true", Doc: "Sends Strict-Transport-Security."},
+		{Name: "hsts-max-age", Format: table.Seconds, Default: "31536000", Doc: "Its max-age."},
+		{Name: "hsts-include-subdomains", Format: table.Bool, Default: "true", Doc: "Adds includeSubDomains."},
+		{Name: "hsts-preload", Format: table.Bool, Default: "false", Doc: "Adds preload."},
+		{Name: "http-redirect-code", Format: table.OneOf("301", "302", "307", "308"), Default: "308", Doc: "The status of the redirects to HTTPS and to www."},
+		{Name: "no-tls-redirect-locations", Format: list, Default: acme, Doc: "Rules whose path starts with one of these are not sent to HTTPS."},
+	}},
+	table.Group{Title: "Backends", Rows: []table.Row{
+		{Name: "proxy-set-headers", Format: qualified, Doc: "A ConfigMap of headers for every backend."},
+		{Name: "generate-request-id", Format: table.Bool, Default: "true", Doc: "Makes an X-Request-ID where the client sent none."},
+		{Name: "proxy-add-original-uri-header", Format: table.Bool, Default: "false", Doc: "Sends X-Original-URI."},
+		{Name: "retry-non-idempotent", Format: table.Bool, Default: "false", Doc: "Retries POST and PATCH too."},
+		{Name: "upstream-keepalive-connections", Format: table.Count, Default: "320", Doc: "Idle connections that each worker keeps."},
+		{Name: "upstream-keepalive-requests", Format: table.Count, Default: "10000", Doc: "Requests on one of them."},
+		{Name: "upstream-keepalive-timeout", Format: table.Seconds, Default: "60", Doc: "How long one stays idle."},
+		{Name: "upstream-keepalive-time", Format: span, Default: "1h", Doc: "How long one is used."},
+		{Name: "grpc-buffer-size-kb", Format: table.Count, Default: "0", Doc: "The buffer for a gRPC answer's headers; 0 for NGINX's."},
+		{Name: "disable-ipv6-dns", Format: table.Bool, Default: "false", Doc: "Resolves names to IPv4 addresses only."},
+		{Name: "custom-http-errors", Format: table.Codes, Doc: "Statuses that go to the default backend. `spec.customHTTPErrors` wins."},
+		{Name: "disable-proxy-intercept-errors", Format: table.Bool, Default: "false", Doc: "Sends only the proxy's own errors there."},
+	}},
+	table.Group{Title: "Answers", Rows: []table.Row{
+		{Name: "add-headers", Format: qualified, Doc: "A ConfigMap of headers for every answer."},
+		{Name: "hide-headers", Format: table.Headers, Doc: "Backends' headers that are not passed on."},
+		{Name: "server-tokens", Format: table.Bool, Default: "false", Doc: "Sends NGINX's name and version."},
+		{Name: "allow-backend-server-header", Format: table.Bool, Default: "false", Doc: "Passes on the backend's Server header."},
+		{Name: "default-type", Format: table.Text.Named("MIME type"), Default: "text/html", Doc: "The type of a snippet's own answers, where the path has no known extension."},
+		{Name: "use-gzip", Format: table.Bool, Default: "false", Doc: "Compresses with gzip."},
+		{Name: "gzip-level", Format: level, Default: "1", Doc: "Its level."},
+		{Name: "gzip-min-length", Format: table.Count, Default: "256", Doc: "The shortest answer that it compresses."},
+		{Name: "gzip-types", Format: mimeTypes, Default: compressible, Doc: "The types that it compresses."},
+		{Name: "gzip-disable", Format: table.Later.Named("regex").And(value.CheckRegex), Doc: "User agents that get no gzip."},
+		{Name: "enable-brotli", Format: table.Bool, Default: "false", Doc: "Compresses with Brotli."},
+		{Name: "brotli-level", Format: table.Between(0, 11), Default: "4", Doc: "Its level."},
+		{Name: "brotli-min-length", Format: table.Count, Default: "20", Doc: "The shortest answer that it compresses."},
+		{Name: "brotli-types", Format: mimeTypes, Default: "application/xml+rss " + compressible, Doc: "The types that it compresses."},
+	}},
+	table.Group{Title: "Logs", Rows: []table.Row{
+		{Name: "log-format-upstream", Format: table.Later, Default: logFormat, Doc: "A line of the access log. `spec.logFormat` wins."},
+		{Name: "log-format-stream", Format: table.Later, Default: streamLogFormat, Doc: "A line for TCP and UDP."},
+		{Name: "log-format-escape-json", Format: table.Bool, Default: "false", Doc: "Escapes values for JSON."},
+		{Name: "log-format-escape-none", Format: table.Bool, Default: "false", Doc: "Escapes nothing."},
+		{Name: "disable-access-log", Format: table.Bool, Default: "false", Doc: "Turns both access logs off."},
+		{Name: "disable-http-access-log", Format: table.Bool, Default: "false", Doc: "Turns off that of HTTP."},
+		{Name: "disable-stream-access-log", Format: table.Bool, Default: "false", Doc: "Turns off that of TCP and UDP."},
+		{Name: "enable-access-log-for-default-backend", Format: table.Bool, Default: "false", Doc: "Logs requests that no Ingress takes."},
+		{Name: "enable-auth-access-log", Format: table.Bool, Default: "false", Doc: "Logs requests to `auth-url`."},
+		{Name: "skip-access-log-urls", Format: mapKeys, Doc: "Targets that are not logged."},
+		{Name: "error-log-level", Format: table.OneOf("debug", "info", "notice", "warn", "error", "crit", "alert", "emerg"), Default: "notice", Doc: "The least that NGINX logs."},
+		{Name: "enable-syslog", Format: table.Bool, Default: "false", Needs: "syslog-host", Doc: "Sends the logs to syslog."},
+		{Name: "syslog-host", Format: host, Doc: "Its host."},
+		{Name: "syslog-port", Format: table.Between(1, 65535), Default: "514", Doc: "Its UDP port."},
+	}},
+	table.Group{Title: "Tracing", Rows: []table.Row{
+		{Name: "enable-opentelemetry", Format: table.Bool, Default: "false", Doc: "Traces every Ingress that does not opt out. `spec.tracing` does too, and its fields win."},
+		{Name: "opentelemetry-operation-name", Format: table.Text, Doc: inherited},
+		{Name: "opentelemetry-trust-incoming-span", Format: table.Bool, Default: "true", Doc: inherited},
+		{Name: "otlp-collector-host", Format: host, Doc: "The OTLP receiver, over gRPC."},
+		{Name: "otlp-collector-port", Format: table.Between(1, 65535), Default: "4317", Doc: "Its port."},
+		{Name: "otel-service-name", Format: table.Text, Default: "nginx", Doc: "The spans' service.name."},
+		{Name: "otel-sampler", Format: table.OneOf("AlwaysOn", "AlwaysOff", "TraceIdRatioBased"), Default: "AlwaysOn", Doc: "Which new traces are sampled."},
+		{Name: "otel-sampler-ratio", Format: share, Default: "0.01", Doc: "The share, for TraceIdRatioBased."},
+		{Name: "otel-sampler-parent-based", Format: table.Bool, Default: "true", Doc: "Follows the client's decision."},
+		{Name: "otel-max-queuesize", Format: positive, Default: "2048", Doc: "Spans that may wait."},
+		{Name: "otel-max-export-batch-size", Format: positive, Default: "512", Doc: "Spans in one export."},
+		{Name: "otel-schedule-delay-millis", Format: positive, Default: "5000", Doc: "Time between exports."},
+	}},
+	table.Group{Title: "ModSecurity", Rows: []table.Row{
+		{Name: "enable-modsecurity", Format: table.Bool, Default: "false", Guard: table.Asks, Doc: "Inspects every Ingress that does not opt out."},
+		{Name: "enable-owasp-modsecurity-crs", Format: table.Bool, Default: "false", Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Adds the OWASP Core Rule Set."},
+		{Name: "modsecurity-snippet", Format: table.Snippet, Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Rules for all of them."},
+	}},
+	table.Group{Title: "Snippets", Rows: []table.Row{
+		{Name: "main-snippet", Format: table.Snippet, Doc: "Directives at the top level."},
+		{Name: "http-snippet", Format: table.Snippet, Guard: snippet.MayDeny, Doc: "Directives in `http`, such as `map`."},
+		{Name: "server-snippet", Format: table.Snippet, Guard: snippet.MayDeny, Doc: "Directives for every host."},
+		{Name: "location-snippet", Format: table.Snippet, Guard: snippet.MayDeny, Doc: "Directives for every path."},
+		{Name: "stream-snippet", Format: table.Snippet, Doc: "Directives in `stream`."},
+	}},
+	table.Group{Title: "TCP and UDP", Rows: []table.Row{
+		{Name: "proxy-stream-timeout", Format: span, Default: "600s", Doc: "How long a connection may be idle."},
+		{Name: "proxy-stream-responses", Format: table.Count, Default: "1", Doc: "Datagrams expected for each one sent."},
+		{Name: "proxy-stream-next-upstream", Format: table.Bool, Default: "true", Inert: problem.Unsupported, Doc: "connections go to the Service's cluster IP, where Kubernetes picks the pod"},
+		{Name: "proxy-stream-next-upstream-timeout", Format: span, Default: "600s", Inert: problem.Unsupported, Doc: "connections go to the Service's cluster IP, where Kubernetes picks the pod"},
+		{Name: "proxy-stream-next-upstream-tries", Format: table.Count, Default: "3", Inert: problem.Unsupported, Doc: "connections go to the Service's cluster IP, where Kubernetes picks the pod"},
+		{Name: "proxy-protocol-header-timeout", Format: span, Default: "5s", Doc: "Time for the PROXY line of a TCP or passed-through connection."},
+	}},
+	table.Group{Title: "Workers", Rows: []table.Row{
+		{Name: "worker-processes", Format: table.Pattern("number or auto", `^(auto|[1-9]\d{0,2})$`, "2"), Default: "auto", Doc: "`auto` follows the pod's CPU."},
+		{Name: "worker-cpu-affinity", Format: table.Pattern("CPU masks", `^(auto|[01]+)( [01]+)*$`, "auto"), Doc: "Binds workers to CPUs."},
+		{Name: "worker-shutdown-timeout", Format: span, Doc: "Ends the connections of workers from before a reload. Unset, they live until the cap on generations."},
+		{Name: "max-worker-connections", Format: table.Count, Default: "16384", Doc: "Connections of one worker; 0 for three quarters of its open files."},
+		{Name: "max-worker-open-files", Format: table.Count, Default: "0", Doc: "Open files of one worker; 0 for twice its connections."},
+		{Name: "enable-multi-accept", Format: table.Bool, Default: "false", Doc: "Accepts all waiting connections at once, which starves a saturated pod."},
+		{Name: "enable-aio-write", Format: table.Bool, Default: "true", Doc: "Writes buffered answers to disk from threads."},
+		{Name: "debug-connections", Format: ranges, Doc: "Clients whose connections are logged at the level debug."},
+		{Name: "map-hash-bucket-size", Format: positive, Default: "64", Doc: raises},
+		{Name: "proxy-headers-hash-bucket-size", Format: positive, Default: "64", Doc: raises},
+		{Name: "proxy-headers-hash-max-size", Format: positive, Default: "512", Doc: raises},
+		{Name: "server-name-hash-bucket-size", Format: positive, Default: "512", Doc: raises},
+		{Name: "server-name-hash-max-size", Format: positive, Default: "1024", Doc: raises},
+		{Name: "variables-hash-bucket-size", Format: positive, Default: "256", Doc: raises},
+		{Name: "variables-hash-max-size", Format: positive, Default: "2048", Doc: raises},
+	}},
+	table.Group{Title: "Keys that do nothing here", Rows: []table.Row{
+		{Name: "access-log-params", Inert: problem.Unsupported, Doc: "the agent buffers the access log itself"},
+		{Name: "access-log-path", Default: "/var/log/nginx/access.log", Inert: problem.Unsupported, Doc: toStdout},
+		{Name: "error-log-path", Default: "/var/log/nginx/error.log", Inert: problem.Unsupported, Doc: toStdout},
+		{Name: "http-access-log-path", Inert: problem.Unsupported, Doc: toStdout},
+		{Name: "stream-access-log-path", Inert: problem.Unsupported, Doc: toStdout},
+		{Name: "bind-address", Inert: problem.Unsupported, Doc: "pods do not use the host's network, and listen on all their addresses"},
+		{Name: "enable-ocsp", Default: "false", Inert: problem.Unsupported, Doc: "the proxy staples no OCSP answers"},
+		{Name: "use-geoip2", Default: "false", Inert: problem.Unsupported, Doc: "the image has no GeoIP module or database"},
+		{Name: "geoip2-autoreload-in-minutes", Default: "0", Inert: problem.Unsupported, Doc: "the image has no GeoIP module or database"},
+		{Name: "forwarded-for-proxy-protocol-header", Default: "X-Forwarded-For-Proxy-Protocol", Inert: problem.Unsupported, Doc: "the PROXY line's address needs no header here"},
+		{Name: "nginx-status-ipv4-whitelist", Default: "127.0.0.1", Inert: problem.Unsupported, Doc: "there is no /nginx_status; its figures are among the metrics"},
+		{Name: "nginx-status-ipv6-whitelist", Default: "::1", Inert: problem.Unsupported, Doc: "there is no /nginx_status; its figures are among the metrics"},
+		{Name: "enable-serial-reloads", Inert: problem.Same, Doc: "the agent always reloads one at a time, and caps the generations of workers"},
+		{Name: "lua-shared-dicts", Inert: problem.Same, Doc: "the agent sizes its own dictionaries, and runs no other Lua"},
+		{Name: "opentelemetry-config", Inert: problem.Same, Doc: "the agent exports spans, and needs no file"},
+		{Name: "http2-max-field-size", Inert: problem.Same, Doc: obsolete},
+		{Name: "http2-max-header-size", Inert: problem.Same, Doc: obsolete},
+		{Name: "http2-max-requests", Inert: problem.Same, Doc: obsolete},
+		{Name: "app-root", Inert: problem.Same, Doc: unread},
+		{Name: "upstream-hash-by", Inert: problem.Same, Doc: unread},
+		{Name: "upstream-hash-by-subset", Inert: problem.Same, Doc: unread},
+		{Name: "upstream-hash-by-subset-size", Inert: problem.Same, Doc: unread},
+	}},
+)

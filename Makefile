@@ -18,6 +18,8 @@ PACKAGES ?= ./...
 RACE_PACKAGES ?= ./internal/proxy/... ./internal/feed/... ./internal/scaling/load/... ./internal/operator/routing/... ./internal/operator/autoscale/... ./internal/pki/...
 FUZZTIME ?= 30s
 RUN ?= .
+# The last release, from which fault-test upgrades.
+RELEASE := e14d35a
 BENCH := go test -tags bench -vet=off -count=1 -timeout 0 -v -exec "'$(CURDIR)/test/bench/run'" ./test/bench
 
 .PHONY: help
@@ -60,7 +62,8 @@ fuzz: nginx ## Run each fuzz target (FUZZTIME=30s)
 	done
 
 .PHONY: generate
-generate: ## Regenerate the CRD, deep copies and reference pages
+generate: ## Regenerate the CRD, deep copies, the feed's messages and reference pages
+	@hack/tools buf
 	go build -C tools -o "$(CURDIR)/out/tools/" tool
 	PATH="$(CURDIR)/out/tools:$$PATH" go generate ./...
 
@@ -99,9 +102,13 @@ scale-test: deploy ## Measure each threshold beside an HPA alone, into out/scale
 		-args -shape '$(SHAPE)' -threshold '$(THRESHOLD)' -runs $(or $(RUNS),3)
 
 .PHONY: fault-test
-fault-test: deploy ## Break the local cluster in many ways, under steady requests (RUN=, OTHER=)
-	go run ./hack/image -name localhost/tidegate:next -o out/next.tar "$$(go env GOARCH):$$(hack/rootfs):$(or $(OTHER),bin)"
+fault-test: deploy ## Break the local cluster in many ways, under steady requests (RUN=)
+	go run ./hack/image -name localhost/tidegate:next -o out/next.tar "$$(go env GOARCH):$$(hack/rootfs):bin"
 	hack/cluster load-image out/next.tar >/dev/null
+	rm -rf out/released; mkdir -p out/released/source; git archive $(RELEASE) | tar -x -C out/released/source
+	cd out/released; go build -C source -buildvcs=false -o ../bin/ ./cmd/...; mv source/charts .; rm -rf source
+	go run ./hack/image -name localhost/tidegate:released -o out/released.tar "$$(go env GOARCH):$$(hack/rootfs):out/released/bin"
+	hack/cluster load-image out/released.tar >/dev/null
 	hack/e2e -tags e2e,fault -v -run 'TestFault.*($(RUN))'
 
 .PHONY: bench

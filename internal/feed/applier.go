@@ -2,7 +2,6 @@ package feed
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -12,92 +11,85 @@ import (
 
 // Sink puts records into force.
 type Sink interface {
-	// Apply is first called with a complete world, and never concurrently. It returns all refusals now in force. After
-	// an error, the same keys come again with their latest values. A deleted key may be one that it never had.
+	// Update takes the records that cannot reload. It is called while Apply is busy too, but never concurrently with itself.
+	Update(ctx context.Context, records []route.Record)
+	// Apply takes all else, after an Update with the records that it needs. Its first call completes the first table. It
+	// returns all rejections now in force. After an error, the same keys come again with their latest values. A deleted key
+	// may be one that it never had.
 	Apply(ctx context.Context, delta route.Delta) (route.Outcome, error)
-}
-
-// EagerSink is a Sink that can put some records into force while it is still busy with an earlier delta.
-type EagerSink interface {
-	Sink
-	// LookAhead is called before the first Apply. waiting gives the records that have changed since the latest Apply
-	// began. Their keys come in the next one all the same.
-	LookAhead(waiting func() []route.Record)
 }
 
 const applyRetry = time.Second
 
-// applier hands a table's changes to the sink. It runs apart from the connection, so that a reload does not stop the
-// reading, and what arrives meanwhile becomes one delta.
+// applier hands a table's changes to the sink. What arrives while the sink is busy becomes one delta.
 type applier struct {
 	sink Sink
-	log  *slog.Logger
-
-	mu      sync.Mutex
-	report  report
-	changed chan struct{}
+	// applied hears of each attempt, with the table's revision. A delta may have been empty.
+	applied func(revision uint64, outcome route.Outcome, err error)
+	// updating is held from reading records until the sink has them, so that an older value never follows a newer one.
+	updating sync.Mutex
 }
 
-// latest returns the last report, and a channel that is closed when there is a newer one.
-func (a *applier) latest() (report, <-chan struct{}) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.report, a.changed
-}
-
-func (a *applier) run(ctx context.Context, cursor *cursor) {
-	if eager, ok := a.sink.(EagerSink); ok {
-		eager.LookAhead(cursor.peek)
+// Apply keeps a sink up to date with a table until ctx ends, and tells applied of each attempt.
+func Apply(ctx context.Context, table *Table, sink Sink, applied func(revision uint64, outcome route.Outcome, err error)) {
+	a := &applier{sink: sink, applied: applied}
+	slow := table.followAll()
+	defer slow.close()
+	if !slow.wait(ctx) {
+		return
 	}
-	var current report
-	for started := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-cursor.wake:
+	// The first table is all the slow lane's.
+	quick := table.followChanges(func(key string) bool { return !route.CanReload(key) })
+	defer quick.close()
+	var lane sync.WaitGroup
+	defer lane.Wait()
+	lane.Go(func() {
+		for quick.wait(ctx) {
+			a.update(ctx, quick)
 		}
-		b, ok := cursor.next()
+	})
+	a.run(ctx, slow)
+}
+
+// update returns what is left of the cursor's next batch.
+func (a *applier) update(ctx context.Context, c *cursor) (b batch, ok, changed bool) {
+	a.updating.Lock()
+	defer a.updating.Unlock()
+	b, ok = c.next()
+	changed = !b.Empty()
+	var quick []route.Record
+	b.Put = slices.DeleteFunc(b.Put, func(r route.Record) bool {
+		if !route.CanReload(r.Key) {
+			quick = append(quick, r)
+		}
+		return !route.CanReload(r.Key)
+	})
+	if len(quick) > 0 {
+		a.sink.Update(ctx, quick)
+	}
+	return b, ok, changed
+}
+
+func (a *applier) run(ctx context.Context, c *cursor) {
+	var outcome route.Outcome
+	for live, more := false, true; more; more = c.wait(ctx) {
+		b, ok, changed := a.update(ctx, c)
 		if !ok {
 			continue
 		}
-		if started && b.Empty() {
-			current.Revision = b.mark.Revision
-			a.publish(current)
-			continue
-		}
-		outcome, err := a.sink.Apply(ctx, b.Delta)
-		if err == nil {
-			started, current = true, report{b.mark.Revision, outcomeOf(outcome)}
-			a.publish(current)
-			continue
+		var err error
+		if changed || !live {
+			outcome, err = a.sink.Apply(ctx, b.Delta)
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		a.log.Error("cannot apply routes; trying again", "error", err)
-		current.Error = clip(err.Error())
-		a.publish(current)
-		cursor.again(b)
-		sleep(ctx, applyRetry)
+		a.applied(b.mark.Revision, outcome, err)
+		if live = err == nil; !live {
+			c.again(b)
+			sleep(ctx, applyRetry)
+		}
 	}
-}
-
-func (a *applier) publish(r report) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	close(a.changed)
-	a.report, a.changed = r, make(chan struct{})
-}
-
-func outcomeOf(whole route.Outcome) Outcome {
-	kept := slices.Clone(whole.Rejections[:min(len(whole.Rejections), maxRejections)])
-	if at := slices.IndexFunc(whole.Rejections, func(r route.Rejection) bool { return r.Key == route.SettingsKey }); at >= len(kept) {
-		kept[0] = whole.Rejections[at]
-	}
-	for i := range kept {
-		kept[i].Reason = clip(kept[i].Reason)
-	}
-	return Outcome{Outcome: route.Outcome{Rejections: kept, Settings: whole.Settings}, Refused: len(whole.Rejections)}
 }
 
 func sleep(ctx context.Context, d time.Duration) {

@@ -13,7 +13,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"tidegate.dev/tidegate/internal/feed/feedpb"
 	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/internal/route"
 )
 
 const (
@@ -44,8 +46,18 @@ type Options struct {
 type Client struct {
 	opts      Options
 	table     *Table
-	applier   *applier
 	connected atomic.Bool
+
+	mu      sync.Mutex
+	report  report
+	changed chan struct{}
+}
+
+// report is the outcome of the latest attempt to apply the records.
+type report struct {
+	// revision is the last one that went live.
+	revision uint64
+	Outcome
 }
 
 // NewClient returns a client that does nothing until Run.
@@ -53,11 +65,27 @@ func NewClient(opts Options) *Client {
 	if opts.Log == nil {
 		opts.Log = slog.Default()
 	}
-	return &Client{
-		opts:    opts,
-		table:   NewTable(),
-		applier: &applier{sink: opts.Sink, log: opts.Log, changed: make(chan struct{})},
+	return &Client{opts: opts, table: NewTable(), changed: make(chan struct{})}
+}
+
+// latest returns the last report, and a channel that is closed when there is a newer one.
+func (c *Client) latest() (report, <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.report, c.changed
+}
+
+func (c *Client) applied(revision uint64, outcome route.Outcome, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		c.opts.Log.Error("cannot apply routes; trying again", "error", err)
+		c.report.Error = err.Error()
+	} else {
+		c.report = report{revision, Outcome{Outcome: outcome, Rejected: len(outcome.Rejections)}}
 	}
+	close(c.changed)
+	c.changed = make(chan struct{})
 }
 
 // Run follows the feed and serves siblings until ctx ends. It outlasts any fault of the operator or the sink.
@@ -68,9 +96,7 @@ func (c *Client) Run(ctx context.Context) error {
 		server.Add(c.opts.Fleet, c.table)
 		group.Go(func() error { return server.Serve(ctx, c.opts.Listener, c.opts.Identity) })
 	}
-	cursor, _ := c.table.follow(nil)
-	defer cursor.close()
-	group.Go(func() error { c.applier.run(ctx, cursor); return nil })
+	group.Go(func() error { Apply(ctx, c.table, c.opts.Sink, c.applied); return nil })
 	group.Go(func() error { c.keepFollowing(ctx); return nil })
 	return group.Wait()
 }
@@ -78,17 +104,12 @@ func (c *Client) Run(ctx context.Context) error {
 func (c *Client) keepFollowing(ctx context.Context) {
 	var behindSince, loggedAt time.Time
 	for retry := firstRetry; ctx.Err() == nil; retry = min(2*retry, lastRetry) {
-		hi := hello{Pod: c.opts.Pod, Version: c.opts.Version}
-		if behindSince.IsZero() || time.Since(behindSince) < behindLimit {
-			at, _ := c.table.progress()
-			hi.Position = at.Position
-		}
-		s, err := c.connect(ctx, hi)
+		s, err := c.connect(ctx, !behindSince.IsZero() && time.Since(behindSince) >= behindLimit)
 		if err == nil {
 			began := time.Now()
 			err = c.follow(ctx, s)
 			behindSince, loggedAt = time.Time{}, time.Time{}
-			if err == nil || time.Since(began) > lastRetry {
+			if err == nil || status.Code(err) == codes.Aborted || time.Since(began) > lastRetry {
 				retry = firstRetry
 			}
 		}
@@ -113,6 +134,9 @@ func (c *Client) follow(ctx context.Context, s *session) error {
 	defer s.hangUp()
 	defer c.connected.Store(false)
 
+	if err := sendHoldings(s, c.table.hashes()); err != nil {
+		return err
+	}
 	// The table numbers its own revisions, which only grow, whatever the servers' do.
 	var received revisions
 	for first := true; ; first = false {
@@ -137,12 +161,11 @@ func (c *Client) follow(ctx context.Context, s *session) error {
 	}
 }
 
-func (c *Client) keepReporting(ctx context.Context, s stream, received *revisions) {
+func (c *Client) keepReporting(ctx context.Context, s sender[feedpb.FromAgent], received *revisions) {
 	for {
-		r, changed := c.applier.latest()
-		r.Revision = received.confirm(r.Revision)
-		if r.Revision != 0 || r.Error != "" {
-			if s.SendMsg(&frame{header: header{Report: &r}}) != nil {
+		r, changed := c.latest()
+		if revision := received.confirm(r.revision); revision != 0 || r.Error != "" {
+			if s.Send(&feedpb.FromAgent{Message: &feedpb.FromAgent_Report{Report: &feedpb.Report{Revision: revision, Outcome: r.message()}}}) != nil {
 				return // The receiving side gets the reason.
 			}
 		}

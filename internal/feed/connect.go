@@ -3,9 +3,7 @@ package feed
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -13,25 +11,31 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
 
+	"tidegate.dev/tidegate/internal/feed/feedpb"
 	"tidegate.dev/tidegate/internal/pki"
 	"tidegate.dev/tidegate/internal/route"
 )
 
 const (
-	// openTimeout covers DNS, the handshake and the list of hashes, in a pod that may be short of CPU.
+	// openTimeout covers DNS and the handshake, in a pod that may be short of CPU.
 	openTimeout = 5 * time.Second
 	// headStart is how long a new agent waits for a silent source before it also asks the next.
 	headStart = 250 * time.Millisecond
 	// siblingTries bounds the siblings asked in one round.
 	siblingTries = 8
+	// freshTries is how often an agent that meets stale operators connects, before it settles for one. With one stale of
+	// two, it then misses the other once in 64 times.
+	freshTries = 6
 )
 
 // session is a stream that a server has accepted.
 type session struct {
-	stream
+	feedpb.Feed_FollowClient
 	address string
 	sibling bool
 	hangUp  func()
@@ -49,10 +53,27 @@ func LookupSiblings(name, port string) func(context.Context) ([]string, error) {
 	}
 }
 
-// connect reaches an operator. An agent without routes settles for a sibling, and then for a stale operator.
-func (c *Client) connect(ctx context.Context, hi hello) (*session, error) {
-	if _, complete := c.table.progress(); complete {
-		return c.open(ctx, c.opts.Operator, false, hi)
+// terms are those on which an agent takes a server.
+type terms struct {
+	position    uint64
+	acceptStale bool
+}
+
+// connect reaches an operator: a fresh one, or else a stale one that is not behind the agent. anyPosition takes a fresh one
+// that is behind. An agent without routes asks its siblings before it settles for a stale one.
+func (c *Client) connect(ctx context.Context, anyPosition bool) (*session, error) {
+	at, complete := c.table.progress()
+	hi, desperate := terms{position: at.Position}, terms{position: at.Position, acceptStale: true}
+	if anyPosition {
+		hi.position = 0
+	}
+	if complete {
+		for range freshTries {
+			if s, err := c.open(ctx, c.opts.Operator, false, hi); status.Code(err) != codes.Aborted {
+				return s, err
+			}
+		}
+		return c.open(ctx, c.opts.Operator, false, desperate)
 	}
 	r := race{won: make(chan struct{})}
 	var operatorErr error
@@ -65,8 +86,6 @@ func (c *Client) connect(ctx context.Context, hi hello) (*session, error) {
 			r.enter(func() (*session, error) { return c.open(ctx, address, true, hi) })
 		}
 	}
-	desperate := hi
-	desperate.AcceptStale = true
 	r.enter(func() (*session, error) { return c.open(ctx, c.opts.Operator, false, desperate) })
 	if s := r.wait(); s != nil {
 		return s, nil
@@ -137,55 +156,41 @@ func (r *race) wait() *session {
 	return r.winner
 }
 
-// open connects to one server and tells it what the agent holds.
-func (c *Client) open(ctx context.Context, address string, sibling bool, hi hello) (*session, error) {
+// open connects to one server, and returns once that has accepted the agent.
+func (c *Client) open(ctx context.Context, address string, sibling bool, on terms) (*session, error) {
 	name := pki.OperatorName
 	if sibling {
 		name = pki.FleetName(c.opts.Fleet)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer time.AfterFunc(openTimeout, cancel).Stop()
-	s, closeConn, err := dial(ctx, address, c.opts.Identity.Client(name), &followStream)
+	conn, err := dial(address, c.opts.Identity.Client(name))
 	if err != nil {
-		cancel()
 		return nil, err
 	}
-	hangUp := func() { cancel(); closeConn() }
+	ctx, cancel := context.WithCancel(ctx)
+	defer time.AfterFunc(openTimeout, cancel).Stop()
+	hangUp := func() { cancel(); _ = conn.Close() }
 
-	if err = sendHashes(s, c.table.hashes()); err == nil {
-		err = s.SendMsg(&frame{header: header{Hello: &hi, Schema: route.Schema}})
-	}
-	if err == nil || errors.Is(err, io.EOF) { // After EOF, RecvMsg has the server's reason.
-		var welcome frame
-		if err = s.RecvMsg(&welcome); err == nil && welcome.Schema != route.Schema {
-			err = errOtherSchema
-		}
+	s, err := feedpb.NewFeedClient(conn).Follow(ctx)
+	if err == nil {
+		hello := &feedpb.Hello{Schema: route.Schema, Pod: c.opts.Pod, Version: c.opts.Version, Position: on.position, AcceptStale: on.acceptStale}
+		_ = s.Send(&feedpb.FromAgent{Message: &feedpb.FromAgent_Hello{Hello: hello}}) // If it fails, Recv has the reason.
+		_, err = s.Recv()
 	}
 	if err != nil {
 		hangUp()
 		return nil, fmt.Errorf("%s: %w", address, err)
 	}
-	return &session{stream: s, address: address, sibling: sibling, hangUp: hangUp}, nil
+	return &session{Feed_FollowClient: s, address: address, sibling: sibling, hangUp: hangUp}, nil
 }
 
 // dial makes a connection for a single stream. A new one each time lets the Service choose another replica.
-func dial(ctx context.Context, address string, config *tls.Config, desc *grpc.StreamDesc) (stream, func(), error) {
-	conn, err := grpc.NewClient("passthrough:///"+address,
+func dial(address string, config *tls.Config) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+address,
 		grpc.WithTransportCredentials(credentials.NewTLS(config)),
 		grpc.WithNoProxy(),
 		grpc.WithDisableRetry(),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingAfter, Timeout: pingTimeout}),
 		// A record is never split, and a host with many paths may pass the default limit.
-		grpc.WithDefaultCallOptions(grpc.ForceCodec(codec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 	)
-	if err != nil {
-		return nil, nil, err
-	}
-	hangUp := func() { _ = conn.Close() }
-	s, err := conn.NewStream(ctx, desc, "/"+serviceName+"/"+desc.StreamName)
-	if err != nil {
-		hangUp()
-		return nil, nil, fmt.Errorf("%s: %w", address, err)
-	}
-	return s, hangUp, nil
 }

@@ -16,16 +16,17 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"tidegate.dev/tidegate/internal/feed/feedpb"
 	"tidegate.dev/tidegate/internal/pki"
 	"tidegate.dev/tidegate/internal/pki/pkitest"
 	"tidegate.dev/tidegate/internal/route"
 )
 
-type world = map[string]string
+type records = map[string]string
 
-func put(records world) route.Delta {
+func put(all records) route.Delta {
 	var delta route.Delta
-	for key, data := range records {
+	for key, data := range all {
 		delta.Put = append(delta.Put, route.Record{Key: key, Data: []byte(data)})
 	}
 	return delta
@@ -71,13 +72,13 @@ type operator struct {
 }
 
 // startOperator serves the fleet "public".
-func startOperator(t *testing.T, ca pkitest.CA, records world) operator {
+func startOperator(t *testing.T, ca pkitest.CA, first records) operator {
 	t.Helper()
 	listener, identity := listen(t), ca.Identity(pki.OperatorName)
 	o := operator{NewServer(), NewTable(), listener.Addr().String()}
 	o.Add("public", o.table)
-	if records != nil {
-		o.table.Apply(put(records))
+	if first != nil {
+		o.table.Apply(put(first))
 	}
 	background(t, func(ctx context.Context) error { return o.Serve(ctx, listener, identity) })
 	return o
@@ -88,9 +89,9 @@ type agent struct {
 	*Client
 	address string
 
-	mu     sync.Mutex
-	world  world
-	deltas []route.Delta
+	mu      sync.Mutex
+	records records
+	deltas  []route.Delta
 	// answer, if set, decides the outcome of Apply.
 	answer func(context.Context) ([]route.Rejection, error)
 }
@@ -98,7 +99,7 @@ type agent struct {
 func newAgent(t *testing.T, ca pkitest.CA, fleet, operator string, siblings ...string) *agent {
 	t.Helper()
 	listener := listen(t)
-	a := &agent{world: world{}, address: listener.Addr().String()}
+	a := &agent{records: records{}, address: listener.Addr().String()}
 	a.Client = NewClient(Options{
 		Fleet: fleet, Pod: a.address, Operator: operator, Listener: listener, Sink: a,
 		Identity: ca.Identity(pki.FleetName(fleet)), Log: slog.New(slog.DiscardHandler),
@@ -114,6 +115,14 @@ func startAgent(t *testing.T, ca pkitest.CA, operator string, siblings ...string
 	return a
 }
 
+func (a *agent) Update(_ context.Context, put []route.Record) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, r := range put {
+		a.records[r.Key] = string(r.Data)
+	}
+}
+
 func (a *agent) Apply(ctx context.Context, delta route.Delta) (outcome route.Outcome, err error) {
 	a.mu.Lock()
 	answer := a.answer
@@ -127,10 +136,10 @@ func (a *agent) Apply(ctx context.Context, delta route.Delta) (outcome route.Out
 	defer a.mu.Unlock()
 	a.deltas = append(a.deltas, delta)
 	for _, r := range delta.Put {
-		a.world[r.Key] = string(r.Data)
+		a.records[r.Key] = string(r.Data)
 	}
 	for _, key := range delta.Delete {
-		delete(a.world, key)
+		delete(a.records, key)
 	}
 	return outcome, nil
 }
@@ -141,14 +150,14 @@ func (a *agent) answerWith(answer func(context.Context) ([]route.Rejection, erro
 	a.answer = answer
 }
 
-// await returns the deltas that led to the world.
-func (a *agent) await(t *testing.T, want world) (deltas []route.Delta) {
+// await returns the deltas that led to those records.
+func (a *agent) await(t *testing.T, want records) (deltas []route.Delta) {
 	t.Helper()
 	eventually(t, fmt.Sprintf("the agent has %.100s", fmt.Sprint(want)), func() bool {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		deltas = a.deltas
-		return len(deltas) > 0 && maps.Equal(a.world, want)
+		return len(deltas) > 0 && maps.Equal(a.records, want)
 	})
 	return deltas
 }
@@ -173,18 +182,18 @@ func metric(t *testing.T, collector prometheus.Collector, name string) float64 {
 func TestChangesReachTheAgentAndAreConfirmed(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)
-	o := startOperator(t, ca, world{"a": "1", "b": "1"})
+	o := startOperator(t, ca, records{"host/a": "1", "host/b": "1"})
 	a := startAgent(t, ca, o.address)
-	a.await(t, world{"a": "1", "b": "1"})
+	a.await(t, records{"host/a": "1", "host/b": "1"})
 
-	rejection := route.Rejection{Key: "c", Source: route.Ref{Namespace: "shop", Name: "web"}, Reason: "unknown field"}
+	rejection := route.Rejection{Key: "host/c", Source: route.Ref{Kind: "Ingress", Namespace: "shop", Name: "web"}, Reason: "unknown field"}
 	a.answerWith(func(context.Context) ([]route.Rejection, error) { return []route.Rejection{rejection}, nil })
-	o.table.Apply(route.Delta{Put: put(world{"c": "1"}).Put, Delete: []string{"a"}})
-	a.await(t, world{"b": "1", "c": "1"})
+	o.table.Apply(route.Delta{Put: put(records{"host/c": "1"}).Put, Delete: []string{"host/a"}})
+	a.await(t, records{"host/b": "1", "host/c": "1"})
 
 	eventually(t, "the other replica hears of the refusal", func() bool {
 		agents, err := AgentsOf(t.Context(), o.address, ca.Identity(pki.OperatorName))
-		return err == nil && len(agents) == 1 && agents[0].Lag == 0 && agents[0].Refused == 1 && agents[0].Rejections[0] == rejection
+		return err == nil && len(agents) == 1 && agents[0].Lag == 0 && agents[0].Rejected == 1 && agents[0].Rejections[0] == rejection
 	})
 	if got := metric(t, o.Server, "tidegate_feed_apply_duration_seconds"); got != 2 {
 		t.Errorf("%v batches were timed, want 2", got)
@@ -194,38 +203,38 @@ func TestChangesReachTheAgentAndAreConfirmed(t *testing.T) {
 	}
 }
 
-func TestFirstApplyIsAWholeLargeWorld(t *testing.T) {
+func TestFirstApplyIsAWholeLargeTable(t *testing.T) {
 	t.Parallel()
-	records := world{"huge": strings.Repeat("x", 5<<20)}
+	all := records{"host/huge": strings.Repeat("x", 5<<20)}
 	for i := range 100_000 {
-		records[fmt.Sprint("host/", i)] = fmt.Sprintf("%100d", i)
+		all[fmt.Sprint("host/", i)] = fmt.Sprintf("%100d", i)
 	}
 	ca := pkitest.New(t)
 	o := startOperator(t, ca, nil)
 	a := startAgent(t, ca, o.address)
-	o.table.Apply(put(records))
-	if deltas := a.await(t, records); len(deltas) != 1 {
-		t.Errorf("the world came in %d deltas, want 1", len(deltas))
+	o.table.Apply(put(all))
+	if deltas := a.await(t, all); len(deltas) != 1 {
+		t.Errorf("the table came in %d deltas, want 1", len(deltas))
 	}
 
 	// The list of hashes is too long for one message as well.
 	fresh := NewTable()
-	fresh.Apply(put(world{"host/7": records["host/7"]}))
+	fresh.Apply(put(records{"host/7": all["host/7"]}))
 	o.Add("public", fresh)
-	a.await(t, world{"host/7": records["host/7"]})
+	a.await(t, records{"host/7": all["host/7"]})
 }
 
 func TestResyncAppliesOnlyTheDifference(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)
-	service := newLink(t, startOperator(t, ca, world{"same": "1", "changed": "1", "gone": "1"}).address)
+	service := newLink(t, startOperator(t, ca, records{"host/same": "1", "host/changed": "1", "host/gone": "1"}).address)
 	a := startAgent(t, ca, service.address)
-	a.await(t, world{"same": "1", "changed": "1", "gone": "1"})
+	a.await(t, records{"host/same": "1", "host/changed": "1", "host/gone": "1"})
 
-	want := world{"same": "1", "changed": "2", "new": "1"}
+	want := records{"host/same": "1", "host/changed": "2", "host/new": "1"}
 	service.moveTo(startOperator(t, ca, want).address)
 	deltas := a.await(t, want)
-	if got := fmt.Sprint(deltas[1:]); got != "[{[changed (1 bytes) new (1 bytes)] [gone]}]" {
+	if got := fmt.Sprint(deltas[1:]); got != "[{[host/changed (1 bytes) host/new (1 bytes)] [host/gone]}]" {
 		t.Errorf("the resync was %s", got)
 	}
 }
@@ -233,28 +242,28 @@ func TestResyncAppliesOnlyTheDifference(t *testing.T) {
 func TestCertificateOpensOnlyItsOwnFeed(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)
-	o := startOperator(t, ca, world{"key": "public's"})
+	o := startOperator(t, ca, records{"host/key": "public's"})
 	private := NewTable()
-	private.Apply(put(world{"key": "private's"}))
+	private.Apply(put(records{"host/key": "private's"}))
 	o.Add("private", private)
 	sibling := startAgent(t, ca, o.address)
-	sibling.await(t, world{"key": "public's"})
+	sibling.await(t, records{"host/key": "public's"})
 
 	liar := newAgent(t, ca, "public", o.address)
 	liar.opts.Identity = ca.Identity(pki.FleetName("private"))
 	background(t, liar.Run)
-	liar.await(t, world{"key": "private's"})
+	liar.await(t, records{"host/key": "private's"})
 
-	if _, err := liar.open(t.Context(), sibling.address, true, hello{}); status.Code(err) != codes.Unavailable {
+	if _, err := liar.open(t.Context(), sibling.address, true, terms{}); status.Code(err) != codes.Unavailable {
 		t.Errorf("another fleet's agent answered %v", err)
 	}
-	if _, err := liar.open(t.Context(), sibling.address, false, hello{}); err == nil {
+	if _, err := liar.open(t.Context(), sibling.address, false, terms{}); err == nil {
 		t.Error("an agent passed for the operator")
 	}
 	if _, err := AgentsOf(t.Context(), o.address, liar.opts.Identity); status.Code(err) != codes.PermissionDenied {
 		t.Errorf("listing agents with a fleet's certificate: %v", err)
 	}
-	if _, err := newAgent(t, pkitest.New(t), "public", o.address).open(t.Context(), o.address, false, hello{}); err == nil {
+	if _, err := newAgent(t, pkitest.New(t), "public", o.address).open(t.Context(), o.address, false, terms{}); err == nil {
 		t.Error("a certificate of another CA was accepted")
 	}
 }
@@ -262,18 +271,22 @@ func TestCertificateOpensOnlyItsOwnFeed(t *testing.T) {
 func TestAnAgentOfAnotherSchemaIsSentNothingAndListed(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)
-	o := startOperator(t, ca, world{"key": "value"})
-	stream, hangUp, err := dial(t.Context(), o.address, ca.Identity(pki.FleetName("public")).Client(pki.OperatorName), &followStream)
+	o := startOperator(t, ca, records{"host/key": "value"})
+	conn, err := dial(o.address, ca.Identity(pki.FleetName("public")).Client(pki.OperatorName))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer hangUp()
-	err = errors.Join(stream.SendMsg(&frame{header: header{Hello: &hello{Pod: "old"}}}), stream.RecvMsg(&frame{}))
-	if status.Code(err) != codes.FailedPrecondition {
-		t.Errorf("the answer is %v", err)
-	}
-	if agents := o.Agents(); len(agents) != 1 || agents[0].Pod != "old" || !agents[0].OtherSchema {
-		t.Errorf("the agents are %+v", agents)
+	defer conn.Close()
+	for _, method := range []string{feedpb.Feed_Follow_FullMethodName, "/another.Feed/Follow"} {
+		o.Remove("public")
+		o.Add("public", o.table)
+		hello := &feedpb.FromAgent{Message: &feedpb.FromAgent_Hello{Hello: &feedpb.Hello{Schema: route.Schema + 1}}}
+		if err := conn.Invoke(t.Context(), method, hello, &feedpb.Batch{}); status.Code(err) != codes.FailedPrecondition {
+			t.Errorf("%s gives %v", method, err)
+		}
+		if agents := o.Agents(); len(agents) != 1 || agents[0].Fleet != "public" || !agents[0].OtherSchema {
+			t.Errorf("the agents are %+v", agents)
+		}
 	}
 }
 
@@ -283,17 +296,17 @@ func TestNewAgentStartsFromASiblingAndMovesToTheOperator(t *testing.T) {
 	silent := listen(t).Addr().String()
 	for name, nowhere := range map[string]string{"refusing": startOperator(t, ca, nil).address, "silent": silent} {
 		t.Run(name, func(t *testing.T) {
-			o := startOperator(t, ca, world{"a": "1"})
+			o := startOperator(t, ca, records{"host/a": "1"})
 			ready, unready := startAgent(t, ca, o.address), startAgent(t, ca, nowhere)
-			ready.await(t, world{"a": "1"})
+			ready.await(t, records{"host/a": "1"})
 
 			service := newLink(t, nowhere)
 			a := startAgent(t, ca, service.address, unready.address, silent, ready.address)
-			a.await(t, world{"a": "1"})
+			a.await(t, records{"host/a": "1"})
 
-			o.table.Apply(put(world{"a": "2"}))
+			o.table.Apply(put(records{"host/a": "2"}))
 			service.moveTo(o.address)
-			a.await(t, world{"a": "2"})
+			a.await(t, records{"host/a": "2"})
 		})
 	}
 }
@@ -301,49 +314,65 @@ func TestNewAgentStartsFromASiblingAndMovesToTheOperator(t *testing.T) {
 func TestLaggingReplicaRollsNothingBack(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)
-	ahead, behind := startOperator(t, ca, world{"a": "new"}), startOperator(t, ca, world{"a": "old"})
+	ahead, behind := startOperator(t, ca, records{"host/a": "new"}), startOperator(t, ca, records{"host/a": "old"})
 	ahead.table.SetPosition(20)
 	behind.table.SetPosition(10)
 	service := newLink(t, ahead.address)
 	a := startAgent(t, ca, service.address)
-	a.await(t, world{"a": "new"})
+	a.await(t, records{"host/a": "new"})
 
 	service.moveTo(behind.address)
 	eventually(t, "the agent has tried twice", func() bool { return service.accepted.Load() > 3 })
-	behind.table.Apply(put(world{"a": "new", "b": "1"}))
+	behind.table.Apply(put(records{"host/a": "new", "host/b": "1"}))
 	behind.table.SetPosition(21)
-	if deltas := a.await(t, world{"a": "new", "b": "1"}); len(deltas) != 2 || len(deltas[1].Put) != 1 {
+	if deltas := a.await(t, records{"host/a": "new", "host/b": "1"}); len(deltas) != 2 || len(deltas[1].Put) != 1 {
 		t.Errorf("the agent went through %v", deltas)
 	}
 
 	// After a restore of etcd no replica ever catches up.
-	service.moveTo(startOperator(t, ca, world{"a": "restored"}).address)
-	a.await(t, world{"a": "restored"})
+	service.moveTo(startOperator(t, ca, records{"host/a": "restored"}).address)
+	a.await(t, records{"host/a": "restored"})
 }
 
-func TestStaleOperatorServesOnlyAgentsWithoutRoutes(t *testing.T) {
+func TestAStaleOperatorIsFollowedOnlyWhileThereIsNoOtherAndItIsNotBehind(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)
-	o := startOperator(t, ca, world{"a": "1"})
-	a := startAgent(t, ca, o.address)
-	a.await(t, world{"a": "1"})
-
+	o := startOperator(t, ca, nil)
+	o.table.SetPosition(20)
+	o.table.Apply(put(records{"backend/a": "1"}))
+	service := newLink(t, o.address)
+	a := startAgent(t, ca, service.address)
+	a.await(t, records{"backend/a": "1"})
 	o.SetStale(true)
-	eventually(t, "the agent is sent away", func() bool { return len(o.Agents()) == 0 })
-	if _, err := a.connect(t.Context(), hello{}); status.Code(err) != codes.FailedPrecondition {
-		t.Errorf("coming back: %v", err)
-	}
-	startAgent(t, ca, o.address).await(t, world{"a": "1"})
+	o.table.Apply(put(records{"backend/a": "2"}))
+	a.await(t, records{"backend/a": "2"})
+	startAgent(t, ca, o.address).await(t, records{"backend/a": "2"})
 
-	o.table.Apply(put(world{"a": "2"}))
-	o.SetStale(false)
-	a.await(t, world{"a": "2"})
+	behind := startOperator(t, ca, records{"backend/a": "old"})
+	behind.SetStale(true)
+	service.moveTo(behind.address)
+	if _, err := a.connect(t.Context(), true); status.Code(err) != codes.OutOfRange {
+		t.Errorf("a stale operator that is behind gives %v", err)
+	}
+}
+
+func TestEndpointsPassAnApplyThatIsBusy(t *testing.T) {
+	t.Parallel()
+	ca := pkitest.New(t)
+	o := startOperator(t, ca, records{"host/a": "1", "backend/a": "1"})
+	a, busy := startAgent(t, ca, o.address), make(chan struct{})
+	a.await(t, records{"host/a": "1", "backend/a": "1"})
+	a.answerWith(func(ctx context.Context) ([]route.Rejection, error) { close(busy); <-ctx.Done(); return nil, ctx.Err() })
+	o.table.Apply(put(records{"host/a": "2"}))
+	<-busy
+	o.table.Apply(put(records{"backend/a": "2", "certificate/a": "1"}))
+	a.await(t, records{"host/a": "1", "backend/a": "2", "certificate/a": "1"})
 }
 
 func TestFailedApplyIsReportedAndRepeated(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)
-	o := startOperator(t, ca, world{"a": "1", "b": "1"})
+	o := startOperator(t, ca, records{"host/a": "1", "host/b": "1"})
 	a := newAgent(t, ca, "public", o.address)
 	a.answerWith(func(context.Context) ([]route.Rejection, error) { return nil, errors.New("disk full") })
 	background(t, a.Run)
@@ -351,28 +380,28 @@ func TestFailedApplyIsReportedAndRepeated(t *testing.T) {
 		agents := o.Agents()
 		return len(agents) == 1 && agents[0].Error == "disk full" && agents[0].Lag > 0
 	})
-	o.table.Apply(put(world{"a": "2"}))
+	o.table.Apply(put(records{"host/a": "2"}))
 	a.answerWith(nil)
-	a.await(t, world{"a": "2", "b": "1"})
+	a.await(t, records{"host/a": "2", "host/b": "1"})
 	eventually(t, "the error is gone", func() bool { return o.Agents()[0].Error == "" && o.Agents()[0].Lag == 0 })
 }
 
 func TestSlowAgentsDelayNoOtherAndStallsAreNoticed(t *testing.T) {
 	t.Parallel()
 	ca := pkitest.New(t)
-	o := startOperator(t, ca, world{"a": ""})
+	o := startOperator(t, ca, records{"host/a": ""})
 	wire := newLink(t, o.address)
 	stalled, stuck, quick := startAgent(t, ca, wire.address), startAgent(t, ca, o.address), startAgent(t, ca, o.address)
 	for _, a := range []*agent{stalled, stuck, quick} {
-		a.await(t, world{"a": ""})
+		a.await(t, records{"host/a": ""})
 	}
 	wire.stall()
 	stuck.answerWith(func(ctx context.Context) ([]route.Rejection, error) { <-ctx.Done(); return nil, ctx.Err() })
 
 	// Far more than the windows of TCP and HTTP/2 take.
-	var last world
+	var last records
 	for i := range 100 {
-		last = world{"a": fmt.Sprintf("%300000d", i)}
+		last = records{"host/a": fmt.Sprintf("%300000d", i)}
 		o.table.Apply(put(last))
 		quick.await(t, last)
 	}

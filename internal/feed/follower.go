@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -10,25 +11,24 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"tidegate.dev/tidegate/internal/feed/feedpb"
 	"tidegate.dev/tidegate/internal/pki"
-	"tidegate.dev/tidegate/internal/route"
 )
 
 // Agent is what a server knows of one connected agent.
 type Agent struct {
-	Fleet   string `json:"fleet"`
-	Pod     string `json:"pod"`
-	Version string `json:"version,omitzero"`
+	Fleet   string
+	Pod     string
+	Version string
 	// Lag is the age of the oldest change that the agent has not applied; zero if there is none.
-	Lag time.Duration `json:"lag,omitzero"`
+	Lag time.Duration
 	// Reported is false until the first Outcome has arrived on this connection.
-	Reported bool `json:"reported,omitzero"`
-	// OtherSchema says that it is of another version, and is sent nothing.
-	OtherSchema bool `json:"otherSchema,omitzero"`
+	Reported bool
+	// OtherSchema stands for all of the fleet's agents that are of another version, and are sent nothing. It names no Pod.
+	OtherSchema bool
 	Outcome
 }
 
@@ -38,7 +38,7 @@ const maxUnconfirmed = 64
 // follower is the server's side of one agent's connection.
 type follower struct {
 	fleet  string
-	hello  hello
+	hello  *feedpb.Hello
 	cancel context.CancelCauseFunc
 
 	mu          sync.Mutex
@@ -52,10 +52,16 @@ type sent struct {
 	since    time.Time
 }
 
-func (f *follower) send(ctx context.Context, s stream, table *Table, have map[hash]struct{}) error {
-	if err := s.SendMsg(&frame{header: header{Welcome: true, Schema: route.Schema}}); err != nil {
+// serve accepts the agent, and sends it batches until ctx ends.
+func (f *follower) serve(ctx context.Context, s feedpb.Feed_FollowServer, table *Table, lag prometheus.Observer) error {
+	if err := s.Send(&feedpb.Batch{}); err != nil {
 		return err
 	}
+	have, err := receiveHoldings(s)
+	if err != nil {
+		return err
+	}
+	go func() { f.cancel(f.receive(s, lag)) }()
 	cursor, b := table.follow(have)
 	defer cursor.close()
 	for changed := true; ; b, changed = cursor.next() {
@@ -65,10 +71,8 @@ func (f *follower) send(ctx context.Context, s stream, table *Table, have map[ha
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !cursor.wait(ctx) {
 			return context.Cause(ctx)
-		case <-cursor.wake:
 		}
 	}
 }
@@ -83,23 +87,23 @@ func (f *follower) expect(s sent) {
 	f.unconfirmed = append(f.unconfirmed, s)
 }
 
-func (f *follower) receive(s stream, lag prometheus.Observer) error {
+func (f *follower) receive(s receiver[feedpb.FromAgent], lag prometheus.Observer) error {
 	for {
-		var in frame
-		if err := s.RecvMsg(&in); err != nil {
+		m, err := s.Recv()
+		if err != nil {
 			return err
 		}
-		if in.Report != nil {
-			f.confirm(in.Report, lag)
+		if m.GetReport() != nil {
+			f.confirm(m.GetReport(), lag)
 		}
 	}
 }
 
-func (f *follower) confirm(r *report, lag prometheus.Observer) {
+func (f *follower) confirm(r *feedpb.Report, lag prometheus.Observer) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.reported, f.outcome = true, r.Outcome
-	for len(f.unconfirmed) > 0 && f.unconfirmed[0].revision <= r.Revision {
+	f.reported, f.outcome = true, outcomeOf(r.GetOutcome())
+	for len(f.unconfirmed) > 0 && f.unconfirmed[0].revision <= r.GetRevision() {
 		lag.Observe(time.Since(f.unconfirmed[0].since).Seconds())
 		f.unconfirmed = f.unconfirmed[1:]
 	}
@@ -108,7 +112,7 @@ func (f *follower) confirm(r *report, lag prometheus.Observer) {
 func (f *follower) agent() Agent {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	a := Agent{Fleet: f.fleet, Pod: f.hello.Pod, Version: f.hello.Version, Reported: f.reported, Outcome: f.outcome}
+	a := Agent{Fleet: f.fleet, Pod: f.hello.GetPod(), Version: f.hello.GetVersion(), Reported: f.reported, Outcome: f.outcome}
 	if len(f.unconfirmed) > 0 {
 		a.Lag = time.Since(f.unconfirmed[0].since)
 	}
@@ -123,21 +127,24 @@ func (s *Server) Agents() []Agent {
 	for f := range s.agents {
 		agents = append(agents, f.agent())
 	}
-	for stranger, asked := range s.strangers {
+	for fleet, asked := range s.strangers {
 		if time.Since(asked) < strangerMemory {
-			agents = append(agents, Agent{Fleet: stranger.fleet, Pod: stranger.pod, OtherSchema: true})
+			agents = append(agents, Agent{Fleet: fleet, OtherSchema: true})
 		}
 	}
 	slices.SortFunc(agents, func(a, b Agent) int { return strings.Compare(a.Pod, b.Pod) })
 	return agents
 }
 
-func (s *Server) listAgents(stream grpc.ServerStream) error {
+func (s service) Agents(_ *feedpb.AgentsRequest, stream feedpb.Feed_AgentsServer) error {
 	if !slices.Contains(peerState(stream.Context()).PeerCertificates[0].DNSNames, pki.OperatorName) {
 		return status.Error(codes.PermissionDenied, "only an operator may list agents")
 	}
-	for _, agent := range s.Agents() {
-		if err := stream.SendMsg(&frame{header: header{Agent: &agent}}); err != nil {
+	for _, a := range s.server.Agents() {
+		err := stream.Send(&feedpb.Agent{
+			Fleet: a.Fleet, Pod: a.Pod, Version: a.Version, LagNanoseconds: int64(a.Lag), Reported: a.Reported, OtherSchema: a.OtherSchema, Outcome: a.message(),
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -146,21 +153,24 @@ func (s *Server) listAgents(stream grpc.ServerStream) error {
 
 // AgentsOf asks another operator replica for its Agents, since each agent reports only to the replica that it follows.
 func AgentsOf(ctx context.Context, address string, identity *pki.Identity) ([]Agent, error) {
-	s, hangUp, err := dial(ctx, address, identity.Client(pki.OperatorName), &agentsStream)
+	conn, err := dial(address, identity.Client(pki.OperatorName))
 	if err != nil {
 		return nil, err
 	}
-	defer hangUp()
+	defer conn.Close()
+	stream, err := feedpb.NewFeedClient(conn).Agents(ctx, &feedpb.AgentsRequest{})
 	var agents []Agent
-	for {
-		var f frame
-		switch err := s.RecvMsg(&f); {
-		case errors.Is(err, io.EOF):
-			return agents, nil
-		case err != nil:
-			return nil, err
-		case f.Agent != nil:
-			agents = append(agents, *f.Agent)
+	for err == nil {
+		var m *feedpb.Agent
+		if m, err = stream.Recv(); err == nil {
+			agents = append(agents, Agent{
+				Fleet: m.GetFleet(), Pod: m.GetPod(), Version: m.GetVersion(), Lag: time.Duration(m.GetLagNanoseconds()),
+				Reported: m.GetReported(), OtherSchema: m.GetOtherSchema(), Outcome: outcomeOf(m.GetOutcome()),
+			})
 		}
 	}
+	if !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", address, err)
+	}
+	return agents, nil
 }

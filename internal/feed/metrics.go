@@ -71,9 +71,9 @@ func (s *Server) Collect(out chan<- prometheus.Metric) {
 	}
 	s.mu.Unlock()
 	for _, agent := range s.Agents() {
-		if f := fleets[agent.Fleet]; f != nil {
+		if f := fleets[agent.Fleet]; f != nil && !agent.OtherSchema {
 			f.agents++
-			f.lag, f.refused = max(f.lag, agent.Lag), max(f.refused, agent.Refused)
+			f.lag, f.refused = max(f.lag, agent.Lag), max(f.refused, agent.Rejected)
 		}
 	}
 	for fleet, f := range fleets {
@@ -89,7 +89,7 @@ func (c *Client) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCo
 
 // Collect implements prometheus.Collector.
 func (c *Client) Collect(out chan<- prometheus.Metric) {
-	latest, _ := c.applier.latest()
+	latest, _ := c.latest()
 	for desc, set := range map[*prometheus.Desc]bool{connectedDesc: c.connected.Load(), failingDesc: latest.Error != ""} {
 		value := 0.0
 		if set {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"maps"
 	"net"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
+	"tidegate.dev/tidegate/internal/feed/feedpb"
 	"tidegate.dev/tidegate/internal/pki"
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -28,13 +28,14 @@ const (
 	streamsPerConnection = 2
 	// An agent that is turned away asks again within lastRetry.
 	strangerMemory = 5 * lastRetry
-	maxStrangers   = 10000
+	// staleFor is how long an agent follows a stale server before it looks for a fresh one again.
+	staleFor = 5 * time.Second
 )
 
 var (
-	errNoWorld = status.Error(codes.Unavailable, "this server does not have the fleet's routes yet")
-	errStale   = status.Error(codes.FailedPrecondition, "this operator has lost its watch on the API server")
-	errBehind  = status.Error(codes.OutOfRange, "this server's routes are older than the agent's")
+	errNoRoutes = status.Error(codes.Unavailable, "this server does not have the fleet's routes yet")
+	errStale    = status.Error(codes.Aborted, "this operator has lost its watch on the API server")
+	errBehind   = status.Error(codes.OutOfRange, "this server's routes are older than the agent's")
 
 	errOtherSchema = status.Error(codes.FailedPrecondition, "the agent and the server are of versions whose routes differ in format")
 )
@@ -47,15 +48,13 @@ type Server struct {
 	tables map[string]*Table
 	stale  bool
 	agents map[*follower]struct{}
-	// strangers are the agents of another schema, and when each last asked.
-	strangers map[stranger]time.Time
+	// strangers are the fleets that have agents of another version, and when one last asked.
+	strangers map[string]time.Time
 }
-
-type stranger struct{ fleet, pod string }
 
 // NewServer returns a server with no fleets.
 func NewServer() *Server {
-	return &Server{metrics: newServerMetrics(), tables: map[string]*Table{}, agents: map[*follower]struct{}{}, strangers: map[stranger]time.Time{}}
+	return &Server{metrics: newServerMetrics(), tables: map[string]*Table{}, agents: map[*follower]struct{}{}, strangers: map[string]time.Time{}}
 }
 
 // Add starts to serve a fleet. Its agents are turned away until the table's first Apply.
@@ -71,6 +70,7 @@ func (s *Server) Remove(fleet string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.tables, fleet)
+	delete(s.strangers, fleet)
 	s.disconnect(fleet)
 	s.metrics.forget(fleet)
 }
@@ -78,13 +78,13 @@ func (s *Server) Remove(fleet string) {
 func (s *Server) disconnect(fleet string) {
 	for f := range s.agents {
 		if f.fleet == fleet {
-			f.cancel(errNoWorld)
+			f.cancel(errNoRoutes)
 		}
 	}
 }
 
 // SetStale says that the tables may be falling behind. Agents are then sent away to look for another replica, and
-// only those that have no routes at all are served.
+// only those that find none are served.
 func (s *Server) SetStale(stale bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -98,18 +98,14 @@ func (s *Server) SetStale(stale bool) {
 
 // Serve answers on the listener until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, identity *pki.Identity) error {
-	follow, agents := followStream, agentsStream
-	follow.Handler = func(_ any, stream grpc.ServerStream) error { return s.follow(stream) }
-	agents.Handler = func(_ any, stream grpc.ServerStream) error { return s.listAgents(stream) }
-
 	server := grpc.NewServer(
 		grpc.Creds(credentials.NewTLS(identity.Server())),
-		grpc.ForceServerCodec(codec{}),
+		grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return s.turnAway(stream.Context()) }),
 		grpc.MaxConcurrentStreams(streamsPerConnection),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingAfter / 2}),
 	)
-	server.RegisterService(&grpc.ServiceDesc{ServiceName: serviceName, Streams: []grpc.StreamDesc{follow, agents}}, nil)
+	feedpb.RegisterFeedServer(server, service{server: s})
 	defer server.Stop()
 	defer context.AfterFunc(ctx, server.Stop)()
 	if err := server.Serve(listener); ctx.Err() == nil {
@@ -124,63 +120,51 @@ func peerState(ctx context.Context) tls.ConnectionState {
 	return p.AuthInfo.(credentials.TLSInfo).State
 }
 
-// follow serves one agent. The fleet is the one in its certificate; it has no way to ask for another.
-func (s *Server) follow(stream grpc.ServerStream) error {
+// service is a Server as gRPC sees it.
+type service struct {
+	feedpb.UnimplementedFeedServer
+	server *Server
+}
+
+// Follow serves one agent. The fleet is the one in its certificate; it has no way to ask for another.
+func (s service) Follow(stream feedpb.Feed_FollowServer) error {
 	fleet, ok := pki.PeerFleet(peerState(stream.Context()))
 	if !ok {
 		return status.Error(codes.PermissionDenied, "the certificate is not a fleet's")
 	}
-	head, have, err := receiveHello(stream)
+	first, err := stream.Recv()
 	if err != nil {
 		return err
 	}
-	hi := *head.Hello
-	if head.Schema != route.Schema {
-		s.noteStranger(stranger{fleet, clip(hi.Pod)})
-		return errOtherSchema
+	if first.GetHello().GetSchema() != route.Schema {
+		return s.server.turnAway(stream.Context())
 	}
 	ctx, cancel := context.WithCancelCause(stream.Context())
 	defer cancel(nil)
-	f := &follower{fleet: fleet, hello: hi, cancel: cancel}
-	table, err := s.admit(f)
+	f := &follower{fleet: fleet, hello: first.GetHello(), cancel: cancel}
+	table, err := s.server.admit(f)
 	if err != nil {
 		return err
 	}
-	defer s.dismiss(f)
+	defer s.server.dismiss(f)
+	if f.hello.GetAcceptStale() {
+		defer time.AfterFunc(staleFor, func() { cancel(errStale) }).Stop()
+	}
 
-	// Both may block on a stalled peer. Returning from the handler ends the stream and releases them.
-	go func() { cancel(f.send(ctx, stream, table, have)) }()
-	go func() { cancel(f.receive(stream, s.metrics.lag.WithLabelValues(fleet))) }()
+	// It may block on a stalled peer. Returning from the handler ends the stream and releases it.
+	go func() { cancel(f.serve(ctx, stream, table, s.server.metrics.lag.WithLabelValues(fleet))) }()
 	<-ctx.Done()
 	return context.Cause(ctx)
 }
 
-func (s *Server) noteStranger(who stranger) {
+// turnAway notes an agent that speaks another version of the feed, or of the records.
+func (s *Server) turnAway(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.strangers, func(_ stranger, asked time.Time) bool { return time.Since(asked) > strangerMemory })
-	if len(s.strangers) < maxStrangers {
-		s.strangers[who] = time.Now()
+	if fleet, ok := pki.PeerFleet(peerState(ctx)); ok && s.tables[fleet] != nil {
+		s.strangers[fleet] = time.Now()
 	}
-}
-
-func receiveHello(stream stream) (header, map[hash]struct{}, error) {
-	have := map[hash]struct{}{}
-	for {
-		var f frame
-		if err := stream.RecvMsg(&f); err != nil {
-			return header{}, nil, err
-		}
-		if len(have)+len(f.hashes) > maxHashes {
-			return header{}, nil, status.Errorf(codes.ResourceExhausted, "an agent may hold at most %d records", maxHashes)
-		}
-		for _, h := range f.hashes {
-			have[h] = struct{}{}
-		}
-		if f.Hello != nil {
-			return f.header, have, nil
-		}
-	}
+	return errOtherSchema
 }
 
 func (s *Server) admit(f *follower) (*Table, error) {
@@ -188,14 +172,14 @@ func (s *Server) admit(f *follower) (*Table, error) {
 	defer s.mu.Unlock()
 	table := s.tables[f.fleet]
 	if table == nil {
-		return nil, errNoWorld
+		return nil, errNoRoutes
 	}
 	switch at, complete := table.progress(); {
 	case !complete:
-		return nil, errNoWorld
-	case s.stale && !f.hello.AcceptStale:
+		return nil, errNoRoutes
+	case s.stale && !f.hello.GetAcceptStale():
 		return nil, errStale
-	case at.Position < f.hello.Position:
+	case at.Position < f.hello.GetPosition():
 		return nil, errBehind
 	}
 	s.agents[f] = struct{}{}

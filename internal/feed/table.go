@@ -1,5 +1,5 @@
 // Package feed owns the stream of records from an operator to its agents, and from one agent to a new sibling. It
-// knows a record only as a key and bytes.
+// knows a record only as a key and bytes. feedpb/feed.proto has the messages.
 //
 // On every connection the agent sends the hashes of what it holds. The server answers with a batch that makes up the
 // difference, and then with a batch for each change. A batch counts only once its last message has arrived.
@@ -7,7 +7,9 @@ package feed
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -34,9 +36,9 @@ type entry struct {
 // mark says how far a table has come.
 type mark struct {
 	// Revision counts one table's changes. It means nothing to another table.
-	Revision uint64 `json:"revision"`
-	// Position orders the worlds of different operator replicas; zero is unknown.
-	Position uint64 `json:"position,omitzero"`
+	Revision uint64
+	// Position orders the tables of different operator replicas; zero is unknown.
+	Position uint64
 }
 
 // Table holds one fleet's records. It is safe for concurrent use, and a change never waits for a reader.
@@ -55,7 +57,7 @@ func NewTable() *Table {
 	return &Table{entries: map[string]entry{}, cursors: map[*cursor]struct{}{}}
 }
 
-// Apply changes the table as a whole. The first call must carry a complete world.
+// Apply changes the table as a whole. The first call must carry every record.
 func (t *Table) Apply(delta route.Delta) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -152,6 +154,8 @@ type cursor struct {
 	wake  chan struct{}
 	dirty map[string]struct{}
 	since time.Time
+	// only, if it is set, chooses the keys.
+	only func(key string) bool
 }
 
 // follow returns a cursor, and the batch that brings a reader who has these records up to it. It consumes have.
@@ -175,6 +179,26 @@ func (t *Table) follow(have map[hash]struct{}) (*cursor, batch) {
 	return c, first
 }
 
+// followAll returns a cursor whose first batch has every record.
+func (t *Table) followAll() *cursor {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	c := &cursor{table: t, wake: make(chan struct{}, 1)}
+	if t.cursors[c] = struct{}{}; t.complete {
+		c.add(slices.Collect(maps.Keys(t.entries)))
+	}
+	return c
+}
+
+// followChanges returns a cursor for what happens to some keys from now on.
+func (t *Table) followChanges(only func(key string) bool) *cursor {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	c := &cursor{table: t, wake: make(chan struct{}, 1), only: only}
+	t.cursors[c] = struct{}{}
+	return c
+}
+
 // missingFrom lists the records that are not in have, and leaves there those that the table lacks.
 func (t *Table) missingFrom(have map[hash]struct{}) []route.Record {
 	missing := make([]route.Record, 0, max(0, len(t.entries)-len(have)))
@@ -194,7 +218,9 @@ func (c *cursor) add(keys []string) {
 		c.dirty, c.since = make(map[string]struct{}, len(keys)), time.Now()
 	}
 	for _, key := range keys {
-		c.dirty[key] = struct{}{}
+		if c.only == nil || c.only(key) {
+			c.dirty[key] = struct{}{}
+		}
 	}
 	select {
 	case c.wake <- struct{}{}:
@@ -221,17 +247,14 @@ func (c *cursor) next() (batch, bool) {
 	return b, ok
 }
 
-// peek returns the records that the next batch would put, in no order.
-func (c *cursor) peek() []route.Record {
-	c.table.mu.Lock()
-	defer c.table.mu.Unlock()
-	var records []route.Record
-	for key := range c.dirty {
-		if e, ok := c.table.entries[key]; ok {
-			records = append(records, route.Record{Key: key, Data: e.data})
-		}
+// wait returns once there may be a next batch, or false when ctx ends.
+func (c *cursor) wait(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-c.wake:
+		return true
 	}
-	return records
 }
 
 // again makes a batch's keys part of the next one.

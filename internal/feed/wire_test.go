@@ -3,59 +3,37 @@ package feed
 import (
 	"io"
 	"maps"
-	"reflect"
 	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"pgregory.net/rapid"
 
+	"tidegate.dev/tidegate/internal/feed/feedpb"
 	"tidegate.dev/tidegate/internal/route"
 )
 
 // tape is a stream that reads what was written to it.
-type tape [][]byte
+type tape[T any] []*T
 
-func (t *tape) SendMsg(m any) error {
-	data, err := codec{}.Marshal(m)
-	*t = append(*t, data)
-	return err
+func (t *tape[T]) Send(m *T) error {
+	*t = append(*t, m)
+	return nil
 }
 
-func (t *tape) RecvMsg(m any) error {
+func (t *tape[T]) Recv() (*T, error) {
 	if len(*t) == 0 {
-		return io.ErrUnexpectedEOF
+		return nil, io.ErrUnexpectedEOF
 	}
-	data := (*t)[0]
+	m := (*t)[0]
 	*t = (*t)[1:]
-	return codec{}.Unmarshal(data, m)
-}
-
-// The bytes are those of the first release, which later ones must go on reading and writing.
-func TestWireFormat(t *testing.T) {
-	const released = "\x0a\x19" + `{"commit":{"revision":7}}` + "\x12\x06host/a\x1a\x02{}\x22\x06host/b\x2a\x100123456789abcdef"
-	want := frame{
-		header: header{Commit: &mark{Revision: 7}},
-		Delta:  route.Delta{Put: put(world{"host/a": "{}"}).Put, Delete: []string{"host/b"}},
-		hashes: []hash{hash([]byte("0123456789abcdef"))},
-	}
-	if got, err := (codec{}).Marshal(&want); err != nil || string(got) != released {
-		t.Errorf("wrote %q, %v", got, err)
-	}
-
-	newer := appendField([]byte(released), fieldHeader, []byte(`{"shard":3}`))
-	newer = appendField(newer, 40, []byte("text"))
-	newer = protowire.AppendVarint(protowire.AppendTag(newer, 41, protowire.VarintType), 9)
-	var got frame
-	if err := (codec{}).Unmarshal(newer, &got); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("read a newer peer's frame as %+v, %v", got, err)
-	}
+	return m, nil
 }
 
 func TestCutSnapshotYieldsNothing(t *testing.T) {
 	big := strings.Repeat("x", chunkBytes)
-	var wire tape
-	if err := sendBatch(&wire, batch{Delta: put(world{"a": big, "b": big}), drop: []hash{{1}}}); err != nil || len(wire) != 3 {
+	var wire tape[feedpb.Batch]
+	if err := sendBatch(&wire, batch{Delta: put(records{"a": big, "b": big}), drop: []hash{{1}}}); err != nil || len(wire) != 3 {
 		t.Fatalf("sent %d messages, %v", len(wire), err)
 	}
 	wire = wire[:2]
@@ -69,21 +47,21 @@ func TestHashesAreBounded(t *testing.T) {
 	for i := range hashes {
 		protowire.AppendFixed32(hashes[i][:0], uint32(i))
 	}
-	var wire tape
-	if err := sendHashes(&wire, hashes); err != nil {
+	var wire tape[feedpb.FromAgent]
+	if err := sendHoldings(&wire, hashes); err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := receiveHello(&wire); err == nil || !strings.Contains(err.Error(), "at most") {
+	if _, err := receiveHoldings(&wire); err == nil || !strings.Contains(err.Error(), "at most") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestAnyChangesAndReconnectsEndInTheServersWorld(t *testing.T) {
+func TestAnyChangesAndReconnectsEndInTheServersTable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		server, client := NewTable(), NewTable()
 		var place *cursor
 		deliver := func(b batch) {
-			var wire tape
+			var wire tape[feedpb.Batch]
 			if err := sendBatch(&wire, b); err != nil {
 				t.Fatal(err)
 			}
@@ -108,25 +86,11 @@ func TestAnyChangesAndReconnectsEndInTheServersWorld(t *testing.T) {
 		connect(t)
 		letter := rapid.StringMatching("[a-d]")
 		t.Repeat(map[string]func(*rapid.T){
-			"put":       func(t *rapid.T) { server.Apply(put(world{letter.Draw(t, "key"): letter.Draw(t, "data")})) },
+			"put":       func(t *rapid.T) { server.Apply(put(records{letter.Draw(t, "key"): letter.Draw(t, "data")})) },
 			"delete":    func(t *rapid.T) { server.Apply(route.Delta{Delete: []string{letter.Draw(t, "key")}}) },
 			"reconnect": connect,
 			"restart":   func(t *rapid.T) { client = NewTable(); connect(t) },
 			"read":      func(*rapid.T) { b, _ := place.next(); deliver(b) },
 		})
-	})
-}
-
-func FuzzFrame(f *testing.F) {
-	f.Add([]byte("\x0a\x02{}\x12\x01a\x1a\x01b\x22\x01c"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var first, second frame
-		if (codec{}).Unmarshal(data, &first) != nil {
-			return
-		}
-		var wire tape
-		if wire.SendMsg(&first) != nil || wire.RecvMsg(&second) != nil || len(first.Put) != len(second.Put) {
-			t.Errorf("%+v came back as %+v", first, second)
-		}
 	})
 }

@@ -58,6 +58,14 @@ func (o Options) secretNamespaces() []string {
 	return union(o.fleetNamespaces(), o.SecretNamespaces)
 }
 
+// keyVaultNamespaces are where certificates are fetched. It is empty for all.
+func (o Options) keyVaultNamespaces() []string {
+	if o.KeyVault.Enabled {
+		return o.secretNamespaces()
+	}
+	return o.fleetNamespaces()
+}
+
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
@@ -69,22 +77,25 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	if err != nil {
 		return fmt.Errorf("starting the operator: %w", err)
 	}
+	objects, err := routing.Setup(mgr, routing.Options{
+		Namespace: o.Namespace, Identity: identity, FeedAddress: o.FeedAddress, FeedService: fleet.OperatorService,
+		SecretNamespaces: o.secretNamespaces(), Webhook: o.Webhook,
+	})
+	if err != nil {
+		return err
+	}
 	err = errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		authority.Setup(mgr, o.Namespace, identity),
 		fleets.Setup(mgr, o.Installation, o.fleetNamespaces()),
 		fleets.SetupDefault(mgr, o.DefaultFleet, o.DefaultFleetClass),
-		routing.Setup(mgr, routing.Options{
-			Namespace: o.Namespace, Identity: identity, FeedAddress: o.FeedAddress, FeedService: fleet.OperatorService,
-			SecretNamespaces: o.secretNamespaces(), Webhook: o.Webhook,
-		}),
 		autoscale.Setup(mgr, autoscale.Options{Namespace: o.Namespace, Identity: identity}),
 	)
 	if o.Webhook != "" {
 		err = errors.Join(err, authority.SetupWebhook(mgr, o.Namespace))
 	}
 	if o.KeyVault.Enabled {
-		err = errors.Join(err, keyvault.Setup(mgr, o.KeyVault, o.secretNamespaces()))
+		err = errors.Join(err, keyvault.Setup(mgr, o.KeyVault, objects))
 	}
 	if err != nil {
 		return err
@@ -106,7 +117,7 @@ func newManager(cluster *rest.Config, o Options, identity *pki.Identity) (manage
 	return manager.New(cluster, manager.Options{
 		Scheme: scheme,
 		// Routing watches what users write, with informers of its own.
-		Cache:                         apply.CacheOptions(o.fleetNamespaces(), &v1alpha1.NginxIngressController{}, nil),
+		Cache:                         apply.CacheOptions(o.fleetNamespaces(), o.keyVaultNamespaces()),
 		LeaderElection:                true,
 		LeaderElectionID:              fleet.OperatorService,
 		LeaderElectionNamespace:       o.Namespace,

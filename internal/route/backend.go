@@ -16,7 +16,7 @@ type Endpoint struct {
 	Port    int    `json:"port"`
 }
 
-// Target is a backend and the way in which one route uses it.
+// Target is a backend and the way in which one rule uses it.
 type Target struct {
 	// Backend names a backend record. One that is absent has no endpoints.
 	Backend string `json:"backend"`
@@ -27,7 +27,66 @@ type Target struct {
 	Balance   Balance `json:"balance,omitzero"`
 }
 
-// Balance chooses an endpoint: by Affinity, else by HashBy, else by EWMA, else in turn.
+// BackendRef is one of a rule's backends.
+type BackendRef struct {
+	Target
+	Weight    int       `json:"weight,omitzero"`
+	Transport Transport `json:"transport,omitzero"`
+	// Canary names the object that has added the backend to another's rule. Such a backend is counted apart, and gives
+	// way to the rule's first while it has no endpoint.
+	Canary Ref `json:"canary,omitzero"`
+	// Status, if not zero, is the direct response to the requests that the backend would take.
+	Status int `json:"status,omitzero"`
+}
+
+// Override sends the requests that meet a condition to one of a rule's backends, by its index.
+type Override struct {
+	Condition
+	Backend int `json:"backend"`
+}
+
+// Transport is how a backend is reached. TLS and FastCGI give the backend a location of its own.
+type Transport struct {
+	Protocol Protocol    `json:"protocol,omitzero"`
+	TLS      *BackendTLS `json:"tls,omitzero"`
+	FastCGI  *Script     `json:"fastCGI,omitzero"`
+}
+
+// Script tells a FastCGI backend what to run.
+type Script struct {
+	Index      string   `json:"index,omitzero"`
+	Parameters []Header `json:"parameters,omitempty"`
+}
+
+// Protocol is what a backend speaks. The zero value is HTTP.
+type Protocol string
+
+// The other protocols.
+const (
+	HTTPS Protocol = "https"
+	// AutoHTTP is HTTP or HTTPS, as the client's request was.
+	AutoHTTP Protocol = "auto"
+	GRPC     Protocol = "grpc"
+	GRPCS    Protocol = "grpcs"
+	FastCGI  Protocol = "fastcgi"
+)
+
+// BackendTLS is the identity and the trust with which an HTTPS or GRPCS backend is reached.
+type BackendTLS struct {
+	// Chain and Key are the client certificate, if any. CA and CRL are in PEM.
+	Chain       string   `json:"chain,omitzero"`
+	Key         Secret   `json:"key,omitzero"`
+	CA          string   `json:"ca,omitzero"`
+	CRL         string   `json:"crl,omitzero"`
+	Verify      bool     `json:"verify,omitzero"`
+	VerifyDepth int      `json:"verifyDepth,omitzero"`
+	Name        string   `json:"name,omitzero"`
+	SendName    bool     `json:"sendName,omitzero"`
+	Ciphers     string   `json:"ciphers,omitzero"`
+	Protocols   []string `json:"protocols,omitempty"`
+}
+
+// Balance chooses an endpoint: by Affinity, else by HashBy, else by EWMA, else by round robin.
 type Balance struct {
 	Affinity *Affinity `json:"affinity,omitzero"`
 	HashBy   Template  `json:"hashBy,omitzero"`
@@ -54,21 +113,6 @@ type Affinity struct {
 	// ConditionalSameSiteNone leaves SameSite=None out for browsers that are known to mishandle it.
 	ConditionalSameSiteNone bool `json:"conditionalSameSiteNone,omitzero"`
 	ChangeOnFailure         bool `json:"changeOnFailure,omitzero"`
-}
-
-// Canary takes some of a route's requests: by its Target's affinity cookie, then Header, Cookie and Weight.
-type Canary struct {
-	Target Target     `json:"target"`
-	Source Ref        `json:"source,omitzero"`
-	Header HeaderName `json:"header,omitzero"`
-	// HeaderValue, or else HeaderPattern (a PCRE), replaces the words "always" and "never".
-	HeaderValue   string `json:"headerValue,omitzero"`
-	HeaderPattern string `json:"headerPattern,omitzero"`
-	Cookie        string `json:"cookie,omitzero"`
-	Weight        int    `json:"weight,omitzero"`
-	Total         int    `json:"total"`
-	// Refuse, if not zero, is the status of the requests that the canary would take.
-	Refuse int `json:"refuse,omitzero"`
 }
 
 // Certificate is a chain and its key, in PEM.

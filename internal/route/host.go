@@ -1,37 +1,23 @@
 package route
 
-import (
-	"slices"
-	"strings"
-)
-
-// AnyHost names the host that takes the requests that no other host matches.
-const AnyHost = "_"
-
-// IsOneName reports whether a Host's Name is a DNS name, as against a wildcard, a regex and AnyHost.
-func IsOneName(name string) bool {
-	return name != AnyHost && !strings.HasPrefix(name, "*") && !strings.HasPrefix(name, "~")
-}
+import "strings"
 
 // Host is all that is served under one name.
 type Host struct {
-	// Name is a lower-case DNS name, "*.domain" for one further label, "~" and a PCRE, or AnyHost. They are tried in
-	// that order, and a host that matches never falls through.
+	// Name has one of the forms in hostname.go.
 	Name string `json:"name"`
+	// Table says on which listeners it is served.
+	Table string `json:"table,omitzero"`
 	// AliasOf is the name of the rule, if Name is only a further name for it.
 	AliasOf string `json:"aliasOf,omitzero"`
-	// Namespaces are those of its Ingresses, if Name stands for many names and the fleet has Bindings. Such a host
+	// Namespaces are those of its sources, if Name stands for many names and the fleet has Bindings. Such a host
 	// serves a bound name only if the name is bound to all of them.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// TLS turns on HTTPSIfTLS. Without it the host uses that of the wildcard host above it, if there is one.
 	TLS *HostTLS `json:"tls,omitzero"`
-	// Routes has one route for each Match and Path. Regex routes are tried in this order.
-	Routes []Route `json:"routes,omitempty"`
-	// AppRoot is where "/" is sent with a 302: a path on this host.
-	AppRoot string `json:"appRoot,omitzero"`
-	// Refuse, if not zero, is the status of every answer.
-	Refuse int `json:"refuse,omitzero"`
-	// Fences hold for all routes.
+	// Rules are tried in this order, and the first that matches wins.
+	Rules []Rule `json:"rules,omitempty"`
+	// Fences hold for all rules.
 	Fences []Fence `json:"fences,omitempty"`
 	// Server gives the host an NGINX server of its own. Changing it reloads.
 	Server *Server `json:"server,omitzero"`
@@ -39,32 +25,53 @@ type Host struct {
 	Passthrough *Passthrough `json:"passthrough,omitzero"`
 }
 
-// Passthrough hands connections on. A client that its lists keep out stays with the host's routes, which refuse it.
+// ID is the name of the host's record.
+func (h *Host) ID() string { return InTable(h.Table, h.Name) }
+
+// InTable tells a name from the same one in other tables.
+func InTable(table, name string) string {
+	if table == "" {
+		return name
+	}
+	return table + " " + name
+}
+
+// SplitID undoes InTable. A regex may hold a space, and no table's name starts as a regex does.
+func SplitID(id string) (table, name string) {
+	if table, name, found := strings.Cut(id, " "); found && !strings.HasPrefix(id, HostRegex) {
+		return table, name
+	}
+	return "", id
+}
+
+// Closed is a host that gives every request one status.
+func Closed(name string, source Ref, status int) *Host {
+	return &Host{Name: name, Rules: []Rule{{Match: Everything, Source: source, Respond: &Response{Status: status}}}}
+}
+
+// AddressLists gives those of the host's rules, each as often as it is used.
+func (h *Host) AddressLists() (lists []*Ranges) {
+	for i := range h.Rules {
+		r := &h.Rules[i]
+		var exempt *Ranges
+		if r.RateLimit != nil {
+			exempt = r.RateLimit.Exempt
+		}
+		for _, list := range []*Ranges{r.Deny, r.Allow, exempt} {
+			if list != nil {
+				lists = append(lists, list)
+			}
+		}
+	}
+	return lists
+}
+
+// Passthrough hands connections on. A client that its lists keep out stays with the host's rules, which refuse it.
 type Passthrough struct {
 	// Address is an IP address and a port.
 	Address string `json:"address"`
 	Deny    []CIDR `json:"deny,omitempty"`
 	Allow   []CIDR `json:"allow,omitempty"`
-}
-
-// Bindings are the namespaces that may serve a host, or "*.domain" at any depth.
-type Bindings map[string][]string
-
-// Of gives the namespaces to which a host or a wildcard is bound, or nil. The most specific binding decides.
-func (b Bindings) Of(host string) []string {
-	for candidate, rest, more := host, host, len(b) > 0; more; candidate = "*." + rest {
-		if namespaces, bound := b[candidate]; bound {
-			return namespaces
-		}
-		_, rest, more = strings.Cut(rest, ".")
-	}
-	return nil
-}
-
-// Allow reports whether no binding keeps a namespace from a host or a wildcard.
-func (b Bindings) Allow(namespace, host string) bool {
-	namespaces := b.Of(host)
-	return namespaces == nil || slices.Contains(namespaces, namespace)
 }
 
 // HostTLS says how a host ends TLS.
@@ -73,79 +80,37 @@ type HostTLS struct {
 	Certificate string `json:"certificate,omitzero"`
 }
 
-// Match is how a route's path is compared with a request's decoded and normalised path.
-type Match string
-
-// The ways to match. Host.Find gives their order.
-const (
-	Exact Match = "exact"
-	// Prefix takes whole segments: "/a" takes "/a" and "/a/b", and "/a/" takes "/a/" and "/a/b".
-	Prefix Match = "prefix"
-	// Regex is a PCRE without regard to case, which the router anchors by putting "^" before it.
-	Regex Match = "regex"
-)
-
-// Written is a plain path, as its Ingress has it.
-type Written struct {
-	Path  string `json:"path"`
-	Match Match  `json:"match"`
+// Server is what a host needs at the level of an NGINX server.
+type Server struct {
+	Source     Ref         `json:"source,omitzero"`
+	ClientAuth *ClientAuth `json:"clientAuth,omitzero"`
+	// Ciphers and PreferCiphers replace the fleet's.
+	Ciphers       string      `json:"ciphers,omitzero"`
+	PreferCiphers *bool       `json:"preferCiphers,omitzero"`
+	Snippet       []Directive `json:"snippet,omitempty"`
 }
 
-// Route is one path of a host. From MaxBody to RequestHeaders, its fields stand in the order in which they act.
-// Only a new Profile reloads NGINX.
-type Route struct {
-	Path   string `json:"path"`
-	Match  Match  `json:"match"`
-	Source Ref    `json:"source,omitzero"`
+// ClientAuth asks for a client certificate.
+type ClientAuth struct {
+	CA  string `json:"ca"`
+	CRL string `json:"crl,omitzero"`
+	// Verify is "on", "off", "optional" or "optional_no_ca".
+	Verify string `json:"verify"`
+	Depth  int    `json:"depth"`
+	// PassCertificate sends the certificate itself to backends, besides its subject, issuer and verdict.
+	PassCertificate bool `json:"passCertificate,omitzero"`
+	// ErrorPage is where a missing or bad certificate is sent.
+	ErrorPage string `json:"errorPage,omitzero"`
+	// MatchSubject is a PCRE that the subject must match, or the answer is 403.
+	MatchSubject string `json:"matchSubject,omitzero"`
+}
 
-	// Written is set where a plain path has become a Regex on a host with guards. What the route takes beyond that
-	// path, it takes from no route with further guards.
-	Written *Written `json:"written,omitzero"`
-	Guards  Guards   `json:"guards,omitempty"`
-	Fences  []Fence  `json:"fences,omitempty"`
+// NeedsCertificate reports whether the server takes no request without a client certificate. s may be nil.
+func (s *Server) NeedsCertificate() bool {
+	return s != nil && s.ClientAuth != nil && s.ClientAuth.Verify == "on"
+}
 
-	// Refuse, if not zero, is the status of every answer. It keeps the place of a path that cannot be served.
-	Refuse int `json:"refuse,omitzero"`
-
-	// MaxBody is in bytes; zero is no limit. Chunked bodies need client_max_body_size in the profile too.
-	MaxBody int64 `json:"maxBody,omitzero"`
-	CORS    *CORS `json:"cors,omitzero"`
-	// Profile is nil for a route that needs no directives beyond the fleet's. Its snippet acts here.
-	Profile  *Profile  `json:"profile,omitzero"`
-	Redirect *Redirect `json:"redirect,omitzero"`
-	// Rewrite is the new path, as in NGINX's `rewrite PATH THIS break`: it may hold a query, which goes before the
-	// client's, or in its place if Rewrite ends in "?". A URL gives a 302. Path is matched as a Regex, unanchored.
-	Rewrite   Template      `json:"rewrite,omitzero"`
-	HTTPS     HTTPSRedirect `json:"https,omitzero"`
-	RateLimit *RateLimit    `json:"rateLimit,omitzero"`
-	// Deny is checked before Allow. An Allow that is not empty refuses every other address.
-	Deny         []CIDR        `json:"deny,omitempty"`
-	Allow        []CIDR        `json:"allow,omitempty"`
-	BasicAuth    *BasicAuth    `json:"basicAuth,omitzero"`
-	ExternalAuth *ExternalAuth `json:"externalAuth,omitzero"`
-	Mirror       *Mirror       `json:"mirror,omitzero"`
-	// RequestHeaders replace the client's; an empty value removes one. Those that the proxy writes itself (Host,
-	// Connection, X-Forwarded-For and their like) cannot be set here, only by proxy_set_header in a profile.
-	RequestHeaders []Header `json:"requestHeaders,omitempty"`
-
-	// Target takes the request. Without one the answer is 404.
-	Target *Target `json:"target,omitzero"`
-	Canary *Canary `json:"canary,omitzero"`
-	// Fallback takes the request when Target has no endpoint.
-	Fallback *Target `json:"fallback,omitzero"`
-	// Errors takes the profile's ErrorCodes. If it is nil or has no endpoint, Settings.DefaultTarget does.
-	Errors *Target `json:"errors,omitzero"`
-	// UpstreamHost replaces the Host header.
-	UpstreamHost Template `json:"upstreamHost,omitzero"`
-	// Connection replaces the Connection header: "close" or "keep-alive".
-	Connection string `json:"connection,omitzero"`
-	// Timeouts is nil where the fleet's apply.
-	Timeouts *Timeouts `json:"timeouts,omitzero"`
-
-	// ResponseHeaders act in order, on the proxy's own answers too.
-	ResponseHeaders []ResponseHeader `json:"responseHeaders,omitempty"`
-	NoAccessLog     bool             `json:"noAccessLog,omitzero"`
-	// RelativeRedirects leaves scheme and host out of the Location of a Redirect to a path.
-	RelativeRedirects bool   `json:"relativeRedirects,omitzero"`
-	Trace             *Trace `json:"trace,omitzero"`
+// ChecksSubject reports whether the server takes only some subjects' certificates. s may be nil.
+func (s *Server) ChecksSubject() bool {
+	return s != nil && s.ClientAuth != nil && s.ClientAuth.MatchSubject != ""
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// NGINX chooses a route by one reading of a path, and the backend gets the path as it was sent. readings.lua is the same
+// NGINX chooses a rule by one reading of a path, and the backend gets the path as it was sent. readings.lua is the same
 // as this file, and a test holds the two together.
 
 // A path with more readings, or with more bytes in them all, is refused.
@@ -83,13 +83,10 @@ func Readings(raw string) []string {
 	return forms
 }
 
-// Request is a path as the client sent it, with its query, and as NGINX reads it.
-type Request struct{ Target, Path string }
-
-// Evades gives the status for a request whose route is found, if a backend could read its path as one that has further
+// Evades gives the status for a request whose rule is found, if a backend could read its path as one that has further
 // guards, and otherwise zero.
-func (h *Host) Evades(found *Route, request Request, matches Matcher) int {
-	if found.Target == nil || !h.IsUneven() {
+func (h *Host) Evades(found *Rule, request Request) int {
+	if len(found.Backends) == 0 || found.IsImplied() || !h.IsUneven() {
 		return 0
 	}
 	raw, query, hasQuery := strings.Cut(request.Target, "?")
@@ -101,12 +98,11 @@ func (h *Host) Evades(found *Route, request Request, matches Matcher) int {
 		return http.StatusBadRequest
 	}
 	for _, reading := range readings {
-		asWritten, _ := h.find(reading, false, matches)
-		inAnyCase, _ := h.find(reading, true, matches)
-		for _, other := range []*Route{asWritten, inAnyCase} {
+		asWritten := h.find(request, reading, backend)
+		for _, other := range []*Rule{asWritten, h.find(request, reading, backendInAnyCase)} {
 			// Two paths that differ only in case were both published on purpose.
-			twin := other != asWritten && other != nil && other.Match == found.Match && strings.EqualFold(other.Path, found.Path) && other.Path != found.Path
-			if other != nil && !twin && (other == unclear || !found.Guards.Cover(other.Guards)) {
+			twin := other != asWritten && other != nil && other.Type == found.Type && strings.EqualFold(other.Path, found.Path) && other.Path != found.Path
+			if other != nil && !twin && (other == unclear || !found.GuardIDs.Cover(other.GuardIDs)) {
 				return http.StatusBadRequest
 			}
 		}
@@ -116,11 +112,11 @@ func (h *Host) Evades(found *Route, request Request, matches Matcher) int {
 				subject, tested = reading+query, request.Target
 			}
 			switch {
-			case fence.Guards != nil && found.Guards.Cover(fence.Guards), fence.Length > 0 && asWritten != nil && asWritten.reach() >= fence.Length:
-			case !matches("(?i)"+fence.Pattern, subject):
+			case fence.GuardIDs != nil && found.GuardIDs.Cover(fence.GuardIDs), fence.Length > 0 && asWritten != nil && asWritten.reach() >= fence.Length:
+			case !request.Matches("(?i)"+fence.Pattern, subject):
 			case !fence.Tested:
 				return http.StatusNotFound
-			case !matches(fence.Pattern, tested):
+			case !request.Matches(fence.Pattern, tested):
 				return http.StatusBadRequest
 			}
 		}

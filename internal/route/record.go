@@ -1,18 +1,18 @@
 // Package route owns the routing model: what a fleet serves, as records that a translator writes, the feed carries
 // and the agent applies. It knows neither Kubernetes nor how NGINX is run.
 //
-// Operators and agents differ in version, and two rules keep that safe. An agent of another Schema is sent nothing. And
-// an agent refuses a route with a field that it does not know.
+// Operators and agents differ in version during an upgrade, so an agent of another Schema is sent nothing.
 package route
 
 import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Schema numbers the format of the records. It goes up with any change that an older agent would misread or refuse.
-const Schema = 1
+const Schema = 2
 
 // Kind says which type a record's JSON holds.
 type Kind string
@@ -23,8 +23,16 @@ const (
 	KindHost        Kind = "host"
 	KindBackend     Kind = "backend"
 	KindCertificate Kind = "certificate"
+	KindRanges      Kind = "ranges"
 	KindReplicas    Kind = "replicas"
 )
+
+// CanReload reports whether a record of this key may need a change of NGINX's configuration. The others travel in a lane
+// of their own, and wait for none of these.
+func CanReload(key string) bool {
+	kind, _ := SplitKey(key)
+	return kind == KindSettings || kind == KindHost
+}
 
 // The keys of the two records that a fleet has only one of.
 const (
@@ -32,7 +40,7 @@ const (
 	ReplicasKey = "replicas/ready"
 )
 
-// Key names a record. The name is a host's Name, a Target's Backend or a certificate's name.
+// Key names a record. The name is the ID of a Host or of Ranges, a Target's Backend, or a certificate's name.
 func Key(kind Kind, name string) string { return string(kind) + "/" + name }
 
 // SplitKey undoes Key.
@@ -41,7 +49,7 @@ func SplitKey(key string) (Kind, string) {
 	return Kind(kind), name
 }
 
-// Record is one encoded Settings, Host, Backend, Certificate or Replicas. Nobody changes Data once it is made.
+// Record is one encoded Settings, Host, Backend, Certificate, list of CIDR or Replicas. Nobody changes Data once it is made.
 type Record struct {
 	Key  string
 	Data []byte
@@ -51,7 +59,7 @@ type Record struct {
 func (r Record) String() string { return fmt.Sprintf("%s (%d bytes)", r.Key, len(r.Data)) }
 
 // Encode makes the record for a value of this package. Equal values give equal bytes.
-func Encode[T Settings | Host | Backend | Certificate | Replicas](key string, value *T) Record {
+func Encode[T Settings | Host | Backend | Certificate | []CIDR | Replicas](key string, value *T) Record {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // These types hold nothing that JSON cannot spell.
@@ -73,9 +81,11 @@ type Outcome struct {
 	Rejections []Rejection `json:"refusals,omitempty"`
 	// Settings is the Whole of the latest settings. NGINX runs them, unless a Rejection has their key.
 	Settings string `json:"settings,omitzero"`
+	// CutAt is when it last ended draining workers and their connections, to keep within its memory.
+	CutAt time.Time `json:"cutAt,omitzero"`
 }
 
-// SettingsRejection is NGINX's reason for refusing the latest settings, or empty.
+// SettingsRejection is NGINX's reason for rejecting the latest settings, or empty.
 func (o Outcome) SettingsRejection() string {
 	for _, rejection := range o.Rejections {
 		if rejection.Key == SettingsKey {
@@ -85,7 +95,7 @@ func (o Outcome) SettingsRejection() string {
 	return ""
 }
 
-// Rejection is something that an agent set aside. Its routes answer 503.
+// Rejection is something that an agent could not apply. Its rules respond with 503.
 type Rejection struct {
 	Key string `json:"key"`
 	// Source is the object that asked for it; zero for the fleet's settings.

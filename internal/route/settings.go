@@ -14,7 +14,7 @@ type Settings struct {
 	Guards string `json:"guards,omitzero"`
 	// Workers is zero to follow the pod's CPU.
 	Workers int `json:"workers,omitzero"`
-	// Main, Events, HTTP and Stream go into those contexts, Server into every server and Location into every profile.
+	// Main, Events, HTTP and Stream go into those contexts, Server into every server and Location into every location.
 	// They carry each setting that is no more than a directive, defaults included, and the fleet's snippets. The
 	// renderer adds none of these, only what the typed fields below and the proxy's own workings need.
 	Main     []Directive `json:"main,omitempty"`
@@ -23,14 +23,20 @@ type Settings struct {
 	Stream   []Directive `json:"stream,omitempty"`
 	Server   []Directive `json:"server,omitempty"`
 	Location []Directive `json:"location,omitempty"`
-	// LocationSnippet follows each profile's own snippet.
+	// LocationSnippet follows each rule's own snippet.
 	LocationSnippet []Directive `json:"locationSnippet,omitempty"`
 
+	Listeners  []Listener `json:"listeners"`
 	Listen     Listen     `json:"listen,omitzero"`
 	Forwarding Forwarding `json:"forwarding,omitzero"`
 	Logs       Logs       `json:"logs,omitzero"`
-	// Timeouts apply to routes that have none.
-	Timeouts          Timeouts  `json:"timeouts"`
+	// These apply to the rules that have none of their own.
+	MaxBody    Size        `json:"maxBody,omitzero"`
+	Timeouts   Timeouts    `json:"timeouts"`
+	Retry      Retry       `json:"retry,omitzero"`
+	Tuning     Tuning      `json:"tuning,omitzero"`
+	ErrorPages *ErrorPages `json:"errorPages,omitzero"`
+
 	UpstreamKeepAlive KeepAlive `json:"upstreamKeepAlive,omitzero"`
 
 	// DefaultCertificate names a certificate record; without one the agent makes a certificate itself.
@@ -44,13 +50,12 @@ type Settings struct {
 	HSTS         string `json:"hsts,omitzero"`
 	RedirectCode int    `json:"redirectCode"`
 
-	// DefaultTarget is the fleet's default backend, here for ErrorCodes; nil answers 404.
-	DefaultTarget     *Target `json:"defaultTarget,omitzero"`
-	ErrorCodes        []int   `json:"errorCodes,omitempty"`
-	KeepBackendErrors bool    `json:"keepBackendErrors,omitzero"`
+	// DefaultTarget is the fleet's default backend, here for error pages; nil responds with 404.
+	DefaultTarget *Target `json:"defaultTarget,omitzero"`
 
-	// AuthCA holds further certificates, in PEM, that an auth service's may come from.
-	AuthCA string `json:"authCA,omitzero"`
+	// VerifyAuth checks the certificate of an https auth service, against the system's roots and AuthCA, which is in PEM.
+	VerifyAuth bool   `json:"verifyAuth,omitzero"`
+	AuthCA     string `json:"authCA,omitzero"`
 	// AuthKey lets one pod know another's request to an auth service on a host of the fleet. Without it, a proxy knows
 	// only its own.
 	AuthKey Secret `json:"authKey,omitzero"`
@@ -63,9 +68,8 @@ type Settings struct {
 	BlockReferers   []string `json:"blockReferers,omitempty"`
 	Limits          Limits   `json:"limits,omitzero"`
 
-	// ModSecurity applies to every profile that has none of its own.
+	// ModSecurity applies to every rule that has none of its own.
 	ModSecurity *ModSecurity `json:"modSecurity,omitzero"`
-	Streams     []Stream     `json:"streams,omitempty"`
 	Tracing     *Tracing     `json:"tracing,omitzero"`
 }
 
@@ -122,19 +126,7 @@ type Limits struct {
 	FleetWide bool `json:"fleetWide,omitzero"`
 }
 
-// Stream passes a TCP or UDP port on to an address.
-type Stream struct {
-	// Port is the one that the pod listens on.
-	Port int  `json:"port"`
-	UDP  bool `json:"udp,omitzero"`
-	// Address is an IP address and a port.
-	Address     string      `json:"address"`
-	AcceptProxy bool        `json:"acceptProxy,omitzero"`
-	SendProxy   bool        `json:"sendProxy,omitzero"`
-	Directives  []Directive `json:"directives,omitempty"`
-}
-
-// Tracing applies to the routes that have a Trace.
+// Tracing applies to the rules that have a Trace.
 type Tracing struct {
 	// Endpoint is the host and port of an OTLP receiver over gRPC. Without one, context is passed on but no span is sent.
 	Endpoint    string `json:"endpoint,omitzero"`

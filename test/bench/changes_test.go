@@ -77,7 +77,7 @@ func (in *installation) grow(to int) {
 	check(in.t, group.Wait())
 }
 
-// startOperator returns once the feed has the whole world.
+// startOperator returns once the feed has every record.
 func (in *installation) startOperator() (*process, time.Duration) {
 	began := time.Now()
 	operator := start(in.t, "tidegate", "operator", "--kubeconfig", write(in.t, in.t.TempDir(), "kubeconfig", string(in.Environment.KubeConfig)),
@@ -96,12 +96,14 @@ func (in *installation) startOperator() (*process, time.Duration) {
 
 type arrival struct{ done func() }
 
+func (arrival) Update(context.Context, []route.Record) {}
+
 func (a arrival) Apply(context.Context, route.Delta) (route.Outcome, error) {
 	a.done()
 	return route.Outcome{}, nil
 }
 
-// connect times bare feed clients, all at once, until the last has the world.
+// connect times bare feed clients, all at once, until the last has every record.
 func (in *installation) connect(clients int) time.Duration {
 	began := time.Now()
 	var group sync.WaitGroup
@@ -114,7 +116,7 @@ func (in *installation) connect(clients int) time.Duration {
 				Identity: pki.FromDir(in.feedDir), Sink: arrival{cancel}, Log: slog.New(slog.DiscardHandler),
 			}).Run(ctx)
 			if ctx.Err() != context.Canceled {
-				in.t.Error("a feed client never got the world")
+				in.t.Error("a feed client never got the records")
 			}
 		})
 	}
@@ -245,6 +247,7 @@ func install(t *testing.T) *installation {
 		Cluster: operatortest.Start(t), t: t, ca: pkitest.New(t), feedDir: t.TempDir(), http: clientFor(agentAddress, true),
 		resource: &v1alpha1.NginxIngressController{ObjectMeta: metav1.ObjectMeta{Name: class}},
 	}
+	in.resource.Spec.Config = map[string]string{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"}
 	check(t, in.Client.Create(t.Context(), in.resource))
 	return in
 }

@@ -114,12 +114,15 @@ func write(t *testing.T, folder, name, content string) string {
 }
 
 // startNGINX runs the same NGINX as Tidegate's, with one worker and the given http block.
-func startNGINX(t *testing.T, core []string, http string) *process {
+func startNGINX(t *testing.T, core []string, http string, modules ...string) *process {
 	t.Helper()
 	root, err := nginx.FindRoot()
 	check(t, err)
 	folder := t.TempDir()
 	var text strings.Builder
+	for _, module := range modules {
+		fmt.Fprintf(&text, "load_module %s/usr/lib/nginx/modules/%s.so;", root, module)
+	}
 	if os.Geteuid() == 0 {
 		text.WriteString("user root;")
 	}

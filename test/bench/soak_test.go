@@ -69,7 +69,7 @@ func (in *installation) churnObjects(step int) []client.Object {
 	name := fmt.Sprint("churn-", step)
 	annotations := []string{"rewrite-target", "/$1", "limit-rps", "100", "proxy-read-timeout", "60s"}
 	if step%soakReloadSteps == 0 {
-		annotations = append(annotations, "proxy-body-size", fmt.Sprint(1000+step, "k"))
+		annotations = append(annotations, "configuration-snippet", fmt.Sprintf("expires %ds;", step))
 	}
 	object := ingress(name+".test", name, []string{"/(.*)"}, annotations...)
 	return []client.Object{service(name), endpoints(name, backendAddress), secured(in.t, in.ca, object), object}

@@ -45,6 +45,17 @@ func TestValuesChangeWithoutReload(t *testing.T) {
 - {annotations: {custom-headers: default/headers}, request: {want: {headers: {X-Frame-Options: DENY}}}}
 - {annotations: {configuration-snippet: 'more_set_headers "X-Note: a";'}, request: {want: {headers: {X-Note: a}}}}
 - {annotations: {configuration-snippet: 'more_set_headers "X-Note: b";'}, request: {want: {headers: {X-Note: b}}}}
+- {annotations: {proxy-body-size: 7}, request: {method: POST, body: "{8 bytes}", want: {status: 413}}}
+- {annotations: {proxy-cookie-path: "/ /new"}, request: {url: /cookie, want: {headers: {Set-Cookie: "a=b; Path=/new"}}}}
+- {annotations: {auth-type: basic, auth-secret: users}, request: {want: {status: 401}}}
+- {annotations: {proxy-http-version: "1.0"}, request: {want: {status: 200}}}
+- {annotations: {auth-url: "http://deny.default.svc.cluster.local:8080/", auth-signin: "https://in.example.com/"}, request: {want: {status: 302}}}
+- {annotations: {backend-protocol: HTTPS}, request: {want: {status: 502}}}
+- {annotations: {custom-http-errors: 413, default-backend: next, proxy-body-size: 1}, request: {method: POST, body: ab, want: {service: next}}}
+- {annotations: {limit-connections: 1}, request: {url: /slow, repeat: 2, parallel: true, want: {log: "~ limiting connections"}}}
+- {annotations: {mirror-target: "http://deny.default.svc.cluster.local:8080/"}, request: {want: {calls: {deny: {count: 1}}}}}
+- annotations: {proxy-buffer-size: 32k, proxy-buffering: "on", proxy-next-upstream: "off", limit-rate: 99, upstream-vhost: tuned}
+  request: {want: {seen: {headers: {Host: tuned}}}}
 `), &steps))
 		before := w.reloads()
 		for _, step := range steps {
@@ -62,7 +73,7 @@ func TestValuesChangeWithoutReload(t *testing.T) {
 			}
 		}
 		// A counter that never moved would prove nothing.
-		w.Ingresses[0].Annotations = tree{"proxy-buffer-size": "16k"}
+		w.Ingresses[0].Annotations = tree{"configuration-snippet": "expires 1h;"}
 		w.rewrite()
 		eventually(t, "a new directive counts as a reload", func() bool { return w.reloads() == before+1 })
 	})
@@ -87,7 +98,7 @@ func TestReloadsLoseNothing(t *testing.T) {
 			traffic.await(200)
 			// The busy route itself moves to each new profile.
 			path := fmt.Sprint("/round-", i)
-			w.Ingresses[0].Annotations = tree{"proxy-cookie-path": "/ " + path}
+			w.Ingresses[0].Annotations = tree{"configuration-snippet": "proxy_cookie_path / " + path + ";"}
 			w.rewrite()
 			w.await(get("http://shop.example.com/cookie", tree{"headers": tree{"Set-Cookie": "a=b; Path=" + path}}))
 		}

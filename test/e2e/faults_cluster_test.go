@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -20,6 +22,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,12 +30,13 @@ import (
 	"tidegate.dev/tidegate/internal/operator/authority"
 	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/pki"
+	"tidegate.dev/tidegate/test/e2e/harness"
 	"tidegate.dev/tidegate/test/programs"
 )
 
 // These faults reach every fleet on the cluster, so none of the tests is parallel, and each leaves the operator whole.
 
-// nextImage has the programs of another release, or else the checkout's own. "make fault-test" loads it.
+// nextImage has the checkout's own programs under another name. "make fault-test" loads it.
 const nextImage = "localhost/tidegate:next"
 
 func system(name string) metav1.ObjectMeta {
@@ -337,6 +341,68 @@ func TestFaultUpgradeAndRollback(t *testing.T) {
 	pin("")
 	runs(oldImage)
 	load.StopWithoutLoss()
+}
+
+// TestFaultUpgradeFromTheRelease starts from the last release's own chart and programs, which "make fault-test" builds.
+func TestFaultUpgradeFromTheRelease(t *testing.T) {
+	const releasedImage = "localhost/tidegate:released"
+	setUp := &trial{Sandbox: harness.New(t), t: t}
+	upgrade := setUp.installer()
+	setUp.run("helm", "upgrade", "tidegate", programs.Checkout("out", "released", "charts", "tidegate"), "--reuse-values", "--set", "image.tag=released", "--force-conflicts")
+	setUp.awaitOperator()
+	x := newTrial(t, func(spec *v1alpha1.NginxIngressControllerSpec) {
+		spec.Drain.BalancerWaitSeconds, spec.Config = new(int32(3)), map[string]string{"hsts-max-age": "7"}
+	})
+	pinned := newTrial(t, func(spec *v1alpha1.NginxIngressControllerSpec) { spec.Image = releasedImage })
+	x.awaitRoutes("Current")
+	ca, ingress := &corev1.Secret{ObjectMeta: system(authority.SecretName)}, &networkingv1.Ingress{ObjectMeta: x.Meta("steady")}
+	stored := func() string {
+		resource := x.fleet.Resource
+		x.Eventually("both addresses", func() error {
+			err := errors.Join(x.Refresh(ca), x.Refresh(ingress), x.Refresh(resource))
+			if err == nil && (len(ingress.Status.LoadBalancer.Ingress) == 0 || resource.Status.Address == "") {
+				return errors.New("one is missing")
+			}
+			return err
+		})
+		var conditions []string
+		for _, condition := range resource.Status.Conditions {
+			conditions = append(conditions, condition.Type)
+		}
+		slices.Sort(conditions)
+		text, err := json.Marshal([]any{sha256.Sum256(fmt.Append(nil, ca.Data)), ingress.Status, resource.UID, resource.Spec, resource.Status.Address, conditions})
+		x.must(err)
+		return string(text)
+	}
+	before, loads := stored(), []*harness.Load{x.steady(), pinned.steady()}
+	follows := func(step string, released bool) {
+		t.Helper()
+		deployment := &appsv1.Deployment{ObjectMeta: x.fleet.Meta()}
+		x.Eventually("the fleet to follow the "+step, func() error {
+			if err := x.Refresh(deployment); err != nil || (deployment.Spec.Template.Spec.Containers[0].Image == releasedImage) == released {
+				return err
+			}
+			return errors.New("it has another image")
+		})
+		x.AwaitRollout(deployment)
+		x.addHost(step)()
+		x.awaitRoutes("Current")
+		if after := stored(); after != before {
+			t.Errorf("the %s has changed\n%s\ninto\n%s", step, before, after)
+		}
+	}
+
+	upgrade()
+	follows("upgrade", false)
+	pinned.awaitRoutes("PodOtherVersion")
+	served := pinned.addHost("waiting")
+	x.run("helm", "rollback", "tidegate", "--force-conflicts")
+	x.awaitOperator()
+	follows("rollback", true)
+	served()
+	for _, load := range loads {
+		load.StopWithoutLoss()
+	}
 }
 
 func TestFaultUninstall(t *testing.T) {

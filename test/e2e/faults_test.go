@@ -285,7 +285,7 @@ func TestFaultConfigurationRefused(t *testing.T) {
 	x.awaitRoutes("RoutesSetAside")
 	x.fleet.Await(http.StatusServiceUnavailable, "http://refused.test/")
 
-	x.Create(x.fleet.Ingress("later", "later.test", "web", "proxy-body-size", "3m"))
+	x.Create(x.fleet.Ingress("later", "later.test", "web", "configuration-snippet", "expires 1h;"))
 	x.fleet.Await(http.StatusOK, "http://later.test/")
 	x.Update(refused, func() { refused.Annotations = nil })
 	x.fleet.Await(http.StatusOK, "http://refused.test/")

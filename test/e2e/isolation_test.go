@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,7 +60,7 @@ func TestFleetsKeepToTheirOwnIngressesAndSecrets(t *testing.T) {
 }
 
 // fedRecords returns what the operator sends to an agent that holds a fleet's certificate.
-func fedRecords(t *testing.T, s *harness.Sandbox, f *harness.Fleet) []route.Record {
+func fedRecords(t *testing.T, s *harness.Sandbox, f *harness.Fleet) map[string]route.Record {
 	t.Helper()
 	secret := &corev1.Secret{ObjectMeta: f.Meta()}
 	secret.Name = fleet.FeedSecretName(f.Resource)
@@ -71,7 +72,7 @@ func fedRecords(t *testing.T, s *harness.Sandbox, f *harness.Fleet) []route.Reco
 
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
-	sink := &firstWorld{done: cancel}
+	sink := &firstTable{records: map[string]route.Record{}, done: cancel}
 	if err := feed.NewClient(feed.Options{
 		Fleet: f.Resource.Name, Pod: "test", Operator: net.JoinHostPort(operator, "9443"),
 		Identity: identity, Sink: sink, Log: slog.New(slog.DiscardHandler),
@@ -81,14 +82,23 @@ func fedRecords(t *testing.T, s *harness.Sandbox, f *harness.Fleet) []route.Reco
 	return sink.records
 }
 
-// firstWorld is a feed.Sink that keeps what it gets first.
-type firstWorld struct {
-	records []route.Record
+// firstTable is a feed.Sink that keeps what it gets first.
+type firstTable struct {
+	mu      sync.Mutex
+	records map[string]route.Record
 	done    func()
 }
 
-func (w *firstWorld) Apply(_ context.Context, delta route.Delta) (route.Outcome, error) {
-	w.records = append(w.records, delta.Put...)
+func (w *firstTable) Update(_ context.Context, records []route.Record) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, record := range records {
+		w.records[record.Key] = record
+	}
+}
+
+func (w *firstTable) Apply(ctx context.Context, delta route.Delta) (route.Outcome, error) {
+	w.Update(ctx, delta.Put)
 	w.done()
 	return route.Outcome{}, nil
 }

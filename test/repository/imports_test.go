@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -11,27 +12,83 @@ import (
 
 const module = "tidegate.dev/tidegate/"
 
-// layers lists the main parts of the product from the bottom up. A part may
-// depend only on those of earlier lines, directly or through any other package.
-var layers = [][]string{
-	{"api", "internal/route"},
-	{"internal/translate/ingress", "internal/scaling", "internal/feed", "internal/proxy/nginx"},
-	{"internal/proxy/agent", "internal/translate/index", "internal/operator/fleet"},
-	{"internal/operator", "internal/cli/serve"},
-	{"internal/cli"},
+// layers lists every package of internal/, from the bottom up. A package may import only those of earlier lines.
+var layers = []string{
+	"route pki feed/feedpb",
+	"feed pki/pkitest",
+
+	"translate/object translate/value translate/selection",
+	"translate/problem translate/index translate/merge",
+	"translate/table translate/backend translate/certificate",
+	"translate/snippet",
+	"translate/settings",
+	"translate/ingress/annotation",
+	"translate/ingress translate/ingress/ingresstest",
+	"translate",
+
+	"proxy/nginx/conf proxy/resolver proxy/telemetry",
+	"proxy/nginx",
+	"proxy/agent",
+
+	"scaling/load",
+	"scaling",
+	"scaling/simulation",
+
+	"operator/fleet operator/cache operator/fair operator/operatortest",
+	"operator/apply operator/status operator/autoscale",
+	"operator/authority operator/keyvault operator/routing",
+	"operator/fleets",
+	"operator",
+
+	"cli/printable cli/tune/chart cli/tune/history",
+	"cli/input/manifest cli/tune cli/inspect",
+	"cli/input/admit cli/input/snapshot",
+	"cli/input/preview",
+	"cli/check cli/compare cli/explain cli/migrate cli/serve",
+	"cli/cutover",
+	"cli",
+}
+
+// folders lists the folders of internal/, and for each the others that it may import.
+var folders = map[string]string{
+	"route":     "",
+	"pki":       "",
+	"feed":      "route pki",
+	"translate": "route",
+	"proxy":     "route",
+	"scaling":   "route",
+	"operator":  "route pki feed translate scaling",
+	"cli":       "route pki feed translate proxy scaling operator",
 }
 
 func TestImportsPointOneWay(t *testing.T) {
+	heights := map[string]int{}
 	for height, layer := range layers {
-		for _, part := range layer {
-			for _, dependency := range goList(t, "-deps", "./"+part+"/...") {
-				for _, other := range slices.Concat(layers[height:]...) {
-					if other != part && strings.HasPrefix(dependency+"/", module+other+"/") {
-						t.Errorf("%s depends on %s, which is not below it", part, dependency)
-					}
-				}
+		for name := range strings.FieldsSeq(layer) {
+			heights[name] = height
+		}
+	}
+	unseen := maps.Clone(heights)
+	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/...") {
+		imports := strings.Fields(line)
+		name := strings.TrimPrefix(imports[0], module+"internal/")
+		folder, _, _ := strings.Cut(name, "/")
+		height, placed := heights[name]
+		allowed, known := folders[folder]
+		if delete(unseen, name); !placed || !known {
+			t.Errorf("internal/%s is not known; give it a place in layers, within one of the folders", name)
+			continue
+		}
+		for _, path := range imports[1:] {
+			other, ours := strings.CutPrefix(path, module+"internal/")
+			into, _, _ := strings.Cut(other, "/")
+			if ours && (heights[other] >= height || into != folder && !slices.Contains(strings.Fields(allowed), into)) {
+				t.Errorf("%s imports %s, which is not below it", name, other)
 			}
 		}
+	}
+	if len(unseen) > 0 {
+		t.Errorf("layers has packages that do not exist: %v", unseen)
 	}
 }
 

@@ -106,7 +106,7 @@ func (problems hostProblems) addForeignGuards(routes *preview.Routes) {
 		if host == nil {
 			continue
 		}
-		for _, r := range host.Routes {
+		for _, r := range host.Rules {
 			problems[r.Source] = append(problems[r.Source], problem.Problem{
 				Field: "spec.rules", Cause: problem.Conflict, Effect: problem.Differs,
 				Reason: fmt.Sprintf("the guards of %s no longer act on %s, so this Ingress may get requests that they refused", foreign[0], name),
@@ -128,19 +128,19 @@ func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
 		above := routes.Host("*." + domain)
 		hasTLS := host.TLS != nil || above != nil && above.TLS != nil
 		var served []route.Ref
-		if snippet.Has(host.Server.Directives, "location") {
+		if snippet.Has(host.Server.Snippet, "location") {
 			served = append(served, host.Server.Source)
 		}
-		for _, r := range host.Routes {
+		for _, r := range host.Rules {
 			redirects := r.HTTPS.When == route.HTTPSAlways || r.HTTPS.When == route.HTTPSIfTLS && hasTLS
-			if !redirects && r.Target != nil && !strings.HasPrefix(r.Path, "/.well-known/acme-challenge") {
+			if !redirects && len(r.Backends) > 0 && !r.IsImplied() && !strings.HasPrefix(r.Path, "/.well-known/acme-challenge") {
 				served = append(served, r.Source)
 			}
 		}
 		for _, source := range served {
 			problems[source] = append(problems[source], problem.Problem{
 				Field: "spec.rules", Cause: problem.NotAllowed, Effect: problem.Differs,
-				Reason: fmt.Sprintf("%s requires client certificates, so requests over plain HTTP are refused, which ingress-nginx serves", annotation.AsWritten(name)),
+				Reason: fmt.Sprintf("%s requires client certificates, so requests over plain HTTP are refused, which ingress-nginx serves", route.AsWritten(name)),
 				Fix:    `have clients use HTTPS, and set force-ssl-redirect to "true"`,
 			})
 		}

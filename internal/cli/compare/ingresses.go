@@ -51,11 +51,11 @@ func FromIngresses(in preview.Input) (*Plan, error) {
 		}
 		// Aliases, redirects from www, and the origins that CORS allows are known only after translation.
 		for _, name := range routes.HostNames() {
-			if strings.HasPrefix(name, "~") {
+			if strings.HasPrefix(name, route.HostRegex) {
 				continue
 			}
 			both(Request{Method: http.MethodGet, Host: hostFor(name), Target: "/"})
-			for _, r := range routes.Host(name).Routes {
+			for _, r := range routes.Host(name).Rules {
 				if r.CORS == nil {
 					continue
 				}
@@ -82,7 +82,7 @@ func hostFor(rule string) string {
 	if rule == "" || rule == route.AnyHost {
 		return unknownHost
 	}
-	return strings.Replace(rule, "*", madeUp, 1)
+	return strings.Replace(route.AsWritten(rule), "*", madeUp, 1)
 }
 
 func escape(path string) string { return (&url.URL{Path: path}).EscapedPath() }

@@ -15,29 +15,30 @@ func (w *walk) clientCertificate() bool {
 	if r.scheme == "https" || !w.host.Server.NeedsCertificate() || isChallenge {
 		return true
 	}
-	return w.answer(http.StatusForbidden, "", "client-certificate", "the host needs a client certificate, which plain HTTP cannot carry")
+	return w.respond(http.StatusForbidden, "", "client-certificate", "the host needs a client certificate, which plain HTTP cannot carry")
 }
 
 // restrict follows the rate limit, the address lists and authentication.
 func (w *walk) restrict() bool {
-	r := w.route
+	r := w.rule
+	allow, deny := r.Allow.List(), r.Deny.List()
 	w.rateLimit()
-	anyOne := r.Profile != nil && r.Profile.SatisfyAny && (r.BasicAuth != nil || r.ExternalAuth != nil)
+	anyOne := r.SatisfyAny && (r.BasicAuth != nil || r.ExternalAuth != nil)
 	if anyOne {
 		w.step("satisfy", "passing any one of the following checks is enough")
 	}
 	switch client := w.origin.client; {
-	case len(r.Allow) == 0 && len(r.Deny) == 0:
+	case len(allow) == 0 && len(deny) == 0:
 	case !client.IsValid():
-		w.step("addresses", "depends on the client's address (allowed: %v, denied: %v); give one with --client", r.Allow, r.Deny)
-	case contains(r.Deny, client) || len(r.Allow) > 0 && !contains(r.Allow, client):
+		w.step("addresses", "depends on the client's address (allowed: %v, denied: %v); give one with --client", allow, deny)
+	case contains(deny, client) || len(allow) > 0 && !contains(allow, client):
 		if !anyOne {
-			return w.answer(http.StatusForbidden, "", "addresses", "%s is not let in (allowed: %v, denied: %v)", client, r.Allow, r.Deny)
+			return w.respond(http.StatusForbidden, "", "addresses", "%s is not let in (allowed: %v, denied: %v)", client, allow, deny)
 		}
 		w.step("addresses", "%s is not let in by its address", client)
 	default:
 		w.step("addresses", "%s is let in", client)
-		if anyOne && len(r.Allow) > 0 {
+		if anyOne && len(allow) > 0 {
 			return true
 		}
 	}
@@ -61,8 +62,8 @@ func (w *walk) restrict() bool {
 }
 
 func (w *walk) rateLimit() {
-	limit := w.route.RateLimit
-	if limit == nil || contains(limit.Exempt, w.origin.client) {
+	limit := w.rule.RateLimit
+	if limit == nil || contains(limit.Exempt.List(), w.origin.client) {
 		return
 	}
 	var limits []string
@@ -72,8 +73,8 @@ func (w *walk) rateLimit() {
 	if limit.PerMinute > 0 {
 		limits = append(limits, fmt.Sprintf("%d requests a minute", limit.PerMinute))
 	}
-	if w.route.Profile != nil && w.route.Profile.MaxConnections > 0 {
-		limits = append(limits, fmt.Sprintf("%d requests at once", w.route.Profile.MaxConnections))
+	if limit.InProgress > 0 {
+		limits = append(limits, fmt.Sprintf("%d requests at once", limit.InProgress))
 	}
 	w.step("rate-limit", "a client is held to %s", strings.Join(limits, " and "))
 }

@@ -1,11 +1,10 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
-
-	"github.com/dlclark/regexp2"
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/route"
@@ -27,20 +26,22 @@ func (w *walk) addBackend(target *route.Target, path, when string) {
 }
 
 func (w *walk) chooseBackend() bool {
-	target := w.route.Target
-	if target == nil {
+	backends := w.rule.Backends
+	if len(backends) == 0 {
 		return true // Its 404 waits for the checks.
 	}
-	if canary := w.route.Canary; canary != nil {
-		share, reason := w.canaryShare(canary)
-		if has, _ := w.hasEndpoints(&canary.Target); !has && canary.Refuse == 0 {
+	target := &backends[0].Target
+	for i := 1; i < len(backends); i++ {
+		canary := &backends[i]
+		share, reason := w.share(i)
+		if has, _ := w.hasEndpoints(&canary.Target); !has && canary.Status == 0 {
 			share, reason = never, "it has no ready endpoint"
 		}
-		w.step("canary", "%s/%s takes %s: %s", canary.Source.Namespace, canary.Source.Name, share, reason)
+		w.step("canary", "%s/%s takes %s: %s", canary.Canary.Namespace, canary.Canary.Name, share, reason)
 		switch {
-		case canary.Refuse != 0 && share == always:
-			return w.answer(canary.Refuse, "", "refuse", `the canary cannot be served; "tidegate check" says why`)
-		case canary.Refuse != 0:
+		case canary.Status != 0 && share == always:
+			return w.respond(canary.Status, "", "refuse", `the canary cannot be served; "tidegate check" says why`)
+		case canary.Status != 0:
 		case share == always:
 			w.addBackend(&canary.Target, w.sent, "")
 			return true
@@ -53,15 +54,15 @@ func (w *walk) chooseBackend() bool {
 	case has:
 		w.addBackend(target, w.sent, "")
 		if !sure {
-			w.addBackend(w.route.Fallback, w.sent, "if that has no ready endpoint")
+			w.addBackend(w.rule.Fallback, w.sent, "if that has no ready endpoint")
 		}
-	case w.route.Fallback != nil:
+	case w.rule.Fallback != nil:
 		w.step("backend", "%s/%s has no ready endpoint, so default-backend takes the request", target.Namespace, target.Service)
-		w.addBackend(w.route.Fallback, w.sent, "")
+		w.addBackend(w.rule.Fallback, w.sent, "")
 	case w.input.Get(manifest.Key{GroupKind: manifest.Service, Namespace: target.Namespace, Name: target.Service}) == nil:
-		return w.answer(http.StatusServiceUnavailable, "", "backend", "there is no Service %s/%s", target.Namespace, target.Service)
+		return w.respond(http.StatusServiceUnavailable, "", "backend", "there is no Service %s/%s", target.Namespace, target.Service)
 	default:
-		return w.answer(http.StatusServiceUnavailable, "", "backend", "%s/%s has no ready endpoint for port %s", target.Namespace, target.Service, target.Port)
+		return w.respond(http.StatusServiceUnavailable, "", "backend", "%s/%s has no ready endpoint for port %s", target.Namespace, target.Service, target.Port)
 	}
 	return true
 }
@@ -73,50 +74,47 @@ const (
 	always    = "this request"
 )
 
-func (w *walk) canaryShare(canary *route.Canary) (share, reason string) {
-	for _, affinity := range []*route.Affinity{w.route.Target.Balance.Affinity, canary.Target.Balance.Affinity} {
-		if affinity != nil && w.request.cookie(affinity.Cookie) != "" {
+// share is that of one of the rule's backends.
+func (w *walk) share(index int) (share, reason string) {
+	total := 0
+	for _, backend := range w.rule.Backends {
+		if affinity := backend.Balance.Affinity; affinity != nil && w.request.cookie(affinity.Cookie) != "" {
 			return sometimes, "if the affinity cookie names it"
 		}
+		total += backend.Weight
 	}
-	words := map[string]string{"always": always, "never": never}
-	if value := w.request.header.Get(string(canary.Header)); value != "" {
-		switch reason := fmt.Sprintf("%s is %q", canary.Header, value); {
-		case canary.HeaderValue != "":
-			if value == canary.HeaderValue {
-				return always, reason
-			}
-		case canary.HeaderPattern != "":
-			if match(canary.HeaderPattern, value, regexp2.None) != nil {
-				return always, reason
-			}
-		case words[value] != "":
-			return words[value], reason
+	request := w.request.toMatch()
+	for _, override := range w.rule.Overrides {
+		if !request.Meets(override.Condition) {
+			continue
 		}
-	}
-	if value := w.request.cookie(canary.Cookie); words[value] != "" {
-		return words[value], fmt.Sprintf("the cookie %s is %q", canary.Cookie, value)
-	}
-	reason = fmt.Sprintf("by weight, %d in %d", canary.Weight, canary.Total)
-	switch {
-	case canary.Weight <= 0:
+		value, _ := request.Part(override.On, override.Name)
+		if reason = fmt.Sprintf("%s is %q", override.Name, value); override.On == route.OnCookie {
+			reason = "the cookie " + reason
+		}
+		if override.Backend == index {
+			return always, reason
+		}
 		return never, reason
-	case canary.Weight >= canary.Total:
+	}
+	weight := w.rule.Backends[index].Weight
+	reason = fmt.Sprintf("by weight, %d in %d", weight, total)
+	switch weight {
+	case 0:
+		return never, reason
+	case total:
 		return always, reason
 	}
 	return sometimes, reason
 }
 
-// errorPages adds the backend that answers in place of the proxy or of another backend.
+// errorPages adds the backend that responds in place of the proxy or of another backend.
 func (w *walk) errorPages() {
-	codes := w.settings.ErrorCodes
-	if w.route.Profile != nil && w.route.Profile.ErrorCodes != nil {
-		codes = w.route.Profile.ErrorCodes
-	}
-	target := w.settings.DefaultTarget
-	if w.route.Errors != nil {
-		if has, _ := w.hasEndpoints(w.route.Errors); has {
-			target = w.route.Errors
+	pages := cmp.Or(w.rule.ErrorPages, w.settings.ErrorPages, &route.ErrorPages{})
+	codes, target := pages.Codes, w.settings.DefaultTarget
+	if pages.Target != nil {
+		if has, _ := w.hasEndpoints(pages.Target); has {
+			target = pages.Target
 		}
 	}
 	switch {

@@ -35,18 +35,13 @@ func wildcardAbove(name string) string {
 }
 
 func findHost(routes *preview.Routes, name string) *route.Host {
-	candidates := []string{name, wildcardAbove(name)}
-	for _, other := range routes.HostNames() {
-		if pattern, ok := strings.CutPrefix(other, "~"); ok && matches("(?i)"+pattern, name) {
-			candidates = append(candidates, other)
-		}
+	if host := routes.Host(name); host != nil {
+		return host
 	}
-	for _, candidate := range candidates {
-		if host := routes.Host(candidate); host != nil {
-			return host
-		}
-	}
-	return routes.Host(route.AnyHost)
+	names := slices.DeleteFunc(routes.HostNames(), route.IsOneName)
+	slices.SortFunc(names, route.CompareHosts)
+	// The last is AnyHost, which matches all.
+	return routes.Host(names[slices.IndexFunc(names, func(other string) bool { return matches("(?i)"+route.HostPattern(other), name) })])
 }
 
 // written is a path as an Ingress has it.
@@ -78,15 +73,15 @@ func (p Path) source() route.Ref {
 	return route.Ref{Kind: object.Ingress, Namespace: p.Namespace, Name: p.Name}
 }
 
-func (p Path) fits(r *route.Route) bool {
-	return r.Path == p.Path && (r.Match == p.Match || r.Match == route.Regex)
+func (p Path) fits(r *route.Rule) bool {
+	return !r.IsImplied() && r.Path == p.Path && (r.Type == p.Match || r.Type == route.Regex)
 }
 
 // contest says why winner, which may be nil, takes the request, and why each other path for its host does not.
-func (w *walk) contest(winner *route.Route) {
+func (w *walk) contest(winner *route.Rule) {
 	host := ruleHost(w.host.Name)
 	sources := map[route.Ref]bool{}
-	for _, r := range w.host.Routes {
+	for _, r := range w.host.Rules {
 		sources[r.Source] = true
 	}
 	for _, obj := range w.routes.Ingresses {
@@ -98,7 +93,7 @@ func (w *walk) contest(winner *route.Route) {
 		for _, p := range paths {
 			onHost := aliased || p.Host == host
 			if onHost && winner != nil && w.Winner == nil && p.source() == winner.Source && p.fits(winner) {
-				p.Match, p.Reason = winner.Match, whyItWins[winner.Match]
+				p.Match, p.Reason = winner.Type, whyItWins[winner.Type]
 				w.Winner = &p.Path
 			} else {
 				w.lose(p, onHost, winner)
@@ -108,19 +103,19 @@ func (w *walk) contest(winner *route.Route) {
 	if w.Winner == nil && winner != nil && winner.Source != (route.Ref{}) {
 		obj := w.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: winner.Source.Namespace, Name: winner.Source.Name})
 		w.Winner = &Path{
-			Namespace: obj.Namespace, Name: obj.Name, Position: obj.Locate("spec.defaultBackend"), Host: host, Path: winner.Path, Match: winner.Match,
+			Namespace: obj.Namespace, Name: obj.Name, Position: obj.Locate("spec.defaultBackend"), Host: host, Path: winner.Path, Match: winner.Type,
 			Reason: "no path of a rule matches, so the host's default applies, with this Ingress's annotations",
 		}
 	}
 }
 
-var whyItWins = map[route.Match]string{
+var whyItWins = map[route.PathType]string{
 	route.Exact:  "an Exact path comes first",
 	route.Prefix: "the longest prefix that matches",
 	route.Regex:  "use-regex or rewrite-target makes this host's paths regular expressions, and this is the longest that matches",
 }
 
-func (w *walk) lose(p written, onHost bool, winner *route.Route) {
+func (w *walk) lose(p written, onHost bool, winner *route.Rule) {
 	defer func() { w.Losers = append(w.Losers, p.Path) }()
 	problems := w.routes.Problems(p.obj)
 	if i := slices.IndexFunc(problems, func(p problem.Problem) bool { return p.Effect == problem.Dropped }); i >= 0 {
@@ -134,26 +129,26 @@ func (w *walk) lose(p written, onHost bool, winner *route.Route) {
 		p.Reason = fmt.Sprintf("the host %s is more specific, and a request never falls through to another host", w.host.Name)
 		return
 	}
-	i := slices.IndexFunc(w.host.Routes, func(r route.Route) bool { return p.fits(&r) })
-	if i < 0 || slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Need.Host == w.host.Name }) {
+	i := slices.IndexFunc(w.host.Rules, func(r route.Rule) bool { return p.fits(&r) })
+	if i < 0 || slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Need.Host == route.AsWritten(w.host.Name) }) {
 		p.Reason = `the path is not served; "tidegate check" says why`
 		return
 	}
-	holder := &w.host.Routes[i]
-	p.Match = holder.Match
-	alone, _ := (&route.Host{Routes: w.host.Routes[i : i+1]}).Find(w.request.path, matches)
+	holder := &w.host.Rules[i]
+	p.Match = holder.Type
+	alone := (&route.Host{Rules: w.host.Rules[i : i+1]}).Find(w.request.toMatch())
 	switch {
 	case alone == nil || winner == nil:
 		p.Reason = "it does not match " + w.request.path
-	case holder.Canary != nil && holder.Canary.Source == p.source():
+	case slices.ContainsFunc(holder.Backends, func(b route.BackendRef) bool { return b.Canary == p.source() }):
 		p.Reason = fmt.Sprintf("it is the canary of %s/%s, and serves only the requests that that path passes to it", holder.Source.Namespace, holder.Source.Name)
 	case holder.Source != p.source():
 		p.Reason = fmt.Sprintf("%s/%s has the same path, and the oldest Ingress keeps it; at equal age, the last by name", holder.Source.Namespace, holder.Source.Name)
 	case holder == winner:
 		p.Reason = "the Ingress has this path twice, and the first counts"
-	case holder.Written != nil && !holder.Guards.Cover(winner.Guards):
+	case holder.Written != nil && !holder.GuardIDs.Cover(winner.GuardIDs):
 		p.Reason = fmt.Sprintf("it matches only as a regex, and as such takes nothing from the guarded %s", winner.Path)
-	case winner.Match == route.Exact:
+	case winner.Type == route.Exact:
 		p.Reason = "it matches, but an Exact path comes first"
 	default:
 		p.Reason = fmt.Sprintf("it matches, but %s is tried first, since longer paths are", winner.Path)

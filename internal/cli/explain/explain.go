@@ -36,10 +36,10 @@ type Path struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	manifest.Position
-	Host   string      `json:"host"`
-	Path   string      `json:"path"`
-	Match  route.Match `json:"match"`
-	Reason string      `json:"reason"`
+	Host   string         `json:"host"`
+	Path   string         `json:"path"`
+	Match  route.PathType `json:"match"`
+	Reason string         `json:"reason"`
 }
 
 // Step is one thing that the proxy does.
@@ -82,7 +82,7 @@ func Run(in preview.Input, request Request) (*Explanation, error) {
 }
 
 func hasIngress(host *route.Host) bool {
-	for _, r := range host.Routes {
+	for _, r := range host.Rules {
 		if r.Source != (route.Ref{}) {
 			return true
 		}

@@ -111,6 +111,24 @@ func (r Request) cookie(name string) string {
 	return ""
 }
 
+func (r Request) toMatch() route.Request {
+	return route.Request{Target: r.target, Path: r.path, Matches: matches, Part: func(on route.Subject, name string) (string, bool) {
+		var values []string
+		switch on {
+		case route.OnMethod:
+			return r.method, true
+		case route.OnCookie:
+			return r.cookie(name), r.cookie(name) != ""
+		case route.OnHeader:
+			values = r.header.Values(name)
+		case route.OnQuery:
+			query, _ := url.ParseQuery(r.query) // It has all that could be read.
+			values = query[name][:min(1, len(query[name]))]
+		}
+		return strings.Join(values, ", "), len(values) > 0
+	}}
+}
+
 // variable gives the NGINX variables that follow from the request alone. Any other stands for itself.
 func (r Request) variable(name string, o origin) string {
 	if header, ok := strings.CutPrefix(name, "http_"); ok && header != "host" {
@@ -121,7 +139,7 @@ func (r Request) variable(name string, o origin) string {
 	}
 	known := map[string]string{
 		"scheme": r.scheme, "pass_access_scheme": o.scheme, "request_method": r.method,
-		"host": r.host, "http_host": r.authority, "best_http_host": o.authority,
+		"host": r.host, "http_host": r.authority, "tg_own_host": r.authority, "best_http_host": o.authority,
 		"request_uri": r.target, "escaped_request_uri": url.QueryEscape(r.target), "uri": r.path,
 		"args": r.query, "query_string": r.query, "is_args": strings.TrimSuffix(withQuery("", r.query), r.query),
 	}

@@ -27,7 +27,7 @@ type walk struct {
 	origin   origin
 
 	host   *route.Host
-	route  *route.Route
+	rule   *route.Rule
 	groups *regexp2.Match
 	sent   string // the path and query that the backend gets
 }
@@ -37,7 +37,7 @@ func Follow(in preview.Input, routes *preview.Routes, request Request) *Explanat
 	w := &walk{
 		Explanation: &Explanation{Class: routes.Rule.Class, Losers: []Path{}, Steps: []Step{}, Backends: []Backend{}},
 		input:       in, routes: routes, settings: routes.Settings(), request: request,
-		host: findHost(routes, request.host), route: &route.Route{}, sent: request.target,
+		host: findHost(routes, request.host), rule: &route.Rule{}, sent: request.target,
 	}
 	w.origin, w.Host = request.origin(w.settings.Forwarding), w.host.Name
 	if routes.Resource != nil {
@@ -58,7 +58,7 @@ func (w *walk) step(kind, format string, args ...any) {
 	w.Steps = append(w.Steps, Step{Kind: kind, Detail: fmt.Sprintf(format, args...)})
 }
 
-func (w *walk) answer(status int, location, kind, format string, args ...any) bool {
+func (w *walk) respond(status int, location, kind, format string, args ...any) bool {
 	w.step(kind, format, args...)
 	w.Status, w.Location, w.Backends = status, location, w.Backends[:0]
 	return false
@@ -83,32 +83,29 @@ func (w *walk) atTheHost() bool {
 	switch {
 	case secure && w.host.Passthrough != nil && admits(w.host.Passthrough, r.peer):
 		w.step("passthrough", "the TLS connection goes unopened to %s, whatever its path", w.host.Passthrough.Address)
-		if root, _ := w.host.Find("/", matches); root != nil {
+		r.path = "/"
+		written := route.Host{Rules: slices.DeleteFunc(slices.Clone(w.host.Rules), func(rule route.Rule) bool { return rule.IsImplied() })}
+		if root := written.Find(r.toMatch()); root != nil {
 			w.contest(root)
-			w.addBackend(root.Target, r.target, "")
+			for _, backend := range root.Backends[:min(1, len(root.Backends))] {
+				w.addBackend(&backend.Target, r.target, "")
+			}
 		}
 		return false
 	case r.path == "":
-		return w.answer(http.StatusBadRequest, "", "path", "the path has a bad escape or climbs above the root")
+		return w.respond(http.StatusBadRequest, "", "path", "the path has a bad escape or climbs above the root")
 	case contains(w.settings.BlockCIDRs, w.origin.client):
-		return w.answer(http.StatusForbidden, "", "block", "block-cidrs covers %s", w.origin.client)
+		return w.respond(http.StatusForbidden, "", "block", "block-cidrs covers %s", w.origin.client)
 	case blocked(w.settings.BlockUserAgents, r.header.Get("User-Agent")), blocked(w.settings.BlockReferers, r.header.Get("Referer")):
-		return w.answer(http.StatusForbidden, "", "block", "block-user-agents or block-referers covers the request")
-	case w.host.Name == route.AnyHost && r.path == "/healthz":
-		return w.answer(http.StatusOK, "", "health", "/healthz answers for unknown hosts, for load balancers")
+		return w.respond(http.StatusForbidden, "", "block", "block-user-agents or block-referers covers the request")
 	case slices.ContainsFunc(w.host.Namespaces, func(namespace string) bool { return !w.settings.Bindings.Allow(namespace, r.host) }):
-		return w.answer(http.StatusNotFound, "", "block", "hostBindings keeps this name from the namespaces of %s", w.host.Name)
-	case w.host.Refuse != 0:
-		return w.answer(w.host.Refuse, "", "refuse", `a security setting of this host is broken; "tidegate check" names it`)
+		return w.respond(http.StatusNotFound, "", "block", "hostBindings keeps this name from the namespaces of %s", w.host.Name)
 	}
 	if server := w.host.Server; server != nil {
 		if secure && server.ClientAuth != nil && server.ClientAuth.Verify != "off" {
 			w.step("client-certificate", "the client is asked for a certificate (verify: %s)", server.ClientAuth.Verify)
 		}
-		w.noteSnippet("the host's server snippet", server.Directives)
-	}
-	if w.host.AppRoot != "" && r.path == "/" {
-		return w.answer(http.StatusFound, r.scheme+"://"+r.authority+w.host.AppRoot, "redirect", "app-root sends / on")
+		w.noteSnippet("the host's server snippet", server.Snippet)
 	}
 	return true
 }
@@ -135,41 +132,52 @@ func (w *walk) choosePath() bool {
 	if written, _, _ := strings.Cut(r.target, "?"); written != r.path {
 		w.step("path", "the path is matched as %s", r.path)
 	}
-	found, addSlash := w.host.Find(r.path, matches)
-	w.contest(found)
-	switch {
-	case found == nil:
-		return w.answer(http.StatusNotFound, "", "path", "no path matches")
-	case addSlash:
-		return w.answer(http.StatusMovedPermanently, r.scheme+"://"+r.host+withQuery(escapePath(r.path)+"/", r.query), "redirect", "the rule's path ends in a slash")
+	found := w.host.Find(r.toMatch())
+	if found != nil && found.IsImplied() {
+		return w.implied(found)
 	}
-	w.route = found
-	if found.Match == route.Regex {
+	w.contest(found)
+	if found == nil {
+		return w.respond(http.StatusNotFound, "", "path", "no path matches")
+	}
+	w.rule = found
+	if found.Type == route.Regex {
 		w.groups = match("^"+found.Path, r.path, regexp2.IgnoreCase)
 	}
-	if status := w.host.Evades(found, route.Request{Target: r.target, Path: r.path}, matches); status != 0 {
-		w.route = &route.Route{}
-		return w.answer(status, "", "guard", "a backend could read this path as one with a guard that the request has not passed, or a guard that was meant for it cannot act")
+	if status := w.host.Evades(found, r.toMatch()); status != 0 {
+		w.rule = &route.Rule{}
+		return w.respond(status, "", "guard", "a backend could read this path as one with a guard that the request has not passed, or a guard that was meant for it cannot act")
 	}
-	if found.Refuse != 0 {
-		return w.answer(found.Refuse, "", "refuse", `this path answers by itself; if that is not meant, "tidegate check" names the broken setting`)
+	if status := found.DirectStatus(); status != 0 {
+		return w.respond(status, "", "refuse", `this path answers by itself; if that is not meant, "tidegate check" names the broken setting`)
 	}
 	return true
+}
+
+// implied follows a rule that nobody wrote. One that stands for a written path shows that as the winner.
+func (w *walk) implied(found *route.Rule) bool {
+	if at := slices.IndexFunc(w.host.Rules, func(r route.Rule) bool { return r.Path == found.Label && r.Source == found.Source }); at >= 0 {
+		w.contest(&w.host.Rules[at])
+	}
+	if found.Respond.Location == nil {
+		return w.respond(found.Respond.Status, "", "health", "%s", found.Respond.Implied)
+	}
+	return w.respond(found.Respond.Status, w.location(found), "redirect", "%s", found.Respond.Implied)
 }
 
 var firstLabel = regexp.MustCompile(`://[a-z0-9-]+\.`)
 
 func (w *walk) bodyAndCORS() bool {
-	if length, _ := strconv.ParseInt(w.request.header.Get("Content-Length"), 10, 64); w.route.MaxBody > 0 && length > w.route.MaxBody {
-		return w.answer(http.StatusRequestEntityTooLarge, "", "body-size", "the body is over the limit of %d bytes", w.route.MaxBody)
+	if length, _ := strconv.ParseInt(w.request.header.Get("Content-Length"), 10, 64); w.rule.MaxBody > 0 && route.Size(length) > w.rule.MaxBody {
+		return w.respond(http.StatusRequestEntityTooLarge, "", "body-size", "the body is over the limit of %d bytes", w.rule.MaxBody)
 	}
-	cors, from := w.route.CORS, strings.ToLower(w.request.header.Get("Origin"))
+	cors, from := w.rule.CORS, strings.ToLower(w.request.header.Get("Origin"))
 	switch {
 	case cors == nil:
 	case !cors.AnyOrigin && !slices.Contains(cors.Origins, from) && !slices.Contains(cors.Origins, firstLabel.ReplaceAllString(from, "://*.")):
 		w.step("cors", "the origin %q is not allowed, so the answer gets no CORS headers", from)
 	case w.request.method == http.MethodOptions:
-		return w.answer(http.StatusNoContent, "", "cors", "the proxy answers the preflight")
+		return w.respond(http.StatusNoContent, "", "cors", "the proxy answers the preflight")
 	default:
 		w.step("cors", "the origin is allowed, so the answer gets CORS headers")
 	}
@@ -177,9 +185,7 @@ func (w *walk) bodyAndCORS() bool {
 }
 
 func (w *walk) snippet() bool {
-	if w.route.Profile != nil {
-		w.noteSnippet("the configuration snippet", w.route.Profile.Snippet)
-	}
+	w.noteSnippet("the configuration snippet", w.rule.Snippet)
 	w.noteSnippet("the fleet's location snippet", w.settings.LocationSnippet)
 	return true
 }
@@ -194,36 +200,43 @@ func (w *walk) noteSnippet(name string, directives []route.Directive) {
 }
 
 func (w *walk) redirect() bool {
-	rule := w.route.Redirect
-	if rule == nil {
+	if w.rule.Respond == nil {
 		return true
 	}
-	location := w.expand(rule.URL)
-	if strings.HasPrefix(location, "/") && !w.route.RelativeRedirects {
-		location = w.request.scheme + "://" + w.request.host + location
+	location := w.location(w.rule)
+	return w.respond(w.rule.Respond.Status, location, "redirect", "the path redirects to %s", location)
+}
+
+func (w *walk) location(rule *route.Rule) string {
+	location := w.expand(rule.Respond.Location)
+	if rule.Respond.TrimSlash {
+		location = strings.TrimSuffix(location, "/")
 	}
-	return w.answer(rule.Code, location, "redirect", "the path redirects to %s", location)
+	if strings.HasPrefix(location, "/") && !rule.RelativeRedirects {
+		return w.request.scheme + "://" + w.request.host + location
+	}
+	return location
 }
 
 func (w *walk) rewrite() bool {
-	if w.route.Rewrite == nil {
+	if w.rule.Rewrite == nil {
 		return true
 	}
 	if w.groups == nil {
-		if w.groups = match(w.route.Path, w.request.path, regexp2.IgnoreCase); w.groups == nil {
+		if w.groups = match(w.rule.Path, w.request.path, regexp2.IgnoreCase); w.groups == nil {
 			return true
 		}
 	}
 	// Only a "?" of the target's own starts its query, not one that a group brings.
-	pathParts, queryParts, hasQuery := cutAtQuery(w.route.Rewrite)
+	pathParts, queryParts, hasQuery := cutAtQuery(w.rule.Rewrite)
 	path, query := w.expand(pathParts), w.expand(queryParts)
-	if last := w.route.Rewrite[len(w.route.Rewrite)-1]; hasQuery && strings.HasSuffix(last.Text, "?") {
+	if last := w.rule.Rewrite[len(w.rule.Rewrite)-1]; hasQuery && strings.HasSuffix(last.Text, "?") {
 		query = strings.TrimSuffix(query, "?")
 	} else {
 		query = strings.Trim(query+"&"+w.request.query, "&")
 	}
 	if target, err := url.Parse(path); err == nil && target.IsAbs() {
-		return w.answer(http.StatusFound, withQuery(path, query), "redirect", "rewrite-target is a URL")
+		return w.respond(http.StatusFound, withQuery(path, query), "redirect", "rewrite-target is a URL")
 	}
 	w.sent = withQuery(escapePath(cmp.Or(path, "/")), query)
 	w.step("rewrite", "%s becomes %s", w.request.target, w.sent)
@@ -242,7 +255,7 @@ func cutAtQuery(template route.Template) (path, query route.Template, found bool
 var portSuffix = regexp.MustCompile(`:\d+$`)
 
 func (w *walk) toHTTPS() bool {
-	rule := w.route.HTTPS
+	rule := w.rule.HTTPS
 	above := w.routes.Host(wildcardAbove(w.request.host))
 	hasTLS := w.host.TLS != nil || above != nil && above.TLS != nil
 	if w.origin.scheme != "http" || rule.When != route.HTTPSAlways && (rule.When != route.HTTPSIfTLS || !hasTLS) {
@@ -255,13 +268,13 @@ func (w *walk) toHTTPS() bool {
 	if !rule.KeepSlash {
 		target = strings.TrimSuffix(target, "/")
 	}
-	return w.answer(w.settings.RedirectCode, "https://"+authority+target, "redirect", "plain HTTP is sent to HTTPS")
+	return w.respond(w.settings.RedirectCode, "https://"+authority+target, "redirect", "plain HTTP is sent to HTTPS")
 }
 
 func (w *walk) pass() bool {
-	r := w.route
-	if r.Target == nil {
-		return w.answer(http.StatusNotFound, "", "backend", "there is no backend for this path, and the fleet has no default backend")
+	r := w.rule
+	if len(r.Backends) == 0 {
+		return w.respond(http.StatusNotFound, "", "backend", "there is no backend for this path, and the fleet has no default backend")
 	}
 	if r.Mirror != nil {
 		w.step("mirror", "a copy goes to %s", w.expand(r.Mirror.URL))

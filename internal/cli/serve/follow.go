@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/fsnotify/fsnotify"
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/cli/input/preview"
-	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/feed"
+	"tidegate.dev/tidegate/internal/translate"
 )
 
 // Options say what to serve, and where.
@@ -36,8 +37,10 @@ type Options struct {
 type follower struct {
 	options Options
 	watcher *watcher
-	store   *store
-	router  *router
+	// mu guards the store and the router, which the files and the proxy both have news for.
+	mu     sync.Mutex
+	store  *store
+	router *router
 }
 
 func (f *follower) report(fault manifest.Problem) {
@@ -48,46 +51,42 @@ func (f *follower) report(fault manifest.Problem) {
 	fmt.Fprintf(f.options.Messages, "%s: %v\n", level, fault)
 }
 
-// start reads the files for the first time, and returns all routes.
-func (f *follower) start(events *fsnotify.Watcher) (route.Delta, error) {
+// start reads the files for the first time.
+func (f *follower) start(events *fsnotify.Watcher) error {
 	paths := slices.DeleteFunc(slices.Clone(f.options.Paths), func(path string) bool { return path == manifest.Stdin })
 	if _, err := manifest.List(paths); err != nil {
-		return route.Delta{}, err
+		return err
 	}
 	f.watcher = &watcher{paths: paths, events: events, report: f.report}
 	f.store = newStore(f.report)
 	f.router = &router{
 		input:  preview.Input{Set: f.store.set, FleetName: f.options.Fleet, Class: f.options.Class},
-		index:  index.New(f.store.set),
-		served: map[manifest.Key]bool{},
+		driver: translate.New(f.store.set),
+		table:  feed.NewTable(),
 		report: f.report,
 	}
+	f.router.driver.Panicked = func(err error) { fmt.Fprintln(f.options.Messages, "error: translation has panicked:", err) }
 	var changes []change
 	if len(paths) < len(f.options.Paths) {
 		changes = f.store.addStdin(manifest.ReadStream("<stdin>", f.options.Stdin, nil))
 	}
 	changes = append(changes, f.store.sync(f.watcher.scan(), nil)...)
 	if err := f.router.chooseFleet(); err != nil {
-		return route.Delta{}, err
+		return err
 	}
-	return f.router.translate(changes), nil
+	f.router.translate(changes)
+	return nil
 }
 
-// next waits for the routes to change. It returns false when ctx ends.
-func (f *follower) next(ctx context.Context) (route.Delta, bool) {
-	for {
-		b, ok := f.watcher.next(ctx)
-		if !ok {
-			return route.Delta{}, false
-		}
-		var changes []change
+// follow keeps the router's table up to date with the files until ctx ends.
+func (f *follower) follow(ctx context.Context) {
+	for b, ok := f.watcher.next(ctx); ok; b, ok = f.watcher.next(ctx) {
+		f.mu.Lock()
 		if b.rescan {
-			changes = f.store.sync(f.watcher.scan(), b.written)
+			f.router.translate(f.store.sync(f.watcher.scan(), b.written))
 		} else {
-			changes = f.store.reread(b.written)
+			f.router.translate(f.store.reread(b.written))
 		}
-		if delta := f.router.translate(changes); !delta.Empty() {
-			return delta, true
-		}
+		f.mu.Unlock()
 	}
 }

@@ -10,8 +10,9 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/cli/input/preview"
+	"tidegate.dev/tidegate/internal/feed"
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/selection"
@@ -20,9 +21,9 @@ import (
 // router turns changes of objects into changes of routes.
 type router struct {
 	input  preview.Input
-	index  *index.Index
+	driver *translate.Driver
+	table  *feed.Table
 	fleet  preview.Fleet
-	served map[manifest.Key]bool
 	report func(manifest.Problem)
 	// refused has what the agent has set aside, so that each is reported once.
 	refused map[route.Rejection]bool
@@ -55,79 +56,72 @@ func (r *router) setFleet() {
 	if options.AllowLoopback = true; resource != nil {
 		resource.Status.Settings = r.settings
 	}
-	r.index.SetFleet(resource, options)
+	r.driver.SetFleet(resource, options, func(ingress *networkingv1.Ingress) bool { return r.fleet.Takes(r.input.Set, ingress) })
 }
 
-// judge notes what NGINX has made of the settings, and gives the change back to the last whole ones if it has refused them.
-func (r *router) judge(outcome route.Outcome) route.Delta {
+// judge notes what NGINX has made of the settings, and goes back to the last whole ones if it has rejected them.
+func (r *router) judge(outcome route.Outcome) (wentBack bool) {
 	before := r.settings
-	if r.settings = r.index.Settings().Judged(before, []route.Outcome{outcome}); reflect.DeepEqual(before, r.settings) {
-		return route.Delta{}
+	if r.settings = r.driver.Settings().Judged(before, []route.Outcome{outcome}); reflect.DeepEqual(before, r.settings) {
+		return false
 	}
 	r.setFleet()
 	return r.translate(nil)
 }
 
-func (r *router) translate(changes []change) route.Delta {
-	ingresses := map[manifest.Key]bool{}
+// translate reports whether the table has changed.
+func (r *router) translate(changes []change) (published bool) {
+	var ingresses []*manifest.Object
 	reselect := false
 	for _, c := range changes {
 		for _, obj := range []*manifest.Object{c.before, c.after} {
 			switch {
 			case obj == nil:
-			case obj.GroupKind == manifest.Ingress:
-				ingresses[obj.Key] = true
 			case obj.GroupKind == manifest.EndpointSlice:
-				r.index.Touch(object.Endpoints, obj.Namespace, manifest.ServiceOf(obj.Value.(*discoveryv1.EndpointSlice)).Name)
-			case obj.GroupKind == manifest.Service, obj.GroupKind == manifest.Secret, obj.GroupKind == manifest.ConfigMap:
-				r.index.Touch(obj.Kind, obj.Namespace, obj.Name)
+				r.driver.Touch(object.Ref{Kind: object.Endpoints, Namespace: obj.Namespace, Name: manifest.ServiceOf(obj.Value.(*discoveryv1.EndpointSlice)).Name})
 			case obj.GroupKind == manifest.Fleet, obj.GroupKind == manifest.Namespace:
 				reselect = true
+			default:
+				r.driver.Touch(obj.Ref())
 			}
+		}
+		if c.after != nil && c.after.GroupKind == manifest.Ingress {
+			ingresses = append(ingresses, c.after)
 		}
 	}
 	if reselect {
 		if err := r.chooseFleet(); err != nil {
 			r.report(manifest.Problem{Message: err.Error()})
 		}
-		for _, obj := range r.input.All(manifest.Ingress) {
-			if r.takes(obj) != r.served[obj.Key] {
-				ingresses[obj.Key] = true
-			}
+		ingresses = r.input.All(manifest.Ingress)
+	}
+	changed := r.driver.Flush(func(delta route.Delta) {
+		if published = !delta.Empty(); published {
+			r.table.Apply(delta)
+		}
+	})
+	r.reportOthers(ingresses)
+	for _, ref := range changed {
+		for _, p := range r.driver.Problems(ref) {
+			r.reportOn(r.objectOf(ref), p.Field, p.Effect != problem.Dropped && p.Effect != problem.Refused, p.String())
 		}
 	}
-	r.place(ingresses)
+	return published
+}
 
-	delta, troubled := r.index.Flush()
-	for _, name := range troubled {
-		obj := r.fleet.Object
-		if name.Kind == object.Ingress {
-			obj = r.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: name.Namespace, Name: name.Name})
-		}
-		for _, p := range r.index.Problems(name) {
-			r.reportOn(obj, p.Field, p.Effect != problem.Dropped && p.Effect != problem.Refused, p.String())
-		}
+// objectOf gives an Ingress, or else the fleet's resource, which may be nil.
+func (r *router) objectOf(ref object.Ref) *manifest.Object {
+	if ref.Kind != object.Ingress {
+		return r.fleet.Object
 	}
-	return delta
+	return r.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: ref.Namespace, Name: ref.Name})
 }
 
-func (r *router) takes(obj *manifest.Object) bool {
-	return obj != nil && r.fleet.Takes(r.input.Set, obj.Value.(*networkingv1.Ingress))
-}
-
-// place puts Ingresses into the index or takes them out, and says which classes it leaves alone.
-func (r *router) place(ingresses map[manifest.Key]bool) {
+// reportOthers says which of some Ingresses are not the fleet's.
+func (r *router) reportOthers(ingresses []*manifest.Object) {
 	others := map[string]int{}
-	for key := range ingresses {
-		obj := r.input.Get(key)
-		if r.takes(obj) {
-			r.index.SetIngress(obj.Value.(*networkingv1.Ingress))
-			r.served[key] = true
-			continue
-		}
-		r.index.DeleteIngress(key.Namespace, key.Name)
-		delete(r.served, key)
-		if obj != nil {
+	for _, obj := range ingresses {
+		if !r.driver.Has(obj.Ref()) {
 			others[selection.Class(obj.Value.(*networkingv1.Ingress))]++
 		}
 	}
@@ -144,11 +138,7 @@ func (r *router) reportRejections(rejections []route.Rejection) {
 	now := make(map[route.Rejection]bool, len(rejections))
 	for _, rejection := range rejections {
 		if !r.refused[rejection] && !now[rejection] {
-			obj := r.fleet.Object
-			if rejection.Source != (route.Ref{}) {
-				obj = r.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: rejection.Source.Namespace, Name: rejection.Source.Name})
-			}
-			r.reportOn(obj, "", false, fmt.Sprintf("%s was set aside: %s", rejection.Key, rejection.Reason))
+			r.reportOn(r.objectOf(rejection.Source), "", false, fmt.Sprintf("%s was set aside: %s", rejection.Key, rejection.Reason))
 		}
 		now[rejection] = true
 	}

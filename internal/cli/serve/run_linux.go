@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/feed"
 	"tidegate.dev/tidegate/internal/proxy/agent"
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/route"
@@ -42,8 +43,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer events.Close()
 	f := &follower{options: options}
-	world, err := f.start(events)
-	if err != nil {
+	if err := f.start(events); err != nil {
 		return err
 	}
 	proxy := agent.New(agent.Options{
@@ -54,34 +54,38 @@ func Run(ctx context.Context, options Options) error {
 	})
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return proxy.Run(running) })
-	group.Go(func() error { return f.feed(running, proxy, world) })
+	group.Go(func() error { return f.feed(running, proxy) })
+	group.Go(func() error { f.follow(running); return nil })
 	return group.Wait()
 }
 
 // feed gives the proxy its first routes, and then each change. Only a failure of the first is an error.
-func (f *follower) feed(ctx context.Context, proxy *agent.Agent, delta route.Delta) error {
-	for first, more := true, true; more; first = false {
-		outcome, err := proxy.Apply(ctx, delta)
-		if fallback := f.router.judge(outcome); !fallback.Empty() && ctx.Err() == nil {
-			outcome, err = proxy.Apply(ctx, fallback)
-		}
+func (f *follower) feed(ctx context.Context, proxy *agent.Agent) (failure error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	first := true
+	feed.Apply(ctx, f.router.table, proxy, func(_ uint64, outcome route.Outcome, err error) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
 		switch o := f.options; {
-		case ctx.Err() != nil:
-			return nil
+		case f.router.judge(outcome):
+			return
 		case err != nil && first:
-			return err
+			failure = err
+			stop()
+			return
 		case err != nil:
 			f.report(manifest.Problem{Message: "the change is not live yet, and will be tried again: " + err.Error()})
 		case first:
 			fmt.Fprintf(o.Messages, "serving class %s on http://%s and https://%s; Ingresses: %d\n",
-				f.router.fleet.Rule.Class, o.hostPort(o.HTTPPort), o.hostPort(o.HTTPSPort), len(f.router.served))
+				f.router.fleet.Rule.Class, o.hostPort(o.HTTPPort), o.hostPort(o.HTTPSPort), f.router.driver.Len())
 		default:
-			fmt.Fprintf(o.Messages, "a change is live; Ingresses: %d\n", len(f.router.served))
+			fmt.Fprintf(o.Messages, "a change is live; Ingresses: %d\n", f.router.driver.Len())
 		}
+		first = false
 		f.router.reportRejections(outcome.Rejections)
-		delta, more = f.next(ctx)
-	}
-	return nil
+	})
+	return failure
 }
 
 func (o Options) hostPort(port int) string { return net.JoinHostPort(o.Address, strconv.Itoa(port)) }

@@ -4,6 +4,10 @@ import (
 	"context"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -12,22 +16,32 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
-// CacheOptions describe an Applier's cache over the given namespaces, or with none, over all. It has every object of
-// the owners' kind, after transform unless that is nil, and of other kinds those with the operator's label.
-func CacheOptions(namespaces []string, owner client.Object, transform toolscache.TransformFunc) cache.Options {
+// CacheOptions describe the cache of what the operator owns: every resource, and of other kinds the objects with its
+// label. Key Vault's kinds, Deployments and SecretProviderClasses, are watched in wide, or with none in all namespaces.
+func CacheOptions(fleetNamespaces, wide []string) cache.Options {
+	in := func(namespaces []string) map[string]cache.Config {
+		configs := map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			configs[namespace] = cache.Config{}
+		}
+		return configs
+	}
+	// The wide scope has to be the default, since a kind whose CRD may be absent cannot be named here.
 	options := cache.Options{
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{fleet.ManagedByLabel: fleet.ManagedBy}),
-		ByObject:             map[client.Object]cache.ByObject{owner: {Label: labels.Everything(), Transform: transform}},
+		DefaultNamespaces:    in(wide),
+		ByObject:             map[client.Object]cache.ByObject{&v1alpha1.NginxIngressController{}: {Label: labels.Everything()}},
 		NewInformer:          newInformer,
 	}
-	if len(namespaces) > 0 {
-		options.DefaultNamespaces = map[string]cache.Config{}
-		for _, namespace := range namespaces {
-			options.DefaultNamespaces[namespace] = cache.Config{}
-		}
+	for _, kind := range []client.Object{
+		&corev1.ServiceAccount{}, &corev1.Secret{}, &corev1.Service{}, &networkingv1.NetworkPolicy{},
+		&autoscalingv2.HorizontalPodAutoscaler{}, &policyv1.PodDisruptionBudget{},
+	} {
+		options.ByObject[kind] = cache.ByObject{Namespaces: in(fleetNamespaces)}
 	}
 	return options
 }

@@ -141,14 +141,19 @@ func (c *Cache) Ingress(namespace, name string) *networkingv1.Ingress {
 	return get[networkingv1.Ingress](c.ingresses, namespace, name)
 }
 
-// Ingresses returns those of one namespace, or of metav1.NamespaceAll.
+// AllIngresses are in no order.
+func (c *Cache) AllIngresses() []*networkingv1.Ingress {
+	return typed[networkingv1.Ingress](c.ingresses.GetStore().List())
+}
+
+// Ingresses returns those of one namespace.
 func (c *Cache) Ingresses(namespace string) []*networkingv1.Ingress {
-	if namespace == metav1.NamespaceAll {
-		return typed[networkingv1.Ingress](c.ingresses.GetStore().List())
-	}
 	found, _ := c.ingresses.GetIndexer().ByIndex(toolscache.NamespaceIndex, namespace) // The index exists.
 	return typed[networkingv1.Ingress](found)
 }
+
+// IngressInformer is for other controllers to watch.
+func (c *Cache) IngressInformer() toolscache.SharedIndexInformer { return c.ingresses }
 
 // Service returns a Service, or nil.
 func (c *Cache) Service(namespace, name string) *corev1.Service {

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/internal/translate/object"
@@ -27,12 +29,12 @@ const (
 	refetchAfter = 10 * time.Second
 )
 
-// Source is one fleet's index.Source. It fetches a Secret or ConfigMap when it is first asked for, and again when it has
+// Source is one fleet's translate.Source. It fetches a Secret or ConfigMap when it is first asked for, and again when it has
 // changed. While the API server is away such a lookup waits, since "absent" would take a certificate off its host.
 type Source struct {
 	*Cache
-	ctx context.Context // The index is pure, so its lookups carry no context.
-	// published is set once the fleet has had a world.
+	ctx context.Context // Translation is pure, so its lookups carry no context.
+	// published is set once the fleet has had its first routes.
 	published *atomic.Bool
 
 	mu   sync.Mutex
@@ -59,10 +61,10 @@ func (s *Source) ConfigMap(namespace, name string) *corev1.ConfigMap {
 }
 
 // Release forgets the objects that are no longer used.
-func (s *Source) Release(used func(kind string, namespace, name string) bool) {
+func (s *Source) Release(used func(object.Ref) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.held, func(o object.Ref, _ client.Object) bool { return !used(o.Kind, o.Namespace, o.Name) })
+	maps.DeleteFunc(s.held, func(o object.Ref, _ client.Object) bool { return !used(o) })
 }
 
 // cached returns what is held of an object, and whether that is the whole truth.
@@ -121,7 +123,7 @@ func (s *Source) read(request func(context.Context) error) error {
 		defer cancel()
 		return request(ctx)
 	}, func(err error) bool {
-		// A timeout in etcd comes as an internal error. A first world has no last content to fall back on.
+		// A timeout in etcd comes as an internal error. The first routes have no last content to fall back on.
 		return unanswered(err) || apierrors.IsInternalError(err) && !s.published.Load()
 	})
 }
@@ -172,21 +174,16 @@ func (s *Source) Prefetch(secrets []object.Ref) {
 }
 
 func (s *Source) listSecrets(in scope, wanted map[object.Ref]bool) error {
-	for next := ""; ; {
-		var page corev1.SecretList
-		err := s.read(func(ctx context.Context) error {
-			return s.client.List(ctx, &page, in.options(metav1.ListOptions{Limit: pageSize, Continue: next}))
-		})
-		if err != nil {
-			return err
+	pages := pager.New(func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page := &corev1.SecretList{}
+		return page, s.read(func(ctx context.Context) error { return s.client.List(ctx, page, in.options(options)) })
+	})
+	pages.PageSize, pages.PageBufferSize = pageSize, 0
+	return pages.EachListItemWithAlloc(s.ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		secret := item.(*corev1.Secret)
+		if ref := subject(object.Secret, secret); wanted[ref] {
+			s.hold(ref, secret)
 		}
-		for _, secret := range page.Items { // A copy, so that the page is not kept.
-			if o := subject(object.Secret, &secret); wanted[o] {
-				s.hold(o, &secret)
-			}
-		}
-		if next = page.Continue; next == "" {
-			return nil
-		}
-	}
+		return nil
+	})
 }

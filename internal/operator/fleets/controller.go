@@ -93,9 +93,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	switch {
-	case seen.keyVaultObstacle != nil:
+	case seen.keyVaultProblem != nil:
 		return reconcile.Result{RequeueAfter: keyvault.DriverInterval}, nil
-	case seen.obstacle != nil || !resource.OwnsClass():
+	case seen.problem != nil || !resource.OwnsClass():
 		return reconcile.Result{RequeueAfter: retryInterval}, nil
 	default:
 		return reconcile.Result{RequeueAfter: authority.CheckInterval}, nil

@@ -24,15 +24,15 @@ import (
 	"tidegate.dev/tidegate/internal/pki"
 )
 
-// obstacle is something that a person has to move, as a condition's reason and message.
-type obstacle struct{ reason, message string }
+// problem is something that a person has to move, as a condition's reason and message.
+type problem struct{ reason, message string }
 
 // observation is what one pass saw of a fleet.
 type observation struct {
 	objects     []*object
 	classExists bool
-	// obstacle keeps the fleet from being what its spec says, and keyVaultObstacle keeps its certificate away.
-	obstacle, keyVaultObstacle *obstacle
+	// problem keeps the fleet from being what its spec says, and keyVaultProblem keeps its certificate away.
+	problem, keyVaultProblem *problem
 	// failure joins the writes that the API server refused.
 	failure error
 }
@@ -58,18 +58,18 @@ func (r *reconciler) converge(ctx context.Context, resource *v1alpha1.NginxIngre
 	seen := &observation{}
 	namespace := fleet.Namespace(resource, r.installation.Namespace)
 	if !slices.Contains(r.namespaces, namespace) {
-		seen.obstacle = &obstacle{reasonNamespace, fmt.Sprintf("the operator may not use the namespace %s; add it to the chart's fleetNamespaces", namespace)}
+		seen.problem = &problem{reasonNamespace, fmt.Sprintf("the operator may not use the namespace %s; add it to the chart's fleetNamespaces", namespace)}
 		return seen, nil
 	}
 	switch err := r.observe(ctx, resource, seen); {
 	case apierrors.IsForbidden(err):
-		return &observation{obstacle: &obstacle{reasonNamespace, fmt.Sprintf(
+		return &observation{problem: &problem{reasonNamespace, fmt.Sprintf(
 			"the operator has lost its Role in the namespace %s; see that the namespace exists, and run helm upgrade again: %v", namespace, err)}}, nil
 	case err != nil:
 		return nil, err
 	}
 	// Half a fleet would only cost a load balancer, but one that runs is kept in repair.
-	if seen.obstacle != nil && find[*appsv1.Deployment](seen, fleet.Name(resource)) == nil {
+	if seen.problem != nil && find[*appsv1.Deployment](seen, fleet.Name(resource)) == nil {
 		return seen, nil
 	}
 	for _, o := range seen.objects {
@@ -101,9 +101,9 @@ func (r *reconciler) observe(ctx context.Context, resource *v1alpha1.NginxIngres
 		if live != nil && !apply.Ours(live, want) {
 			o.live, o.foreign = nil, true
 			if i < len(vaultObjects) {
-				seen.keyVaultObstacle = collision(want)
-			} else if seen.obstacle == nil {
-				seen.obstacle = collision(want)
+				seen.keyVaultProblem = collision(want)
+			} else if seen.problem == nil {
+				seen.problem = collision(want)
 			}
 		}
 		seen.objects = append(seen.objects, o)
@@ -115,12 +115,12 @@ func (r *reconciler) observe(ctx context.Context, resource *v1alpha1.NginxIngres
 	return client.IgnoreNotFound(err)
 }
 
-func collision(want client.Object) *obstacle {
+func collision(want client.Object) *problem {
 	taken := apply.Describe(want) + " belongs to someone else; "
 	if _, isClass := want.(*networkingv1.IngressClass); isClass {
-		return &obstacle{reasonClassCollision, taken + "use another class, or set shadow or useExistingIngressClass to serve it as it is"}
+		return &problem{reasonClassCollision, taken + "use another class, or set shadow or useExistingIngressClass to serve it as it is"}
 	}
-	return &obstacle{"NameCollision", taken + "delete it, or create the fleet with another name or controllerNamePrefix"}
+	return &problem{"NameCollision", taken + "delete it, or create the fleet with another name or controllerNamePrefix"}
 }
 
 func (r *reconciler) keyVaultObjects(resource *v1alpha1.NginxIngressController, seen *observation) ([]fleet.Object, error) {
@@ -129,11 +129,11 @@ func (r *reconciler) keyVaultObjects(resource *v1alpha1.NginxIngressController, 
 		return nil, err
 	}
 	if !r.installation.KeyVault.Enabled {
-		seen.keyVaultObstacle = &obstacle{"KeyVaultDisabled", "Key Vault is off; set the chart's keyVault.enabled, tenantID and clientID"}
+		seen.keyVaultProblem = &problem{"KeyVaultDisabled", "Key Vault is off; set the chart's keyVault.enabled, tenantID and clientID"}
 		return nil, nil
 	}
 	if established, err := r.driver.Established(); !established {
-		seen.keyVaultObstacle = &obstacle{"DriverNotInstalled", keyvault.DriverMissing}
+		seen.keyVaultProblem = &problem{"DriverNotInstalled", keyvault.DriverMissing}
 		return nil, err
 	}
 	return objects, nil

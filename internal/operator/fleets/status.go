@@ -155,10 +155,10 @@ func classReady(resource *v1alpha1.NginxIngressController, seen *observation) me
 		return condition(conditionType, metav1.ConditionTrue, "IngressClassIsReady", name+" is served as it is")
 	case find[*networkingv1.IngressClass](seen, resource.Class()) != nil:
 		return condition(conditionType, metav1.ConditionTrue, "IngressClassIsReady", name+" is the fleet's")
-	case seen.obstacle != nil && seen.obstacle.reason == reasonClassCollision:
-		return condition(conditionType, metav1.ConditionFalse, reasonClassCollision, seen.obstacle.message)
-	case seen.obstacle != nil:
-		return condition(conditionType, metav1.ConditionUnknown, "IngressClassUnknown", seen.obstacle.message)
+	case seen.problem != nil && seen.problem.reason == reasonClassCollision:
+		return condition(conditionType, metav1.ConditionFalse, reasonClassCollision, seen.problem.message)
+	case seen.problem != nil:
+		return condition(conditionType, metav1.ConditionUnknown, "IngressClassUnknown", seen.problem.message)
 	case !resource.OwnsClass():
 		return condition(conditionType, metav1.ConditionFalse, "IngressClassNotFound", name+" does not exist; create it, or unset shadow and useExistingIngressClass")
 	default:
@@ -182,8 +182,8 @@ func controllerAvailable(deployment *appsv1.Deployment) metav1.Condition {
 
 func progressing(deployment *appsv1.Deployment, seen *observation) metav1.Condition {
 	const conditionType = v1alpha1.ConditionProgressing
-	if seen.obstacle != nil {
-		return condition(conditionType, metav1.ConditionFalse, seen.obstacle.reason, seen.obstacle.message)
+	if seen.problem != nil {
+		return condition(conditionType, metav1.ConditionFalse, seen.problem.reason, seen.problem.message)
 	}
 	if seen.failure != nil {
 		return condition(conditionType, metav1.ConditionFalse, "EnsuringManagedResourcesFailed", seen.failure.Error())
@@ -214,8 +214,8 @@ func deploymentCondition(deployment *appsv1.Deployment, conditionType appsv1.Dep
 func keyVaultReady(holder *appsv1.Deployment, seen *observation) metav1.Condition {
 	const conditionType = v1alpha1.ConditionKeyVaultReady
 	switch {
-	case seen.keyVaultObstacle != nil:
-		return condition(conditionType, metav1.ConditionFalse, seen.keyVaultObstacle.reason, seen.keyVaultObstacle.message)
+	case seen.keyVaultProblem != nil:
+		return condition(conditionType, metav1.ConditionFalse, seen.keyVaultProblem.reason, seen.keyVaultProblem.message)
 	case holder == nil:
 		return condition(conditionType, metav1.ConditionUnknown, "CertificatePending", "the pod that fetches the certificate has not been made")
 	case holder.Status.ObservedGeneration < holder.Generation || holder.Status.AvailableReplicas == 0 || holder.Status.UnavailableReplicas > 0:

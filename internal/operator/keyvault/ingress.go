@@ -13,14 +13,12 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -28,6 +26,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/apply"
+	"tidegate.dev/tidegate/internal/operator/cache"
 	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
@@ -41,17 +40,11 @@ const (
 // retryInterval is for changes that no watch shows: to a ServiceAccount, a namespace's labels, or someone else's object.
 const retryInterval = 30 * time.Second
 
-// Setup fetches the certificates of Ingresses in the given namespaces, or with none, in all.
-func Setup(mgr manager.Manager, vault fleet.KeyVault, namespaces []string) error {
-	// The manager's cache covers only the fleets' namespaces.
-	options := apply.CacheOptions(namespaces, &networkingv1.Ingress{}, keepAnnotated)
-	options.HTTPClient, options.Scheme, options.Mapper = mgr.GetHTTPClient(), mgr.GetScheme(), mgr.GetRESTMapper()
-	objects, err := cache.New(mgr.GetConfig(), options)
-	if err != nil {
-		return err
-	}
+// Setup fetches the certificates of the Ingresses whose Secrets the operator may read.
+func Setup(mgr manager.Manager, vault fleet.KeyVault, objects *cache.Cache) error {
 	r := &reconciler{
-		Applier: &apply.Applier{Client: mgr.GetClient(), Cache: objects, Reader: mgr.GetAPIReader()},
+		Applier: &apply.Applier{Client: mgr.GetClient(), Cache: mgr.GetCache(), Reader: mgr.GetAPIReader()},
+		objects: objects,
 		vault:   vault,
 		events:  mgr.GetEventRecorder("tidegate"),
 	}
@@ -59,48 +52,34 @@ func Setup(mgr manager.Manager, vault fleet.KeyVault, namespaces []string) error
 	isOrWasAnnotated := predicate.NewPredicateFuncs(annotated)
 	isOrWasAnnotated.UpdateFunc = func(e event.UpdateEvent) bool { return annotated(e.ObjectOld) || annotated(e.ObjectNew) }
 	control, err := builder.ControllerManagedBy(mgr).Named("keyvault").
-		WatchesRawSource(source.Kind[client.Object](objects, &networkingv1.Ingress{}, &handler.EnqueueRequestForObject{}, isOrWasAnnotated)).
-		WatchesRawSource(source.Kind[client.Object](objects, &appsv1.Deployment{}, owner)).
+		WatchesRawSource(&source.Informer{Informer: objects.IngressInformer(), Handler: &handler.EnqueueRequestForObject{}, Predicates: []predicate.Predicate{isOrWasAnnotated}}).
+		Watches(&appsv1.Deployment{}, owner).
 		Watches(&v1alpha1.NginxIngressController{}, handler.EnqueueRequestsFromMapFunc(r.annotatedIngresses),
 			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, classReadyChanged))).
 		Build(r)
 	r.driver = Driver{Mapper: mgr.GetRESTMapper(), Watch: func() error {
-		return control.Watch(source.Kind(objects, r.Empty(fleet.SecretProviderClass), owner))
+		return control.Watch(source.Kind(mgr.GetCache(), r.Empty(fleet.SecretProviderClass), owner))
 	}}
-	return errors.Join(err, mgr.Add(objects))
+	return err
 }
 
 func annotated(ingress client.Object) bool { return ingress.GetAnnotations()[uriAnnotation] != "" }
 
-// keepAnnotated keeps no more than the name of the many Ingresses that have nothing in Key Vault.
-func keepAnnotated(object any) (any, error) {
-	ingress, ok := object.(*networkingv1.Ingress)
-	if !ok || annotated(ingress) {
-		return object, nil
-	}
-	return &networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{
-		Name: ingress.Name, Namespace: ingress.Namespace, UID: ingress.UID, ResourceVersion: ingress.ResourceVersion,
-	}}, nil
-}
-
 type reconciler struct {
 	*apply.Applier
-	vault  fleet.KeyVault
-	driver Driver
-	events events.EventRecorder
+	objects *cache.Cache
+	vault   fleet.KeyVault
+	driver  Driver
+	events  events.EventRecorder
 }
 
 // mistake is something that the Ingress's owner has to put right.
 type mistake struct{ error }
 
-func (r *reconciler) annotatedIngresses(ctx context.Context, _ client.Object) []reconcile.Request {
-	var ingresses networkingv1.IngressList
-	if err := r.Cache.List(ctx, &ingresses, client.UnsafeDisableDeepCopy); err != nil {
-		log.FromContext(ctx).Error(err, "listing Ingresses")
-	}
+func (r *reconciler) annotatedIngresses(context.Context, client.Object) []reconcile.Request {
 	var requests []reconcile.Request
-	for i := range ingresses.Items {
-		if ingress := &ingresses.Items[i]; annotated(ingress) {
+	for _, ingress := range r.objects.AllIngresses() {
+		if annotated(ingress) {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(ingress)})
 		}
 	}
@@ -108,10 +87,13 @@ func (r *reconciler) annotatedIngresses(ctx context.Context, _ client.Object) []
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	ingress := &networkingv1.Ingress{}
-	if err := r.Cache.Get(ctx, request.NamespacedName, ingress); err != nil || ingress.DeletionTimestamp != nil {
+	if !toolscache.WaitForCacheSync(ctx.Done(), r.objects.IngressInformer().HasSynced) {
+		return reconcile.Result{}, ctx.Err()
+	}
+	ingress := r.objects.Ingress(request.Namespace, request.Name)
+	if ingress == nil || ingress.DeletionTimestamp != nil || !r.objects.ReadsSecrets(ingress.Namespace) {
 		r.Forget(request.NamespacedName)
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+		return reconcile.Result{}, nil
 	}
 	established, err := r.driver.Established()
 	if err != nil {

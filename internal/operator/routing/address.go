@@ -8,12 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/types"
-	applynetworking "k8s.io/client-go/applyconfigurations/networking/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/cache"
 	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/operator/status"
+	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/selection"
 )
 
@@ -82,16 +82,12 @@ func (r *reporter) publishAddress(ctx context.Context, ingress *networkingv1.Ing
 	if slices.Equal(wanted, current) {
 		return nil
 	}
-	// Applying no status gives up the field, which removes it unless another controller has written it since.
-	patch := applynetworking.Ingress(ingress.Name, ingress.Namespace)
-	if len(wanted) > 0 {
-		status := applynetworking.IngressLoadBalancerStatus()
+	return status.Write(ctx, r.client, ingress, func(next *networkingv1.Ingress) {
+		next.Status.LoadBalancer.Ingress = nil
 		for _, a := range wanted {
-			status.WithIngress(&applynetworking.IngressLoadBalancerIngressApplyConfiguration{IP: unlessEmpty(a.ip), Hostname: unlessEmpty(a.hostname)})
+			next.Status.LoadBalancer.Ingress = append(next.Status.LoadBalancer.Ingress, networkingv1.IngressLoadBalancerIngress{IP: a.ip, Hostname: a.hostname})
 		}
-		patch.WithStatus(applynetworking.IngressStatus().WithLoadBalancer(status))
-	}
-	return client.IgnoreNotFound(r.client.Status().Apply(ctx, patch, client.FieldOwner(cache.FieldManager), client.ForceOwnership))
+	})
 }
 
 // wantedAddresses errs towards what is there, since DNS controllers delete the record of an Ingress with no address.
@@ -105,7 +101,10 @@ func (r *reporter) wantedAddresses(ingress *networkingv1.Ingress, current []addr
 			fleetsAddress = fleetsAddress || slices.Equal(addresses, current)
 		case c.resource.Spec.Shadow:
 			shadowed = true
-		case len(addresses) == 0:
+		case len(addresses) == 0, slices.Equal(addresses, current):
+			return current
+		// An address invites traffic. One that routing has written before only follows the fleet's.
+		case !cache.WroteStatus(ingress) && !r.isServed(p, objectOf(ingress)):
 			return current
 		default:
 			return addresses // The oldest fleet's, if several serve the Ingress.
@@ -120,9 +119,18 @@ func (r *reporter) wantedAddresses(ingress *networkingv1.Ingress, current []addr
 	return nil
 }
 
-func unlessEmpty(s string) *string {
-	if s == "" {
-		return nil
+// isServed reports whether all of a fleet's ready pods serve an Ingress. If they may yet, it is queued again then.
+func (r *reporter) isServed(p *pipeline, ref object.Ref) bool {
+	since := p.store.inFeedSince(ref)
+	r.agentsMu.Lock()
+	defer r.agentsMu.Unlock()
+	agents := r.agentStatus[p.name]
+	if since.IsZero() || agents.rejections[ref] != nil {
+		return false
 	}
-	return &s
+	if since.After(agents.appliedUpTo) {
+		r.unserved.Insert(ref)
+		return false
+	}
+	return true
 }

@@ -23,6 +23,10 @@ const (
 	// lagGrace is longer than a reload or a move to another operator replica takes, so neither shows in the status.
 	lagGrace    = 5 * time.Second
 	peerTimeout = 2 * time.Second
+	// replicaLag is allowed for another operator replica to have put the same change in its feed.
+	replicaLag = 250 * time.Millisecond
+	// cutShownFor keeps the event of a cut alive through a change of leader.
+	cutShownFor = 10 * time.Minute
 
 	setAside problem.Cause = "SetAside"
 )
@@ -41,18 +45,23 @@ type agentStatus struct {
 	lagging    []v1alpha1.LaggingPod
 	rejections map[object.Ref][]problem.Problem
 	outcomes   []route.Outcome
+	// appliedUpTo is the time before which all changes are in force on all ready pods; zero if there is none.
+	appliedUpTo time.Time
+	// cut are the pods that have lately ended draining workers, and when.
+	cut map[string]time.Time
 	// settled is false while a new leader cannot yet tell whether the lagging pods that it found are news.
 	settled bool
 }
 
 // pollAgents asks all replicas about their agents, and queues the objects that this concerns.
 func (r *reporter) pollAgents(ctx context.Context) {
+	asked := time.Now()
 	agents := r.allAgents(ctx, r.replicas())
 	next := map[string]agentStatus{}
 	var concerned []object.Ref
 	for _, p := range r.current() {
 		before, _ := r.agentStatusOf(p.name)
-		h := assess(time.Now(), p.obj(), r.readyPods(p.claim.Load().resource), agents, before)
+		h := assess(asked, p.obj(), r.readyPods(p.claim.Load().resource), agents, before)
 		next[p.name] = h
 		concerned = append(concerned, p.obj())
 		for _, rejections := range []map[object.Ref][]problem.Problem{before.rejections, h.rejections} {
@@ -68,6 +77,14 @@ func (r *reporter) pollAgents(ctx context.Context) {
 		concerned = append(concerned, object.Ref{Kind: object.Fleet, Name: name})
 	}
 	r.agentStatus = next
+	for _, p := range r.current() {
+		for ref := range r.unserved {
+			if since := p.store.inFeedSince(ref); !since.IsZero() && since.Before(next[p.name].appliedUpTo) {
+				concerned = append(concerned, ref)
+				r.unserved.Delete(ref)
+			}
+		}
+	}
 	r.agentsMu.Unlock()
 	for _, o := range concerned {
 		if r.queue.NumRequeues(o) == 0 { // Otherwise its retry is on its way.
@@ -112,17 +129,25 @@ func (r *reporter) allAgents(ctx context.Context, replicas map[string]bool) []fe
 
 // assess holds the reports of a fleet's agents against its ready pods.
 func assess(now time.Time, fleet object.Ref, pods []string, agents []feed.Agent, before agentStatus) agentStatus {
-	h := agentStatus{rejections: map[object.Ref][]problem.Problem{}}
-	byPod := map[string]feed.Agent{}
+	h := agentStatus{rejections: map[object.Ref][]problem.Problem{}, cut: map[string]time.Time{}}
+	byPod, otherSchema := map[string]feed.Agent{}, false
 	for _, agent := range agents {
+		switch other, twice := byPod[agent.Pod]; {
+		case agent.Fleet != fleet.Name:
+		case agent.OtherSchema:
+			otherSchema = true
 		// A replica may still hold a stalled connection of an agent that has moved on.
-		if other, twice := byPod[agent.Pod]; agent.Fleet == fleet.Name && (!twice || agent.Lag < other.Lag || other.OtherSchema) {
+		case !twice || agent.Lag < other.Lag:
 			byPod[agent.Pod] = agent
 		}
 	}
+	h.appliedUpTo = appliedUpTo(now, pods, byPod)
 	reported := false
 	for _, agent := range byPod {
 		reported, h.outcomes = reported || agent.Reported, append(h.outcomes, agent.Outcome.Outcome)
+		if now.Sub(agent.CutAt) < cutShownFor {
+			h.cut[agent.Pod] = agent.CutAt
+		}
 		for _, rejection := range agent.Rejections {
 			found := problemOf(fleet, rejection)
 			h.rejections[found.Object] = append(h.rejections[found.Object], found)
@@ -139,10 +164,10 @@ func assess(now time.Time, fleet object.Ref, pods []string, agents []feed.Agent,
 		agent, connected := byPod[pod]
 		lag := v1alpha1.LaggingPod{Name: pod, Message: agent.Error, Since: metav1.NewTime(now)}
 		switch {
+		case !connected && otherSchema:
+			lag.Reason = podOtherVersion
 		case !connected:
 			lag.Reason = podDisconnected
-		case agent.OtherSchema:
-			lag.Reason = podOtherVersion
 		case agent.Error != "":
 			lag.Reason = podApplyFailed
 		case agent.Lag > pollEvery:
@@ -157,6 +182,21 @@ func assess(now time.Time, fleet object.Ref, pods []string, agents []feed.Agent,
 	}
 	h.settled = before.settled || len(h.lagging) == 0 || len(h.overdue(now)) > 0
 	return h
+}
+
+func appliedUpTo(now time.Time, pods []string, byPod map[string]feed.Agent) time.Time {
+	if len(pods) == 0 {
+		return time.Time{}
+	}
+	var lag time.Duration
+	for _, pod := range pods {
+		agent := byPod[pod]
+		if !agent.Reported || agent.Error != "" {
+			return time.Time{}
+		}
+		lag = max(lag, agent.Lag)
+	}
+	return now.Add(-lag - replicaLag)
 }
 
 // overdue returns the pods that have lagged for longer than lagGrace.
@@ -178,8 +218,8 @@ func problemOf(fleet object.Ref, rejection route.Rejection) problem.Problem {
 		Fix:    "undo the last change to the fleet's settings",
 	}
 	if kind, _ := route.SplitKey(rejection.Key); rejection.Source.Name != "" && kind == route.KindHost {
-		found.Object = object.Ref{Kind: object.Ingress, Namespace: rejection.Source.Namespace, Name: rejection.Source.Name}
-		found.Fix = "correct or remove the annotation that asks for it, or upgrade the fleet if it is older than the operator"
+		found.Object = rejection.Source
+		found.Fix = "correct or remove the annotation that asks for it"
 	} else if kind != route.KindSettings {
 		found.Fix = "correct the object that it comes from, " + cmp.Or(path.Join(rejection.Source.Namespace, rejection.Source.Name), "which its name gives")
 	}

@@ -18,6 +18,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/apply"
+	"tidegate.dev/tidegate/internal/translate/ingress"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
@@ -44,12 +45,12 @@ func (r *reporter) notesOn(p *pipeline, o object.Ref) []note {
 }
 
 // confinementNotes explain why a Secret that is there is said to be missing.
-func (r *reporter) confinementNotes(ingress *networkingv1.Ingress) []note {
-	if r.cache.ReadsSecrets(ingress.Namespace) || len(secretsOf(ingress)) == 0 {
+func (r *reporter) confinementNotes(obj *networkingv1.Ingress) []note {
+	if r.cache.ReadsSecrets(obj.Namespace) || len(ingress.SecretsOf(obj)) == 0 {
 		return nil
 	}
 	return []note{{string(problem.NotAllowed), fmt.Sprintf(
-		"Tidegate may not read Secrets in namespace %s; have it added to the chart's secretNamespaces", ingress.Namespace)}}
+		"Tidegate may not read Secrets in namespace %s; have it added to the chart's secretNamespaces", obj.Namespace)}}
 }
 
 // events keeps one event for each note for as long as it holds. client-go's recorder would not do: it merges an object's events

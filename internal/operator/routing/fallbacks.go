@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate/certificate"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
@@ -32,14 +32,14 @@ func (r *reporter) writeSettings(ctx context.Context, resource *v1alpha1.NginxIn
 func (r *reporter) storeKept(ctx context.Context, resource *v1alpha1.NginxIngressController, kept map[object.Ref]*corev1.Secret) error {
 	wanted := map[string]object.Ref{}
 	for lost := range kept {
-		wanted[index.KeptName(resource.Name, lost)] = lost
+		wanted[certificate.KeptName(resource.Name, lost)] = lost
 	}
 	names := slices.Sorted(maps.Keys(wanted))
 	before, known := r.stored.Load(resource.UID)
 	if known && slices.Equal(before.([]string), names) {
 		return nil
 	}
-	present := r.cache.SecretNames(r.opts.Namespace, index.KeptPrefix(resource.Name))
+	present := r.cache.SecretNames(r.opts.Namespace, certificate.KeptPrefix(resource.Name))
 	if known {
 		present = append(present, before.([]string)...) // The cache may not have them yet.
 	}

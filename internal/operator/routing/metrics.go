@@ -37,7 +37,7 @@ func (c *Controller) Collect(out chan<- prometheus.Metric) {
 	for _, p := range c.current() {
 		counted := p.store.summary()
 		gauge(ingressesDesc, counted.ingresses, p.name)
-		gauge(pendingDesc, p.queue.Len(), p.name)
+		gauge(pendingDesc, p.routes.Len()+p.endpoints.Len(), p.name)
 		for _, effect := range effectsByGravity {
 			gauge(problemsDesc, counted.byEffect[effect], p.name, string(effect))
 		}

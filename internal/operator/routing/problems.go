@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
@@ -17,43 +18,47 @@ const maxWorstProblems = 10
 
 // problemStore has a fleet's Ingresses and problems as of the last flush, for readers that must not wait for a translation.
 type problemStore struct {
-	mu     sync.Mutex
-	served map[object.Ref]struct{}
+	mu sync.Mutex
+	// ingresses has the time since which each has been in the feed as it is; zero if it is not served.
+	ingresses map[object.Ref]time.Time
 	// problems has only the objects with any.
 	problems map[object.Ref][]problem.Problem
-	settings index.Settings
+	settings translate.Settings
 	kept     map[object.Ref]*corev1.Secret
 }
 
-func (l *problemStore) setFallbacks(settings index.Settings, kept map[object.Ref]*corev1.Secret) {
+func (l *problemStore) update(driver *translate.Driver, changed []object.Ref) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.settings, l.kept = settings, kept
+	l.settings, l.kept = driver.Settings(), driver.Kept()
+	for _, ref := range changed {
+		switch {
+		case driver.Serves(ref):
+			l.ingresses[ref] = time.Now()
+		case driver.Has(ref):
+			l.ingresses[ref] = time.Time{}
+		default:
+			delete(l.ingresses, ref)
+		}
+		if problems := driver.Problems(ref); len(problems) > 0 {
+			l.problems[ref] = problems
+		} else {
+			delete(l.problems, ref)
+		}
+	}
+}
+
+func (l *problemStore) inFeedSince(ref object.Ref) time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.ingresses[ref]
 }
 
 // fallbacks are the settings in force and the certificates whose Secrets are lost. Nobody may change them.
-func (l *problemStore) fallbacks() (index.Settings, map[object.Ref]*corev1.Secret) {
+func (l *problemStore) fallbacks() (translate.Settings, map[object.Ref]*corev1.Secret) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.settings, l.kept
-}
-
-func (l *problemStore) set(o object.Ref, problems []problem.Problem) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if o.Kind == object.Ingress {
-		l.served[o] = struct{}{}
-	}
-	if l.problems[o] = problems; len(problems) == 0 {
-		delete(l.problems, o)
-	}
-}
-
-func (l *problemStore) remove(o object.Ref) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.served, o)
-	delete(l.problems, o)
 }
 
 func (l *problemStore) problemsOf(o object.Ref) []problem.Problem {
@@ -72,7 +77,7 @@ type summary struct {
 func (l *problemStore) summary() summary {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	c := summary{ingresses: len(l.served), byEffect: map[problem.Effect]int{}}
+	c := summary{ingresses: len(l.ingresses), byEffect: map[problem.Effect]int{}}
 	for _, problems := range l.problems {
 		c.add(problems)
 	}

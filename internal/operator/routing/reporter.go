@@ -7,29 +7,26 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/workqueue"
 
+	"tidegate.dev/tidegate/internal/operator/status"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
-const (
-	// writers bounds the requests that reporting has in flight.
-	writers      = 4
-	writeTimeout = 15 * time.Second
-	pollEvery    = time.Second
-)
+const pollEvery = time.Second
 
-// reporter is the leader's part. Its queue holds the Ingresses and resources whose status or events may be out of date.
+// reporter is the leader's part.
 type reporter struct {
 	*Controller
-	queue  workqueue.TypedRateLimitingInterface[object.Ref]
+	queue  status.Queue
 	events *events
 
 	agentsMu sync.Mutex
 	// agentStatus is each fleet's, as of the last poll of the agents.
 	agentStatus map[string]agentStatus
+	// unserved are the Ingresses whose address waits for the agents.
+	unserved sets.Set[object.Ref]
 	// stored has, by fleet, the names of the kept certificates that this leader has last seen to.
 	stored sync.Map
 }
@@ -41,16 +38,13 @@ func (c *Controller) Lead(ctx context.Context) error {
 		return nil
 	case <-c.synced:
 	}
-	r := &reporter{Controller: c, queue: newRetryQueue(), events: newEvents(c.client)}
+	r := &reporter{Controller: c, queue: status.NewQueue(), unserved: sets.New[object.Ref](), events: newEvents(c.client)}
 	c.reporter.Store(r)
 	defer c.reporter.Store(nil)
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer r.queue.ShutDown()
-	for range writers {
-		running.Go(func() { r.write(ctx) })
-	}
+	running.Go(func() { r.queue.Run(ctx, r.log, r.reconcile) })
 	running.Go(func() { wait.UntilWithContext(ctx, r.pollAgents, pollEvery) })
 	running.Go(func() { wait.UntilWithContext(ctx, r.renewEvents, renewEvery) })
 
@@ -59,7 +53,7 @@ func (c *Controller) Lead(ctx context.Context) error {
 		// These change seldom, and then concern any Ingress.
 		if now := r.publications(); last == nil || !reflect.DeepEqual(now, last) {
 			last = now
-			for _, ingress := range c.cache.Ingresses(metav1.NamespaceAll) {
+			for _, ingress := range c.cache.AllIngresses() {
 				r.queue.Add(objectOf(ingress))
 			}
 		}
@@ -67,31 +61,16 @@ func (c *Controller) Lead(ctx context.Context) error {
 	return nil
 }
 
-func (r *reporter) write(ctx context.Context) {
-	for {
-		o, shutDown := r.queue.Get()
-		if shutDown || ctx.Err() != nil {
-			return
-		}
-		if err := r.reconcile(ctx, o); err != nil && ctx.Err() == nil {
-			r.log.Error(err, "cannot write status or events; trying again", "object", o.String())
-			r.queue.AddRateLimited(o)
-		} else {
-			r.queue.Forget(o)
-		}
-		r.queue.Done(o)
-	}
-}
-
 func (r *reporter) reconcile(ctx context.Context, o object.Ref) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
 	if o.Kind == object.Fleet {
 		return r.reconcileFleet(ctx, o)
 	}
 	ingress := r.cache.Ingress(o.Namespace, o.Name)
 	if ingress == nil {
 		r.events.forget(o)
+		r.agentsMu.Lock()
+		defer r.agentsMu.Unlock()
+		r.unserved.Delete(o)
 		return nil
 	}
 	var notes []note

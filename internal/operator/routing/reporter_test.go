@@ -28,19 +28,75 @@ func TestAddressFollowsTheServiceAndTheClass(t *testing.T) {
 	s := newScene(t)
 	r := s.leader()
 	resource := s.fleet("address", spec{})
-	ingress, dropped := s.ingress("shop", "address"), s.ingress("dropped", "address", "configuration-snippet", "return 200;")
-	cluster.Create(t, ingress, dropped)
+	s.pods(resource, "pod")
+	a := s.agent(r, "address", "pod")
+	ingress, staying := s.ingress("shop", "address"), s.ingress("staying", "address")
+	cluster.Create(t, ingress, staying)
 	service := s.balancer(resource, "203.0.113.1")
 	s.expect("[203.0.113.1]", s.addresses(ingress))
-	s.expect("[203.0.113.1]", s.addresses(dropped))
-	s.expect("[dropped shop]", s.agent(r, "address", "pod").hosts)
+	s.expect("[203.0.113.1]", s.addresses(staying))
 
+	// DNS keeps the record of an Ingress that has been served, whatever becomes of it or of the pods.
+	s.update(staying, func() { staying.Annotations = map[string]string{annotationPrefix + "limit-rps": "10r/s"} })
+	a.stop()
 	s.assign(service, "203.0.113.2")
 	s.expect("[203.0.113.2]", s.addresses(ingress))
+	s.expect("[203.0.113.2]", s.addresses(staying))
 	s.update(ingress, func() { ingress.Spec.IngressClassName = new("other") })
 	s.expect("[]", s.addresses(ingress))
 	s.must(cluster.Client.Delete(t.Context(), resource))
-	s.expect("[]", s.addresses(dropped))
+	s.expect("[]", s.addresses(staying))
+}
+
+func TestAnIngressGetsItsAddressOnlyOnceItIsServed(t *testing.T) {
+	s := newScene(t)
+	r := s.leader()
+	resource := s.fleet("served", spec{})
+	s.balancer(resource, "203.0.113.1")
+	s.app()
+	early, dropped, foreign := s.ingress("early", "served"), s.ingress("dropped", "served", "limit-rps", "10r/s"), s.elsewhere().ingress("early", "served")
+	none := func(ingress *networkingv1.Ingress) {
+		t.Helper()
+		time.Sleep(2 * pollEvery)
+		s.must(r.reporter.Load().reconcile(t.Context(), objectOf(ingress)))
+		if got := fmt.Sprint(s.addresses(ingress)()); got != "[]" {
+			t.Errorf("%s/%s has the address %s", ingress.Namespace, ingress.Name, got)
+		}
+	}
+	cluster.Create(t, early, dropped)
+	s.expect("Current", s.reason(resource))
+	none(early)
+
+	s.pods(resource, "quick", "slow")
+	s.agent(r, "served", "quick")
+	slow := s.agent(r, "served", "slow")
+	s.expect("[203.0.113.1]", s.addresses(early))
+	late := s.ingress("late", "served")
+	func() {
+		slow.paused.Lock()
+		defer slow.paused.Unlock()
+		cluster.Create(t, late, foreign)
+		none(late)
+	}()
+	s.expect("[203.0.113.1]", s.addresses(late))
+	none(foreign)
+	none(dropped)
+	s.update(dropped, func() { dropped.Annotations = nil })
+	s.expect("[203.0.113.1]", s.addresses(dropped))
+}
+
+func TestACutOfDrainingWorkersIsAnEvent(t *testing.T) {
+	s := newScene(t)
+	r := s.leader()
+	resource := s.fleet("cut", spec{})
+	s.pods(resource, "pod")
+	a := s.agent(r, "cut", "pod")
+	s.expect("Current", s.reason(resource))
+	a.mu.Lock()
+	a.cutAt = time.Now()
+	a.mu.Unlock()
+	cluster.Create(t, s.ingress("shop", "cut"))
+	s.expect("1", func() any { return len(s.events(resource, "pod pod ended its oldest draining workers")) })
 }
 
 func TestShadowAndCutOverNeverTakeTheAddressAway(t *testing.T) {
@@ -53,6 +109,7 @@ func TestShadowAndCutOverNeverTakeTheAddressAway(t *testing.T) {
 	cluster.Create(t, old)
 	resource := s.fleet("shadow", spec{IngressClassName: "old", Shadow: true})
 	s.balancer(resource, "203.0.113.1")
+	s.pods(resource, "pod")
 	ingress := s.ingress("shop", "old", "proxy-read-timeout", "60s")
 	cluster.Create(t, ingress)
 	s.expect("[shop]", s.agent(r, "shadow", "pod").hosts)
@@ -183,7 +240,7 @@ func TestAgentsRefusalsAndAbsenceShow(t *testing.T) {
 	s.pods(resource, "pod")
 	s.app()
 	a := s.agent(r, "agents", "pod",
-		route.Rejection{Key: "host/shop.test", Source: route.Ref{Namespace: s.namespace, Name: "shop"}, Reason: "NGINX says no"})
+		route.Rejection{Key: "host/shop.test", Source: route.Ref{Kind: object.Ingress, Namespace: s.namespace, Name: "shop"}, Reason: "NGINX says no"})
 	s.expect("Current", s.reason(resource))
 
 	ingress := s.ingress("shop", "agents")
@@ -201,14 +258,14 @@ func TestAgentsRefusalsAndAbsenceShow(t *testing.T) {
 	s.expect("1", func() any { return len(s.events(resource, "does not reach an operator")) })
 }
 
-func TestCensusKeepsTheWorst(t *testing.T) {
-	l := problemStore{served: map[object.Ref]struct{}{}, problems: map[object.Ref][]problem.Problem{}}
+func TestTheSummaryKeepsTheWorst(t *testing.T) {
+	l := problemStore{problems: map[object.Ref][]problem.Problem{}}
 	for i := range 30 {
 		o, effect := object.Ref{Kind: object.Ingress, Name: fmt.Sprintf("%02d", i)}, problem.Same
 		if i == 25 {
 			effect = problem.Dropped
 		}
-		l.set(o, []problem.Problem{{Object: o, Effect: effect}})
+		l.problems[o] = []problem.Problem{{Object: o, Effect: effect}}
 	}
 	counted, names := l.summary(), ""
 	for _, p := range counted.worst {

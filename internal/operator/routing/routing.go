@@ -67,19 +67,19 @@ type Controller struct {
 	pipelines []*pipeline
 }
 
-// Setup adds routing to the operator.
-func Setup(mgr manager.Manager, opts Options) error {
+// Setup adds routing to the operator, and returns its cache of users' objects.
+func Setup(mgr manager.Manager, opts Options) (*cache.Cache, error) {
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.QPS = -1 // Requests are bounded by their few workers, and the API server has its own fairness.
 	api, err := client.NewWithWatch(config, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
 	if err != nil {
-		return fmt.Errorf("making routing's client: %w", err)
+		return nil, fmt.Errorf("making routing's client: %w", err)
 	}
 	c := New(api, mgr.GetLogger().WithName("routing"), opts)
 	if opts.Webhook != "" {
 		mgr.GetWebhookServer().Register(WebhookPath, &admission.Webhook{Handler: c})
 	}
-	return errors.Join(
+	return c.cache, errors.Join(
 		mgr.Add(everyReplica(c.listenAndRun)),
 		mgr.Add(manager.RunnableFunc(c.Lead)),
 		mgr.AddReadyzCheck("routes", c.Ready),
@@ -174,7 +174,7 @@ func (c *Controller) changed(o object.Ref) {
 		}
 	default:
 		for _, p := range c.current() {
-			p.queue.Add(o)
+			p.changed(o)
 		}
 		if o.Kind == object.Ingress {
 			c.report(o)

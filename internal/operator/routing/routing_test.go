@@ -22,6 +22,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/operatortest"
+	"tidegate.dev/tidegate/internal/operator/status"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
@@ -188,7 +189,7 @@ func TestReplicasRecordOnlyWhereLimitsAreDivided(t *testing.T) {
 	s.expect("", record)
 }
 
-func TestFirstWorldIsWholeOrNotPublished(t *testing.T) {
+func TestFirstTableIsWholeOrNotPublished(t *testing.T) {
 	const count = 210 // Enough for Secrets to be listed rather than fetched.
 	s := newScene(t)
 	s.fleet("whole", spec{})
@@ -212,8 +213,8 @@ func TestFirstWorldIsWholeOrNotPublished(t *testing.T) {
 			}
 			return nil, io.ErrClosedPipe
 		}
-		if status := map[int32]int{2: http.StatusInternalServerError, 3: http.StatusUnauthorized}[secretFailures.Load()]; content && status != 0 {
-			return &http.Response{StatusCode: status, Body: http.NoBody}, nil
+		if code := map[int32]int{2: http.StatusInternalServerError, 3: http.StatusUnauthorized}[secretFailures.Load()]; content && code != 0 {
+			return &http.Response{StatusCode: code, Body: http.NoBody}, nil
 		}
 		if strings.Contains(path, "/secrets/") {
 			gets.Add(1)
@@ -226,16 +227,17 @@ func TestFirstWorldIsWholeOrNotPublished(t *testing.T) {
 	s.expect("<nil>", func() any { return r.Ready(nil) })
 
 	var certificates, addresses int
-	for _, record := range a.first.Put {
-		certificates += strings.Count(record.Key, "certificate/")
-		addresses += bytes.Count(record.Data, []byte("192.0.2.1"))
+	s.expect("true", func() any { a.mu.Lock(); defer a.mu.Unlock(); return a.first != nil })
+	for key, data := range a.first {
+		certificates += strings.Count(key, "certificate/")
+		addresses += bytes.Count(data, []byte("192.0.2.1"))
 	}
 	if certificates != count || addresses != 1 || gets.Load() != 0 {
-		t.Errorf("the first world has %d certificates and %d endpoints, after %d single reads", certificates, addresses, gets.Load())
+		t.Errorf("the first table has %d certificates and %d endpoints, after %d single reads", certificates, addresses, gets.Load())
 	}
 }
 
-func TestReplicaWithoutAWatchSendsAgentsAwayAndCatchesUp(t *testing.T) {
+func TestReplicaWithoutAWatchServesItsLastRoutesAndCatchesUp(t *testing.T) {
 	s := newScene(t)
 	s.fleet("outage", spec{})
 	cluster.Create(t, s.ingress("before", "outage"))
@@ -258,7 +260,7 @@ func TestReplicaWithoutAWatchSendsAgentsAwayAndCatchesUp(t *testing.T) {
 	for body := range watches.Range {
 		_ = body.(io.Closer).Close()
 	}
-	s.expect("[]", func() any { return r.server.Agents() })
+	s.expect("true", func() any { return r.stale() })
 	cluster.Create(t, s.ingress("during", "outage"))
 	s.expect("[before]", s.agent(r, "outage", "new").hosts)
 	down.Store(false)
@@ -303,8 +305,57 @@ func TestAWatchThatKeepsFailingMakesTheReplicaStale(t *testing.T) {
 	}
 }
 
+func TestEndpointsWaitForNothing(t *testing.T) {
+	s := newScene(t)
+	s.fleet("prompt", spec{})
+	slice := s.app()
+	slow, secret := s.secured("slow", "prompt")
+	cluster.Create(t, s.ingress("shop", "prompt"), secret)
+	var throttled atomic.Int32
+	var watchesFail atomic.Bool
+	var watches sync.Map
+	r := s.replica(intercepted(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		isConfigMaps := strings.HasSuffix(r.URL.Path, "/configmaps")
+		if strings.HasSuffix(r.URL.Path, "/secrets/slow") {
+			throttled.Add(1)
+			return &http.Response{StatusCode: http.StatusTooManyRequests, Body: http.NoBody}, nil
+		} else if isConfigMaps && watchesFail.Load() {
+			return &http.Response{StatusCode: http.StatusForbidden, Body: http.NoBody}, nil
+		}
+		response, err := next.RoundTrip(r)
+		if err == nil && isConfigMaps {
+			watches.Store(response.Body, true)
+		}
+		return response, err
+	}), Options{})
+	a := s.agent(r, "prompt", "pod")
+	s.expect("[shop]", a.hosts)
+	moveTo := func(address string) {
+		t.Helper()
+		s.update(slice, func() { slice.Endpoints[0].Addresses[0] = address })
+		s.expect("["+address+"]", a.endpoints)
+	}
+
+	p := r.current()[0]
+	p.busy <- struct{}{} // As the webhook does.
+	moveTo("192.0.2.2")
+	<-p.busy
+
+	cluster.Create(t, slow)
+	s.expect("true", func() any { return throttled.Load() > 0 })
+	moveTo("192.0.2.3")
+
+	watchesFail.Store(true)
+	for body := range watches.Range {
+		_ = body.(io.Closer).Close()
+	}
+	s.expect("true", func() any { return r.cache.Outage() > staleAfter+time.Second })
+	moveTo("192.0.2.4")
+	s.expect("[shop]", a.hosts)
+}
+
 func TestNamespacesTakeTurns(t *testing.T) {
-	queue := newRetryQueue()
+	queue := status.NewQueue()
 	defer queue.ShutDown()
 	for i := range 5000 {
 		queue.Add(object.Ref{Namespace: "busy", Name: fmt.Sprint(i)})
@@ -327,7 +378,9 @@ func TestBusyNamespaceDoesNotDelayAnother(t *testing.T) {
 	const count, changes = 200, 5000
 	s := newScene(t)
 	busy := s.elsewhere()
-	s.balancer(s.fleet("fair", spec{}), "203.0.113.1")
+	resource := s.fleet("fair", spec{})
+	s.balancer(resource, "203.0.113.1")
+	s.pods(resource, "pod")
 	var written atomic.Int32
 	r := s.replica(intercepted(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
 		if r.Method == http.MethodPatch && strings.Contains(r.URL.Path, busy.namespace) {

@@ -234,10 +234,13 @@ func (s scene) reason(resource *v1alpha1.NginxIngressController) func() any {
 // agent is a feed client that keeps its records.
 type agent struct {
 	stop func()
+	// paused stands for a reload while it is held.
+	paused sync.Mutex
 
 	mu      sync.Mutex
 	records map[string][]byte
-	first   *route.Delta
+	first   map[string][]byte
+	cutAt   time.Time
 	// rejections are in force for as long as their record is there.
 	rejections []route.Rejection
 }
@@ -254,19 +257,27 @@ func (s scene) agent(r replica, fleet, pod string, rejections ...route.Rejection
 // unknownCipher makes an agent refuse the settings, as NGINX would.
 const unknownCipher = "NO-SUCH-CIPHER"
 
-func (a *agent) Apply(_ context.Context, delta route.Delta) (route.Outcome, error) {
+func (a *agent) Update(_ context.Context, records []route.Record) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, r := range records {
+		a.records[r.Key] = r.Data
+	}
+}
+
+func (a *agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, error) {
+	a.paused.Lock()
+	defer a.paused.Unlock()
+	a.Update(ctx, delta.Put)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.first == nil {
-		a.first = &delta
-	}
-	for _, r := range delta.Put {
-		a.records[r.Key] = r.Data
+		a.first = maps.Clone(a.records)
 	}
 	for _, key := range delta.Delete {
 		delete(a.records, key)
 	}
-	outcome := route.Outcome{Rejections: slices.DeleteFunc(slices.Clone(a.rejections), func(r route.Rejection) bool { return a.records[r.Key] == nil })}
+	outcome := route.Outcome{CutAt: a.cutAt, Rejections: slices.DeleteFunc(slices.Clone(a.rejections), func(r route.Rejection) bool { return a.records[r.Key] == nil })}
 	var settings route.Settings
 	err := json.Unmarshal(a.records[route.SettingsKey], &settings)
 	if outcome.Settings = settings.Whole; strings.Contains(string(a.records[route.SettingsKey]), unknownCipher) {
@@ -294,7 +305,7 @@ func decoded[T any](a *agent, kind route.Kind) []T {
 	return values
 }
 
-// hosts is nil until the agent has a world.
+// hosts is nil until the agent has its first routes.
 func (a *agent) hosts() any {
 	if a.record(route.SettingsKey) == "" {
 		return nil

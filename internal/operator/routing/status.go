@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/operator/cache"
-	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
@@ -57,13 +58,17 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 
 	condition := routesCurrent(*p.claim.Load(), lagging, len(h.rejections), settings)
 	notes := r.notesOn(p, o)
+	for _, pod := range slices.Sorted(maps.Keys(h.cut)) {
+		notes = slices.Insert(notes, 0, note{"DrainingCut", fmt.Sprintf("at %s pod %s ended its oldest draining workers and their connections, "+
+			"to keep within its memory; give the fleet more memory, or change snippets less often", h.cut[pod].UTC().Truncate(time.Minute).Format("15:04 MST"), pod)})
+	}
 	if condition.Status == metav1.ConditionFalse {
 		notes = slices.Insert(notes, 0, note{condition.Reason, condition.Message})
 	}
 	return errors.Join(r.writeStatus(ctx, resource, routes, condition), r.events.tell(ctx, o, resource, notes))
 }
 
-func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings index.Settings) metav1.Condition {
+func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings translate.Settings) metav1.Condition {
 	condition := metav1.Condition{
 		Type: v1alpha1.ConditionRoutesCurrent, Status: metav1.ConditionFalse, ObservedGeneration: c.resource.Generation,
 	}

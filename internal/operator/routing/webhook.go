@@ -83,5 +83,5 @@ func (p *pipeline) preview(ctx context.Context, ingress *networkingv1.Ingress) (
 			return nil, false
 		}
 	}
-	return p.index.Preview(ingress), true
+	return p.driver.Preview(ingress), true
 }

@@ -43,6 +43,8 @@ type Options struct {
 	OffLimits []string
 	// DrainWait is how long a stopping proxy still accepts connections, and DrainLimit how long it then lets requests run.
 	DrainWait, DrainLimit time.Duration
+	// DrainMemory is the most bytes that the workers from before reloads may hold together; zero for the default.
+	DrainMemory int64
 
 	// Class, Namespace, Pod and Version label the metrics.
 	Class, Namespace, Pod, Version string
@@ -72,26 +74,33 @@ type Agent struct {
 	// running is nil until NGINX has first started. It is replaced, never changed, and only under mu.
 	running   atomic.Pointer[generation]
 	processes processes
-	// considering is set while a shed looks at whether HTTP/2 needs a reload.
-	considering atomic.Bool
+	lane      lane
+	// lastID numbers the records in the dictionary.
+	lastID      atomic.Uint64
+	drainMemory int64
 
-	// mu serialises all changes, and guards what follows.
+	// mu serialises the changes of settings and hosts, and guards what follows.
 	mu          sync.Mutex
-	world       *world
+	desired     *desired
 	generations int
+	// lists numbers each table's record of regex hosts.
+	lists       map[string]uint64
+	previous    []previous
+	unusedUsers map[string]bool
+	// newGuards says that a host has been published with other guards since the last look.
+	newGuards bool
+	// cutAt is when draining workers were last ended for their memory.
+	cutAt time.Time
 	// outdated is the latest generation that has been told that it lacks a guard.
 	outdated int
 	// authKey is for settings that have none.
 	authKey route.Secret
-	// waiting is nil without a feed; see LookAhead.
-	waiting func() []route.Record
 	// patience ends the step in hand.
 	patience *time.Timer
 	// unseenSizes are those of dictionaries that NGINX may have made after the agent had stopped waiting.
 	unseenSizes []int
 	// stale means that NGINX may lack changes, so that the next step must give it everything anew.
 	stale, stopped bool
-	lastShedReload time.Time
 }
 
 // New does no I/O.
@@ -105,8 +114,9 @@ func New(options Options) *Agent {
 		served:   make(chan struct{}),
 		died:     make(chan struct{}, 1),
 		authKey:  route.Secret(rand.Text()),
+		desired:  newDesired(), lists: map[string]uint64{},
+		lane: lane{records: map[string]*laneRecord{}, rejections: map[string]route.Rejection{}, unused: map[string]time.Time{}},
 	}
-	a.world = newWorld(a.metrics)
 	a.counts = newCounts(a.metrics.Registerer(), &a.processes)
 	a.metrics.Watch(a.Stats, a.processes.pids)
 	return a
@@ -162,6 +172,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	}).Serve(names)
 
 	a.program = nginx.Program{Layout: layout, Pipes: pipes, ErrorLog: crashCounter{cmp.Or(a.options.ErrorLog, io.Discard), a.counts.crashes}}
+	a.drainMemory = cmp.Or(a.options.DrainMemory, defaultDrainMemory())
 	a.control = nginx.NewControl(layout.In(conf.ControlSocket))
 	close(a.prepared)
 

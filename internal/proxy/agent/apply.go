@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -25,7 +26,7 @@ func (a *Agent) step(ctx context.Context) (context.Context, func()) {
 	return ctx, func() { patience.Stop(); cancel(nil) }
 }
 
-// Apply makes a change live, and returns all that is set aside now. The first change must be a complete world.
+// Apply makes a change live, and returns all that is rejected now. The first change must have every record.
 // After an error the agent goes on trying by itself, and the same change may be given again.
 func (a *Agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, error) {
 	select {
@@ -33,6 +34,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, er
 	case <-ctx.Done():
 		return route.Outcome{}, ctx.Err()
 	}
+	a.Update(ctx, delta.Put)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.stopped {
@@ -41,50 +43,63 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, er
 	ctx, cancel := a.step(ctx)
 	defer cancel()
 
-	u := a.world.take(delta)
-	var err error
-	if a.running.Load() != nil && !a.stale {
-		if err = a.change(ctx, u); err != nil {
-			a.log.Info("giving NGINX all routes anew", "reason", err)
+	u := a.desired.take(delta)
+	for id := range u.gone {
+		a.metrics.DeleteHost(id)
+	}
+	if a.running.Load() != nil && !a.isStale() {
+		if err := a.change(ctx, u); err != nil {
+			a.log.Info("NGINX gets all routes anew", "reason", err)
+			a.stale = true
 		}
 	}
-	if a.running.Load() == nil || a.stale || err != nil {
+	var err error
+	if a.running.Load() == nil || a.isStale() {
 		err = a.rebuild(ctx, u.hosts)
 	}
+	a.removeFromLane(ctx, delta.Delete)
 	if err == nil {
 		err = a.outdate(ctx)
-		a.judgeRegexes(ctx)
+		a.checkRegexes(ctx, u.hosts)
 	}
 	if len(delta.Put) > 1000 {
-		go debug.FreeOSMemory() // Decoding a world leaves several times its size in garbage.
+		go debug.FreeOSMemory() // Decoding so many leaves several times their size in garbage.
 	}
-	rejections := a.world.allRefusals()
+	ofLane, _ := a.lane.state()
+	rejections := append(a.desired.allRejections(), ofLane...)
 	a.counts.setAside.Set(float64(len(rejections)))
-	return route.Outcome{Rejections: rejections, Settings: a.world.given}, err
+	return route.Outcome{Rejections: rejections, Settings: a.desired.given, CutAt: a.cutAt}, err
+}
+
+func (a *Agent) isStale() bool {
+	_, behind := a.lane.state()
+	return a.stale || behind
+}
+
+// send changes a generation's dictionary.
+func (a *Agent) send(ctx context.Context, to *generation, changes *nginx.Changes) error {
+	ctx, cancel := whileAlive(ctx, to.master)
+	defer cancel()
+	return a.control.Apply(ctx, to.plan.DictionaryBytes, changes)
 }
 
 // change applies an update to the running NGINX.
 //
-// Where it needs a reload, the hosts are published first, with stand-ins for the running workers. So each worker has
-// records that fit its own configuration at every moment, and a host that moves to another server loses no request.
+// Where it needs a reload, the hosts are published first, and the running workers go by their previous records. So each
+// worker has records that fit its own configuration at every moment, and a host that moves to another server loses no request.
 func (a *Agent) change(ctx context.Context, u *update) error {
-	w, running := a.world, a.running.Load()
+	d, running := a.desired, a.running.Load()
 	ctx, cancel := whileAlive(ctx, running.master)
 	defer cancel()
 
-	// Endpoints and certificates go first, and so never wait for a configuration to be tested.
-	p := &publisher{world: w, layout: a.program.Layout, elders: a.processes.elders()}
-	for _, key := range u.others {
-		p.other(key)
+	rejectedBefore := maps.Clone(d.rejected)
+	if u.settings {
+		clear(d.rejected) // They may have failed for want of something that the settings now define.
 	}
+	unserved := func(id string) bool { return !d.isServed(id, running.plan) }
 	var next *generation
-	hosts := maps.Clone(u.hosts)
-	if u.settings || !running.servesAll(w, u) {
-		if err := a.control.Apply(ctx, running.number, &p.changes); err != nil {
-			return err
-		}
-		refusedBefore := maps.Clone(w.refused)
-		plan, err := a.sift(ctx)
+	if u.settings || anyKey(u.hosts, unserved) || anyKey(u.gone, unserved) {
+		plan, err := a.acceptedPlan(ctx)
 		if err != nil {
 			return err
 		}
@@ -92,74 +107,103 @@ func (a *Agent) change(ctx context.Context, u *update) error {
 			return err
 		}
 		if next.sameAs(running) {
-			next = nil // All that was new has been set aside.
-		} else {
-			p.elders = append(p.elders, elder{number: running.number, plan: running.plan, frozen: u.settings})
-		}
-		p.changes = nginx.Changes{}
-		if u.settings || !maps.Equal(refusedBefore, w.refused) {
-			for name := range w.needs {
-				hosts[name] = u.hosts[name]
-			}
-			for name := range w.patterns {
-				hosts[name] = u.hosts[name]
-			}
+			next = nil // All that was new has been rejected.
 		}
 	}
-	for name, decoded := range hosts {
-		if err := p.host(name, decoded); err != nil {
+
+	p := &publisher{Agent: a, generation: cmp.Or(next, running), oldest: running.number}
+	if old := a.processes.draining(); len(old) > 0 {
+		p.oldest = old[0].number
+	}
+	a.dropPrevious(&p.changes)
+	hosts := maps.Clone(u.hosts)
+	if !maps.Equal(rejectedBefore, d.rejected) {
+		for id := range d.needs {
+			hosts[id] = u.hosts[id]
+		}
+	}
+	for id, decoded := range hosts {
+		// A host that comes with new settings may use their variables.
+		if next != nil && (u.settings && decoded != nil || running.plan.ServerOf(id) != next.plan.ServerOf(id)) {
+			d.hosts[id].notBefore = next.number
+		}
+		if err := p.host(id, decoded); err != nil {
 			return err
 		}
 	}
-	if next != nil {
-		p.withdraw(u.gone)
+	for table := range u.lists {
+		p.list(table)
 	}
-	if err := a.control.Apply(ctx, running.number, &p.changes); err != nil {
+	for id, h := range u.gone {
+		if next != nil {
+			p.withdraw(id, h)
+		} else {
+			p.changes.Unlink(route.Key(route.KindHost, id))
+			p.changes.Drop(h.id)
+		}
+	}
+	if err := a.send(ctx, running, &p.changes); err != nil {
 		return err
 	}
-	if next != nil {
-		if err := a.reload(ctx, next); err != nil {
-			return err
-		}
+	if next == nil {
+		return nil
 	}
-	return a.control.Apply(ctx, a.running.Load().number, removals(u.gone))
+	return a.reload(ctx, next)
 }
 
-func (g *generation) servesAll(w *world, u *update) bool {
-	for name := range u.hosts {
-		if !g.plan.serves(w, name) {
-			return false
+func anyKey[V any](m map[string]V, holds func(string) bool) bool {
+	for key := range m {
+		if holds(key) {
+			return true
 		}
 	}
-	for key := range u.gone {
-		if kind, name := route.SplitKey(key); kind == route.KindHost && !g.plan.serves(w, name) {
-			return false
-		}
-	}
-	return true
+	return false
 }
 
-// rebuild gives NGINX the whole world in a new dictionary, starting it if need be. That is how it first starts, how the
+// rebuild gives NGINX every record in a new dictionary, starting it if need be. That is how it first starts, how the
 // dictionary grows, and how any failed step is made good. Workers from before keep their own dictionary to the end.
-func (a *Agent) rebuild(ctx context.Context, decoded map[string]*decodedHost) error {
-	w := a.world
+func (a *Agent) rebuild(ctx context.Context, decoded map[string]*route.Host) error {
+	d := a.desired
 	a.stale = true
-	if w.settings == nil {
+	if d.settings == nil {
 		return errors.New("the fleet's settings have not arrived, or could not be read")
 	}
+	clear(d.rejected)
 	// A test costs as much as a start, so it waits until a start has failed.
-	err := a.load(ctx, w.plan(nil), decoded)
-	if isRefusal(err) {
-		plan, siftErr := a.sift(ctx)
-		if siftErr != nil {
-			return siftErr
+	err := a.load(ctx, d.plan(nil), decoded)
+	if isConfigError(err) {
+		plan, testErr := a.acceptedPlan(ctx)
+		if testErr != nil {
+			return testErr
 		}
 		err = a.load(ctx, plan, decoded)
 	}
 	// What only a real start can find, such as a port that is taken, is in the settings.
-	for isRefusal(err) && (a.revertSettings(err) || w.leavePortOut(err)) {
-		err = a.load(ctx, w.plan(nil), decoded)
+	for isConfigError(err) && (a.revertSettings(err) || d.leavePortOut(err)) {
+		err = a.load(ctx, d.plan(nil), decoded)
 	}
 	a.stale = err != nil
 	return err
+}
+
+// outdate tells the draining workers that may admit a request which the running ones refuse: those whose settings guard
+// otherwise, and those that cannot see a host's new guards since they have another dictionary.
+func (a *Agent) outdate(ctx context.Context) error {
+	running, upTo := a.running.Load(), 0
+	for _, old := range a.processes.draining() {
+		if old.guards != running.plan.Settings.Guards || a.newGuards && old.dictionary != running.plan.DictionaryBytes {
+			upTo = old.number
+		}
+	}
+	if a.newGuards || upTo > a.outdated {
+		a.processes.endOrphans()
+	}
+	if upTo > a.outdated {
+		if err := a.control.Outdate(ctx, upTo); err != nil {
+			return err
+		}
+		a.outdated = upTo
+	}
+	a.newGuards = false
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,6 @@ func TestOnlyNewDirectivesReload(t *testing.T) {
 	p.want(200, "http://a.test/")
 	p.want(200, "https://b.test/")
 	p.want(404, "http://c.test/")
-	p.want(200, "http://c.test/healthz")
 
 	first := p.generation()
 	p.put(site("c.test"), site("d.test", buffer("9k")))
@@ -46,7 +46,7 @@ func TestReloadsLoseNoRequest(t *testing.T) {
 	for i := range 4 {
 		moving := site("moving.test", buffer(fmt.Sprintf("%dk", 9+i)))
 		if i%2 == 0 {
-			moving.Server = &route.Server{Directives: []route.Directive{route.Line("add_header", "X-Own", "server")}}
+			moving.Server = &route.Server{Snippet: []route.Directive{route.Line("add_header", "X-Own", "server")}}
 		}
 		p.put(moving)
 	}
@@ -67,9 +67,10 @@ func TestWhatNGINXRefusesIsSetAsideAlone(t *testing.T) {
 	t.Parallel()
 	broken := route.Line("add_header", "X-Bad", "$no_such_variable")
 	mixed := site("mixed.test")
-	mixed.Routes = append(mixed.Routes, route.Route{
-		Path: "/bad", Match: route.Prefix, Source: route.Ref{Name: "culprit"}, Target: web, Profile: &route.Profile{Snippet: []route.Directive{broken}},
+	mixed.Rules = append(mixed.Rules, route.Rule{
+		Match: route.Match{Path: "/bad", Type: route.Prefix}, Source: route.Ref{Name: "culprit"}, Backends: web, Snippet: []route.Directive{broken},
 	})
+	slices.Reverse(mixed.Rules)
 	p := startProxy(t, mixed, site("good.test", buffer("9k")))
 	p.want(200, "http://good.test/")
 	p.want(200, "http://mixed.test/")
@@ -108,35 +109,42 @@ func TestRefusedSettingsLeaveTheLastOnesAndBlockNothing(t *testing.T) {
 	}
 }
 
-func TestANewerOperatorsFieldsCloseWhatTheyGuard(t *testing.T) {
+func TestAnUnknownFieldClosesItsHost(t *testing.T) {
 	t.Parallel()
-	p := startProxy(t)
-	two := site("route.test")
-	two.Routes = append(two.Routes, route.Route{Path: "/admin", Match: route.Prefix, Target: web})
-	inRoute, inHost := hostRecord(two), hostRecord(site("host.test"))
-	inRoute.Data = bytes.Replace(inRoute.Data, []byte(`"path":"/admin"`), []byte(`"jwt":{},"path":"/admin"`), 1)
+	p := startProxy(t, site("other.test"))
+	inRule, inHost := hostRecord(site("rule.test")), hostRecord(site("host.test"))
+	inRule.Data = bytes.Replace(inRule.Data, []byte(`"path":`), []byte(`"jwt":{},"path":`), 1)
 	inHost.Data = bytes.Replace(inHost.Data, []byte(`{`), []byte(`{"jwt":{},`), 1)
-	unenforced := site("unenforced.test")
-	unenforced.Routes[0].BasicAuth = &route.BasicAuth{Users: "a:b"}
-	rejections := p.apply(route.Delta{Put: []route.Record{inRoute, inHost, hostRecord(unenforced), {Key: "future/x", Data: []byte("{}")}}})
-	if len(rejections) != 3 {
-		t.Errorf("refusals: %+v", rejections)
+	if rejections := p.apply(route.Delta{Put: []route.Record{inRule, inHost}}); len(rejections) != 2 {
+		t.Errorf("rejections: %+v", rejections)
 	}
-	p.want(200, "http://route.test/")
-	p.want(503, "http://route.test/admin")
+	p.want(503, "http://rule.test/")
 	p.want(503, "http://host.test/")
-	p.want(503, "http://unenforced.test/")
+	p.want(200, "http://other.test/")
+}
+
+func TestAnAddressListThatIsMissingAdmitsNobody(t *testing.T) {
+	t.Parallel()
+	allowing, denying := site("allow.test"), site("deny.test")
+	allowing.Rules[0].Allow, denying.Rules[0].Deny = &route.Ranges{ID: "absent"}, &route.Ranges{ID: "absent"}
+	p := startProxy(t)
+	p.apply(route.Delta{Put: []route.Record{hostRecord(allowing), hostRecord(denying)}})
+	p.want(403, "http://allow.test/")
+	p.want(403, "http://deny.test/")
 }
 
 func TestAServerOfItsOwnCapturesNoOtherHost(t *testing.T) {
 	t.Parallel()
 	teapot := func(name string) *route.Host {
 		h := site(name)
-		h.Server = &route.Server{Directives: []route.Directive{route.Line("return", "418")}}
+		h.Server = &route.Server{Snippet: []route.Directive{route.Line("return", "418")}}
 		return h
 	}
 	p := startProxy(t, teapot("*.apps.test"), site("before.apps.test"), site("*.other.test"))
-	p.put(site("after.apps.test"))
+	first := p.generation()
+	if p.put(site("after.apps.test")); p.generation() != first {
+		t.Error("a host under a wildcard's server caused a reload")
+	}
 	p.want(418, "http://any.apps.test/")
 	p.want(200, "http://before.apps.test/")
 	p.want(200, "http://after.apps.test/")
@@ -155,7 +163,7 @@ func TestTheDictionaryGrowsByItself(t *testing.T) {
 	const hosts = 40
 	for i := range hosts {
 		h := site(fmt.Sprintf("big-%d.test", i))
-		h.Routes[0].Source.Name = strings.Repeat("x", 1<<20)
+		h.Rules[0].Source.Name = strings.Repeat("x", 1<<20)
 		p.put(h)
 	}
 	stop()

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/settings"
 )
@@ -42,7 +43,7 @@ func statusOn(conn net.Conn) int {
 func TestSlowClientsAndOversizedHeadersStarveNobody(t *testing.T) {
 	t.Parallel()
 	defaults := settings.Read(object.Ref{}, nil, false).Settings
-	defaults.Timeouts = testSettings().Timeouts
+	defaults.Timeouts, defaults.Listeners = testSettings().Timeouts, route.WebListeners()
 	p := startProxyWith(t, Options{}, &defaults, site("a.test"))
 
 	// Each kind alone is more than the 512 connections that NGINX allows by itself.
@@ -85,7 +86,7 @@ func TestSlowClientsAndOversizedHeadersStarveNobody(t *testing.T) {
 func TestAClientsTextInTheErrorLogFailsNoReload(t *testing.T) {
 	t.Parallel()
 	failing := site("failing.test")
-	failing.Routes[0] = asking("/", "not a URL")
+	failing.Rules[0] = asking("/", "not a URL")
 	p := startProxy(t, failing)
 	for _, text := range []string{"[emerg] forged", "last words"} {
 		statusOn(p.send("18080", "GET / HTTP/1.1\r\nHost: failing.test\r\nReferer: "+text+"\r\n\r\n"))
@@ -95,7 +96,7 @@ func TestAClientsTextInTheErrorLogFailsNoReload(t *testing.T) {
 		defer p.errors.mu.Unlock()
 		return strings.Contains(p.errors.String(), "forged") && strings.Contains(p.errors.String(), "last words")
 	})
-	if rejections := p.running.Load().master.Rejections(); len(rejections) > 0 {
+	if rejections := p.running.Load().master.ConfigErrors(); len(rejections) > 0 {
 		t.Errorf("taken for the master's refusal: %v", <-rejections)
 	}
 }

@@ -4,9 +4,9 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -16,15 +16,12 @@ import (
 
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
+	"tidegate.dev/tidegate/internal/route"
 )
 
 const (
-	// A plain reload drops keep-alive connections just as their next request is sent. Busy ones are told to close first.
-	closeBeforeReload = 200 * time.Millisecond
-	// closeTimeout is ample for a saturated worker to take that order.
-	closeTimeout = 10 * time.Second
-	// NGINX starts the new workers, waits 100 ms, and only then stops the old ones from accepting.
-	overlapAfterReload = 120 * time.Millisecond
+	// acceptLimit is how long a reload waits for the old workers to stop accepting. It takes them 0.15 s, unless they are saturated.
+	acceptLimit = 2 * time.Second
 
 	// Shared memory costs nothing until it is written, so a dictionary starts large.
 	minDictionaryBytes = 32 << 20
@@ -38,16 +35,23 @@ const (
 // generation is a configuration, and once it runs, the workers that were started with it.
 type generation struct {
 	number int
-	plan   *plan
+	plan   *conf.Plan
 	output conf.Output
 	master *nginx.Master
+	// loadedSince gives for each unit of the plan the generation from which on all have had it.
+	loadedSince map[string]int
 }
 
-func (a *Agent) prepare(p *plan, dictionaryBytes int) (*generation, error) {
+func (a *Agent) prepare(p *conf.Plan, dictionaryBytes int) (*generation, error) {
 	p.DictionaryBytes = dictionaryBytes
 	output, err := a.render(p)
 	a.generations++
-	return &generation{number: a.generations, plan: p, output: output}, err
+	next := &generation{number: a.generations, plan: p, output: output, loadedSince: map[string]int{}}
+	before := cmp.Or(a.running.Load(), &generation{})
+	for _, unit := range p.Units() {
+		next.loadedSince[unit] = cmp.Or(before.loadedSince[unit], next.number)
+	}
+	return next, err
 }
 
 func (g *generation) sameAs(other *generation) bool {
@@ -57,20 +61,21 @@ func (g *generation) sameAs(other *generation) bool {
 // write puts a generation's configuration where the master reads it.
 func (a *Agent) write(g *generation) error {
 	layout := a.program.Layout
-	settings, err := nginx.WorkerSettings(layout, g.plan.Settings, g.number, g.output.Variables, a.authKey)
-	if err != nil {
-		return err
-	}
+	settings := nginx.WorkerSettings(layout, g.plan, g.number, g.output.Variables, a.authKey)
 	return errors.Join(os.WriteFile(layout.In(conf.SettingsFile), settings, 0o600), os.WriteFile(layout.In(configFile), g.output.Text, 0o600))
 }
 
 // load runs a plan with a new dictionary, which the master fills from a snapshot before any worker exists.
-func (a *Agent) load(ctx context.Context, p *plan, decoded map[string]*decodedHost) error {
-	snapshot := &publisher{world: a.world, layout: a.program.Layout}
-	if err := snapshot.everything(decoded); err != nil {
+func (a *Agent) load(ctx context.Context, p *conf.Plan, decoded map[string]*route.Host) error {
+	a.lane.mu.Lock()
+	defer a.lane.mu.Unlock()
+	snapshot, err := a.snapshot(decoded)
+	if err != nil {
 		return err
 	}
-	size := max(minDictionaryBytes, 4*(len(snapshot.changes.Bytes())+recordOverheadBytes*len(a.world.records))/pageBytes*pageBytes)
+	a.lane.behind = false // If this fails, the agent is stale.
+	records := len(a.desired.hosts) + len(a.lane.records)
+	size := max(minDictionaryBytes, 4*(len(snapshot.Bytes())+recordOverheadBytes*records)/pageBytes*pageBytes)
 	running := a.running.Load()
 	for running != nil && size == running.plan.DictionaryBytes || slices.Contains(a.unseenSizes, size) {
 		size += pageBytes // NGINX keeps a dictionary whose size is the same.
@@ -81,7 +86,7 @@ func (a *Agent) load(ctx context.Context, p *plan, decoded map[string]*decodedHo
 	}
 	file := a.program.Layout.In(conf.SnapshotFile)
 	defer os.Remove(file)
-	if err := os.WriteFile(file, snapshot.changes.Bytes(), 0o600); err != nil {
+	if err := os.WriteFile(file, snapshot.Bytes(), 0o600); err != nil {
 		return err
 	}
 	if running == nil || !isAlive(running.master) {
@@ -89,7 +94,7 @@ func (a *Agent) load(ctx context.Context, p *plan, decoded map[string]*decodedHo
 	}
 	if err = a.reload(ctx, next); err == nil {
 		a.unseenSizes = nil
-	} else if !isRefusal(err) {
+	} else if !isConfigError(err) {
 		a.unseenSizes = append(a.unseenSizes, size)
 	}
 	return err
@@ -136,39 +141,22 @@ func (a *Agent) reload(ctx context.Context, g *generation) error {
 	if err := a.write(g); err != nil {
 		return err
 	}
-	if traffic, err := a.control.Traffic(ctx); err != nil || traffic.Active > 0 {
-		a.closeConnections(ctx, running.number)
-		time.Sleep(closeBeforeReload)
-	}
 	old := a.processes.current()
 	if err := g.master.Reload(); err != nil {
 		return err
 	}
 	if err := a.await(ctx, g); err != nil {
-		a.closeConnections(ctx, 0)
 		return err
 	}
-	if a.draining.Load() {
-		a.closeConnections(ctx, 0) // The drain's own order may have been meant for the workers that have just left.
+	a.processes.retire(drainingWorkers{number: running.number, guards: running.plan.Settings.Guards, dictionary: running.plan.DictionaryBytes, pids: old})
+	for deadline := time.Now().Add(acceptLimit); slices.ContainsFunc(old, nginx.IsAccepting) && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
 	}
-	time.Sleep(overlapAfterReload)
-	if ended := a.processes.retire(elder{number: running.number, plan: running.plan}, old); ended > 0 {
-		a.log.Warn("ended the oldest workers and their connections, since too many reloads have left some behind", "workers", ended)
+	if ended := a.processes.keepWithin(a.drainMemory); ended > 0 {
+		a.cutAt = time.Now()
+		a.log.Warn("ended the oldest draining workers and their connections, to keep within their memory", "workers", ended, "MiB", a.drainMemory>>20)
 	}
 	return nil
-}
-
-// closeConnections is nginx.Control's, but never undoes a drain. Nothing may depend on its success: after a reload that
-// ended unseen, the workers that it asks for are gone, and only another reload puts that right.
-func (a *Agent) closeConnections(ctx context.Context, upTo int) {
-	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
-	defer cancel()
-	if a.draining.Load() {
-		upTo = math.MaxInt32
-	}
-	if err := a.control.CloseConnections(ctx, a.running.Load().number, upTo); err != nil {
-		a.log.Warn("NGINX did not take an order about its keep-alive connections", "error", err)
-	}
 }
 
 // await waits for a generation's first answer or for the master's refusal, and notes which it was.
@@ -180,11 +168,11 @@ func (a *Agent) await(ctx context.Context, g *generation) error {
 	var err error
 	select {
 	case err = <-answered:
-	case rejection := <-g.master.Rejections():
+	case rejection := <-g.master.ConfigErrors():
 		err = rejection
 	case <-g.master.Exited():
 		select {
-		case rejection := <-g.master.Rejections():
+		case rejection := <-g.master.ConfigErrors():
 			err = rejection
 		case <-time.After(time.Second): // Its last words may still be in the pipe.
 			err = errors.New("NGINX ended as it started; its log says why")

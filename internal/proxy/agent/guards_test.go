@@ -10,7 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,10 +20,10 @@ import (
 )
 
 // asking is a route behind the auth service at url.
-func asking(path, url string) route.Route {
-	return route.Route{
-		Path: path, Match: route.Prefix, Target: web,
-		ExternalAuth: &route.ExternalAuth{URL: route.Literal(url)}, Profile: &route.Profile{ExternalAuth: &route.AuthProfile{}},
+func asking(path, url string) route.Rule {
+	return route.Rule{
+		Match: route.Match{Path: path, Type: route.Prefix}, Backends: web,
+		Guards: route.Guards{ExternalAuth: &route.ExternalAuth{URL: route.Literal(url)}},
 	}
 }
 
@@ -31,7 +31,7 @@ func TestAnErrorPageIsNoAnswerOfTheAuthService(t *testing.T) {
 	t.Parallel()
 	broken := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer broken.Close()
-	p := startProxy(t, &route.Host{Name: "a.test", Routes: []route.Route{asking("/", broken.URL)}, Server: &route.Server{Directives: []route.Directive{
+	p := startProxy(t, &route.Host{Name: "a.test", Rules: []route.Rule{asking("/", broken.URL)}, Server: &route.Server{Snippet: []route.Directive{
 		route.Line("error_page", "502", "=", "/sorry"),
 		{Name: "location", Args: []string{"=", "/sorry"}, IsBlock: true, Block: []route.Directive{route.Line("return", "200", "sorry")}},
 	}}})
@@ -50,7 +50,7 @@ func TestAnAuthServiceCannotSendItsRequestPastAnotherPathsAuth(t *testing.T) {
 	}))
 	defer service.Close()
 	h := site("a.test")
-	h.Routes = append(h.Routes, asking("/admin", service.URL+"/no"), asking("/other", service.URL+"/admin"))
+	h.Rules = slices.Insert(h.Rules, 0, asking("/admin", service.URL+"/no"), asking("/other", service.URL+"/admin"))
 	p := startProxy(t, h)
 	p.want(401, "http://a.test/admin")
 	if status := statusOn(p.send("18080", "GET /other HTTP/1.1\r\nHost: a.test\r\n\r\n")); status != 500 {
@@ -61,8 +61,8 @@ func TestAnAuthServiceCannotSendItsRequestPastAnotherPathsAuth(t *testing.T) {
 func TestARefusedRequestSkipsNoSnippetOfItsErrorPage(t *testing.T) {
 	t.Parallel()
 	h := site("a.test", route.Line("return", "403"))
-	h.Routes = append(h.Routes, route.Route{Path: "/closed", Match: route.Prefix, Refuse: 503})
-	h.Server = &route.Server{Directives: []route.Directive{route.Line("error_page", "503", "=", "/guarded")}}
+	h.Rules = slices.Insert(h.Rules, 0, route.Rule{Match: route.Match{Path: "/closed", Type: route.Prefix}, Respond: &route.Response{Status: 503}})
+	h.Server = &route.Server{Snippet: []route.Directive{route.Line("error_page", "503", "=", "/guarded")}}
 	startProxy(t, h).want(403, "http://a.test/closed")
 }
 
@@ -73,8 +73,8 @@ func TestSatisfyAnyMirrorsOnce(t *testing.T) {
 	defer mirror.Close()
 	p := startProxy(t)
 	r := asking("/", p.backend.URL)
-	r.Mirror, r.Profile.Mirror, r.Profile.SatisfyAny = &route.Mirror{URL: route.Literal(mirror.URL)}, &route.MirrorProfile{}, true
-	p.put(&route.Host{Name: "a.test", Routes: []route.Route{r}})
+	r.Mirror, r.SatisfyAny = &route.Mirror{URL: route.Literal(mirror.URL)}, true
+	p.put(&route.Host{Name: "a.test", Rules: []route.Rule{r}})
 	p.want(200, "http://a.test/")
 	p.stop()
 	if copies.Load() != 1 {
@@ -88,7 +88,7 @@ func TestExternalAuthLeavesTheBackendsHSTS(t *testing.T) {
 	settings := testSettings()
 	settings.HSTS = "max-age=1"
 	p := startProxyWith(t, Options{AllowLoopback: true}, settings)
-	p.put(&route.Host{Name: "a.test", Routes: []route.Route{asking("/", p.backend.URL)}})
+	p.put(&route.Host{Name: "a.test", Rules: []route.Rule{asking("/", p.backend.URL)}})
 	response, err := p.client(nil).Get("http://a.test/hsts")
 	if err != nil {
 		t.Fatal(err)
@@ -105,7 +105,7 @@ func TestACapturedDigestRequestExpires(t *testing.T) {
 	secret := hash("alice", "r", "wonderland")
 	users := "alice:r:" + secret
 	h := site("a.test")
-	h.Routes[0].BasicAuth = &route.BasicAuth{Digest: true, Realm: "r", Users: route.Secret(users)}
+	h.Rules[0].BasicAuth = &route.BasicAuth{Digest: true, Realm: "r", Users: route.Secret(users)}
 	p := startProxy(t, h)
 	for age, want := range map[int64]int{0: 200, 70: 401} {
 		issued := fmt.Sprint(time.Now().Unix() - age)
@@ -125,13 +125,10 @@ func TestALineBreakInAPathStartsNoHeader(t *testing.T) {
 	t.Parallel()
 	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Host) }))
 	defer backend.Close()
-	at := netip.MustParseAddrPort(backend.Listener.Addr().String())
-	p := startProxy(t, &route.Host{Name: "a.test", Routes: []route.Route{
-		{Path: "/([^/]+)", Match: route.Regex, Target: web, UpstreamHost: route.Template{{Group: 1}}},
+	p := startProxy(t, &route.Host{Name: "a.test", Rules: []route.Rule{
+		{Match: route.Match{Path: "/([^/]+)", Type: route.Regex}, Backends: web, Filters: route.Filters{UpstreamHost: route.Template{{Group: 1}}}},
 	}})
-	p.apply(route.Delta{Put: []route.Record{
-		route.Encode("backend/web", &route.Backend{Endpoints: []route.Endpoint{{Address: at.Addr().String(), Port: int(at.Port())}}}),
-	}})
+	p.apply(route.Delta{Put: []route.Record{backendRecord("web", backend)}})
 	const text = "a%0D%0AX-Injected:1"
 	if _, host := p.get("http://a.test/" + text); host != text {
 		t.Errorf("the backend got the host %q", host)

@@ -62,7 +62,7 @@ func prepareLayout(options Options) (layout conf.Layout, remove func(), err erro
 	if err == nil {
 		err = errors.Join(
 			os.Mkdir(layout.In(conf.FilesFolder), 0o700), os.Mkdir(layout.In(usersFolder), 0o700),
-			nginx.Prepare(&layout), writeStandInCertificate(layout.In(conf.CertificateFile)))
+			nginx.Prepare(&layout), writeDefaultCertificate(layout.In(conf.CertificateFile)))
 	}
 	if err != nil {
 		remove()
@@ -70,8 +70,8 @@ func prepareLayout(options Options) (layout conf.Layout, remove func(), err erro
 	return layout, remove, err
 }
 
-// writeStandInCertificate makes the certificate for names that have none. An RSA key would take a small pod seconds.
-func writeStandInCertificate(path string) error {
+// writeDefaultCertificate makes the certificate for names that have none. An RSA key would take a small pod seconds.
+func writeDefaultCertificate(path string) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err

@@ -101,7 +101,7 @@ func TestAProbeWaitsForTheFirstStartButNotForEver(t *testing.T) {
 	if status, text := p.status("/readyz"); status != http.StatusServiceUnavailable || time.Since(began) < firstProbeWait {
 		t.Errorf("with no routes, after %s: %d %s", time.Since(began), status, text)
 	}
-	p.giveWorld(testSettings())
+	p.giveRecords(testSettings())
 	select {
 	case <-p.served:
 	default:
@@ -115,7 +115,7 @@ func TestAProbeWaitsForTheFirstStartButNotForEver(t *testing.T) {
 func TestSheddingMovesConnectionsButNeverCutsAWebSocket(t *testing.T) {
 	t.Parallel()
 	p := startProxy(t, site("a.test"))
-	stop := p.steady("http://a.test/", "https://a.test/")
+	stop, echoes, first := p.steady("http://a.test/", "https://a.test/"), p.webSocket("ws://a.test/"), p.generation()
 	for _, url := range []string{"http://a.test/", "https://a.test/"} {
 		var dials atomic.Int32
 		client := p.client(func() { dials.Add(1) })
@@ -128,48 +128,33 @@ func TestSheddingMovesConnectionsButNeverCutsAWebSocket(t *testing.T) {
 		})
 	}
 
-	// Each of these pins the generation that it was opened on.
-	var sockets []func() bool
-	for range 2 * maxOldGenerations {
-		sockets = append(sockets, p.webSocket("ws://a.test/"))
-		p.locked(t.Context(), func(ctx context.Context) error {
-			p.lastShedReload = time.Time{}
-			return p.sendGoAway(ctx)
-		})
-	}
 	stop()
-	for i, echoes := range sockets {
-		if !echoes() {
-			t.Errorf("WebSocket %d was cut", i)
-		}
+	if !echoes() || p.generation() != first {
+		t.Error("shedding cut a WebSocket, or reloaded")
 	}
 }
 
-func TestOldWorkersServeToTheEndButDoNotPileUp(t *testing.T) {
+func TestDrainingWorkersAreEndedOnlyForTheirMemory(t *testing.T) {
 	t.Parallel()
-	p := startProxy(t, site("a.test"))
-	reloads := 0
-	reload := func() {
-		reloads++
-		p.put(site("changing.test", route.Line("add_header", "X-Reload", fmt.Sprint(reloads))))
+	const reloads = 12
+	for budget, cuts := range map[int64]bool{0: false, 8 << 20: true} {
+		p := startProxyWith(t, Options{AllowLoopback: true, DrainMemory: budget}, testSettings(), site("a.test"))
+		var sockets []func() bool
+		for i := range reloads {
+			sockets = append(sockets, p.webSocket("ws://a.test/"))
+			p.put(site("changing.test", route.Line("add_header", "X-Reload", fmt.Sprint(i))))
+		}
+		outcome, err := p.Apply(t.Context(), route.Delta{})
+		if err != nil || outcome.CutAt.IsZero() == cuts {
+			t.Errorf("with %d bytes, a cut was reported at %v (%v)", budget, outcome.CutAt, err)
+		}
+		if sockets[0]() == cuts || !sockets[reloads-1]() {
+			t.Errorf("with %d bytes, the oldest WebSocket lives: %v, and the newest: %v", budget, sockets[0](), sockets[reloads-1]())
+		}
+		if !cuts {
+			p.wantMetric(fmt.Sprintf(`tidegate_nginx_old_generations\{.*\} %d`, reloads))
+		}
 	}
-	first := p.webSocket("ws://a.test/")
-	for range maxOldGenerations + 2 {
-		reload()
-	}
-	if !first() {
-		t.Fatal("unrelated changes cut a WebSocket")
-	}
-	var last func() bool
-	for range maxOldGenerations + 1 {
-		last = p.webSocket("ws://a.test/")
-		reload()
-	}
-	p.eventually("the oldest generation ends", func() bool { return !first() })
-	if !last() {
-		t.Error("the newest WebSocket was cut")
-	}
-	p.wantMetric(fmt.Sprintf(`tidegate_nginx_old_generations\{.*\} %d`, maxOldGenerations+1))
 }
 
 func TestAReloadThatEndedUnseenIsMadeGood(t *testing.T) {

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -51,28 +52,48 @@ func testSettings() *route.Settings {
 		Whole:             "test",
 		Events:            []route.Directive{route.Line("worker_connections", "1024")},
 		HTTP:              []route.Directive{route.Line("http2", "on"), route.Line("keepalive_requests", "1000000")},
-		Location:          []route.Directive{route.Line("proxy_http_version", "1.1"), route.Line("proxy_next_upstream_tries", "3")},
+		Listeners:         route.WebListeners(),
+		Tuning:            route.Tuning{HTTP10: new(false)},
+		Retry:             route.Retry{On: []string{"error", "timeout"}, Attempts: 3},
 		Forwarding:        route.Forwarding{ForHeader: "X-Forwarded-For", HostHeader: "X-Forwarded-Host"},
-		Timeouts:          route.Timeouts{Connect: 5, Send: 60, Read: 60},
+		Timeouts:          route.Timeouts{Connect: 5000, Send: 60_000, Read: 60_000},
 		UpstreamKeepAlive: route.KeepAlive{Connections: 32},
 		Logs:              route.Logs{ErrorLevel: "warn"},
 		RedirectCode:      308,
 	}
 }
 
-var web = &route.Target{Backend: "web"}
+var web = to("web")
+
+func to(backend string) []route.BackendRef {
+	return []route.BackendRef{{Target: route.Target{Backend: backend}}}
+}
+
+func backendRecord(name string, server *httptest.Server) route.Record {
+	at := netip.MustParseAddrPort(server.Listener.Addr().String())
+	return route.Encode(route.Key(route.KindBackend, name), &route.Backend{Endpoints: []route.Endpoint{{Address: at.Addr().String(), Port: int(at.Port())}}})
+}
+
+// recordsOf gives the hosts' own, and those of their address lists.
+func recordsOf(hosts ...*route.Host) (records []route.Record) {
+	for _, h := range hosts {
+		records = append(records, hostRecord(h))
+		for _, list := range h.AddressLists() {
+			records = append(records, route.Encode(route.Key(route.KindRanges, list.ID), &list.CIDRs))
+		}
+	}
+	return records
+}
 
 // site is a host whose one route goes to the backend, through a profile if there are directives.
 func site(name string, snippet ...route.Directive) *route.Host {
-	r := route.Route{Path: "/", Match: route.Prefix, Source: route.Ref{Namespace: "shop", Name: name}, Target: web}
-	if len(snippet) > 0 {
-		r.Profile = &route.Profile{Snippet: snippet}
-	}
-	return &route.Host{Name: name, Routes: []route.Route{r}}
+	r := route.Rule{Match: route.Everything, Source: route.Ref{Namespace: "shop", Name: name}, Backends: web}
+	r.Snippet = snippet
+	return &route.Host{Name: name, Rules: []route.Rule{r}}
 }
 
 func hostRecord(h *route.Host) route.Record {
-	return route.Encode(route.Key(route.KindHost, h.Name), h)
+	return route.Encode(route.Key(route.KindHost, h.ID()), h)
 }
 
 // echo answers with the request's target, waits on /slow, asks for HTTPS on /hsts, and sends a WebSocket's messages back.
@@ -116,7 +137,7 @@ func startProxy(t *testing.T, hosts ...*route.Host) *proxy {
 func startProxyWith(t *testing.T, reach Options, settings *route.Settings, hosts ...*route.Host) *proxy {
 	t.Helper()
 	p := runAgent(t, reach)
-	p.giveWorld(settings, hosts...)
+	p.giveRecords(settings, hosts...)
 	return p
 }
 
@@ -131,7 +152,7 @@ func runAgent(t *testing.T, reach Options) *proxy {
 	t.Cleanup(p.backend.Close)
 	p.Agent = New(Options{
 		Root: root, Address: p.address, HTTPPort: 18080, HTTPSPort: 18443, StatusPort: 18254,
-		AllowLoopback: reach.AllowLoopback, OffLimits: reach.OffLimits,
+		AllowLoopback: reach.AllowLoopback, OffLimits: reach.OffLimits, DrainMemory: reach.DrainMemory,
 		DrainWait: 500 * time.Millisecond, DrainLimit: 5 * time.Second, ErrorLog: &p.errors,
 	})
 	ctx, cancel := context.WithCancel(context.Background())
@@ -153,18 +174,14 @@ func runAgent(t *testing.T, reach Options) *proxy {
 	return p
 }
 
-func (p *proxy) giveWorld(settings *route.Settings, hosts ...*route.Host) {
+func (p *proxy) giveRecords(settings *route.Settings, hosts ...*route.Host) {
 	p.t.Helper()
-	at := netip.MustParseAddrPort(p.backend.Listener.Addr().String())
 	records := []route.Record{
 		route.Encode(route.SettingsKey, settings),
-		route.Encode("backend/web", &route.Backend{Endpoints: []route.Endpoint{{Address: at.Addr().String(), Port: int(at.Port())}}}),
-		hostRecord(&route.Host{Name: route.AnyHost, Routes: []route.Route{{Path: "/", Match: route.Prefix}}}),
+		backendRecord("web", p.backend),
+		hostRecord(&route.Host{Name: route.AnyHost, Rules: []route.Rule{{Match: route.Everything}}}),
 	}
-	for _, h := range hosts {
-		records = append(records, hostRecord(h))
-	}
-	p.apply(route.Delta{Put: records})
+	p.apply(route.Delta{Put: append(records, recordsOf(hosts...)...)})
 }
 
 func (p *proxy) apply(delta route.Delta) []route.Rejection {
@@ -180,11 +197,7 @@ func (p *proxy) apply(delta route.Delta) []route.Rejection {
 
 func (p *proxy) put(hosts ...*route.Host) []route.Rejection {
 	p.t.Helper()
-	var delta route.Delta
-	for _, h := range hosts {
-		delta.Put = append(delta.Put, hostRecord(h))
-	}
-	return p.apply(delta)
+	return p.apply(route.Delta{Put: recordsOf(hosts...)})
 }
 
 func (p *proxy) generation() int { return p.running.Load().number }
@@ -198,10 +211,8 @@ func (p *proxy) client(dialled func()) *http.Client {
 			if dialled != nil {
 				dialled()
 			}
-			port := "18080"
-			if strings.HasSuffix(address, ":443") {
-				port = "18443"
-			}
+			_, port, _ := net.SplitHostPort(address)
+			port = cmp.Or(map[string]string{"80": "18080", "443": "18443"}[port], port)
 			return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(p.address, port))
 		},
 	}

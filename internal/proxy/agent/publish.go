@@ -3,153 +3,197 @@
 package agent
 
 import (
+	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// publisher turns the world's records into changes for the dictionary.
+// previousLife is how long a replaced record stays for draining workers. It covers a slow reload and the usual time for which a
+// connection may be idle. A request that finds it gone is asked to come again.
+const previousLife = stepTimeout + 3*time.Minute
+
+// publisher turns hosts into changes for the dictionary.
 type publisher struct {
-	*world
-	layout  conf.Layout
-	elders  []elder
+	*Agent
 	changes nginx.Changes
+	// generation is the one that will serve the hosts, and oldest the number of the earliest that still has workers.
+	generation *generation
+	oldest     int
 }
 
-func (p *publisher) put(key string, r *record, data []byte, standIns map[int]uint64) {
-	p.lastID++
-	p.changes.Put(p.lastID, key, data)
-	p.changes.Drop(r.release(p.lastID, standIns)...)
+// previous is a record that draining workers may still go by. Without these, a keep-alive client of a host whose snippet
+// has changed would get a 307 in place of its response.
+type previous struct {
+	id    uint64
+	until time.Time
+	// gone is the ID of a deleted host, if this is the record that says so.
+	gone string
 }
 
-func (p *publisher) other(key string) { p.put(key, p.records[key], p.records[key].data, nil) }
+// put replaces a host's record with one that the generations from since on can serve.
+func (p *publisher) put(id string, h *host, since int, encode func(nginx.Version) []byte) {
+	replaced := h.id
+	switch {
+	case since <= p.oldest:
+		h.version = nginx.Version{}
+	case since != h.version.Since:
+		h.version, replaced = nginx.Version{Since: since, Previous: h.id}, 0
+		p.previous = append(p.previous, previous{id: h.id, until: time.Now().Add(previousLife)})
+	}
+	h.id = p.lastID.Add(1)
+	p.changes.Put(h.id, route.Key(route.KindHost, id), encode(h.version))
+	p.changes.Drop(replaced)
+}
 
-// host publishes a host, which it decodes anew if decoded is nil. What NGINX has refused of it is closed.
-func (p *publisher) host(name string, decoded *decodedHost) error {
-	key := route.Key(route.KindHost, name)
+// host publishes a host, which it decodes anew if decoded is nil. What NGINX has rejected of it is closed.
+func (p *publisher) host(id string, decoded *route.Host) error {
+	d, key := p.desired, route.Key(route.KindHost, id)
 	if decoded == nil {
-		host, rejections := decodeHost(name, p.records[key].data)
-		decoded = &decodedHost{host, rejections}
+		decoded, _ = decodeHost(id, d.hosts[id].data) // An error was noted when the record came.
 	}
-	host, rejections := *decoded.Host, slices.Clone(decoded.rejections)
-	host.Routes = slices.Clone(host.Routes)
-	at := nginx.Placement{StandIns: p.standIns(name, p.records[key], p.elders)}
-	at.Outdated = p.noteGuards(p.records[key], host.GuardDigest(), at.StandIns)
-	series := p.metrics.SetHost(&host)
-	if n := p.needs[name]; n != nil && n.server != nil {
-		at.Server = n.server.Name()
-		if reason := p.refused[n.server.ID]; reason != "" {
-			rejections = append(rejections, route.Rejection{Key: key, Source: n.server.Source, Reason: reason})
-			at.Server, host.Refuse, host.Routes = "", http.StatusServiceUnavailable, nil
+	h, needs := *decoded, d.needs[id]
+	h.Rules = slices.Clone(h.Rules)
+	rejections := slices.DeleteFunc(d.rejections[key], func(r route.Rejection) bool { return r.Source != route.Ref{} })
+	var at nginx.Placement
+	record := d.hosts[id]
+	since := record.notBefore
+	if needs != nil && needs.Server != nil {
+		at.Server, since = needs.Server.Name(), max(since, p.generation.loadedSince[needs.Server.ID])
+		if reason := d.rejected[needs.Server.ID]; reason != "" {
+			rejections = append(rejections, route.Rejection{Key: key, Source: needs.Server.Source, Reason: reason})
+			at.Server, h.Rules = "", route.Closed(h.Name, needs.Server.Source, http.StatusServiceUnavailable).Rules
 		}
 	}
-	if reason := p.refused[patternUnit(name)]; reason != "" {
-		rejection := route.Rejection{Key: key, Reason: reason}
-		if len(host.Routes) > 0 {
-			rejection.Source = host.Routes[0].Source
+	for i, series := range p.metrics.SetHost(&h) {
+		r := &h.Rules[i]
+		if reason := d.reasonAgainst(r, needs); reason != "" {
+			if rejection := (route.Rejection{Key: key, Source: r.Source, Reason: reason}); !slices.Contains(rejections, rejection) {
+				rejections = append(rejections, rejection)
+			}
+			*r = route.Rule{Source: r.Source, Match: r.Match, Guards: route.Guards{GuardIDs: r.GuardIDs}, Respond: &route.Response{Status: http.StatusServiceUnavailable}}
 		}
-		rejections = append(rejections, rejection)
-	}
-	for i := range host.Routes {
-		r, place := &host.Routes[i], nginx.RoutePlacement{Series: series[i]}
-		if profile := conf.ProfileOf(r); profile != nil {
-			place.Location = profile.Location()
-			if reason := p.refused[p.needs[name].unit(profile)]; reason != "" {
-				if rejection := (route.Rejection{Key: key, Source: r.Source, Reason: reason}); !slices.Contains(rejections, rejection) {
-					rejections = append(rejections, rejection)
-				}
-				*r, place.Location = closed(r), ""
+		placed := nginx.RulePlacement{Series: series, Profiles: conf.ProfilesOf(r)}
+		for _, profile := range placed.Profiles {
+			if profile != nil {
+				since = max(since, p.generation.loadedSince[needs.Unit(profile)])
 			}
 		}
 		if file := usersFile(r); file != "" {
-			place.UsersFile = p.layout.In(usersFolder, file)
-			if err := writeFiles(p.layout.In(usersFolder), map[string][]byte{file: []byte(r.BasicAuth.Users)}); err != nil {
+			placed.UsersFile = p.program.Layout.In(usersFolder, file)
+			if err := writeFiles(p.program.Layout.In(usersFolder), map[string][]byte{file: []byte(r.BasicAuth.Users)}); err != nil {
 				return err
 			}
 		}
-		at.Routes = append(at.Routes, place)
+		at.Rules = append(at.Rules, placed)
 	}
-	if p.rejections[key] = rejections; len(rejections) == 0 {
-		delete(p.rejections, key)
+	if d.rejections[key] = rejections; len(rejections) == 0 {
+		delete(d.rejections, key)
 	}
-	data, err := nginx.HostRecord(&host, at)
-	if err == nil {
-		p.put(key, p.records[key], data, at.StandIns)
-	}
-	return err
-}
-
-// withdraw hides deleted hosts from the coming workers, which lack their locations and servers. The running workers keep
-// those that they cannot do without, until the removals that follow the reload.
-func (p *publisher) withdraw(gone map[string]*record) {
-	for key, r := range gone {
-		if kind, name := route.SplitKey(key); kind == route.KindHost {
-			standIns := p.standIns(name, r, p.elders)
-			p.put(key, r, nginx.GoneRecord(standIns), standIns)
-		}
-	}
-}
-
-// everything fills an empty dictionary.
-func (p *publisher) everything(decoded map[string]*decodedHost) error {
-	for key, r := range p.records {
-		r.id, r.standIns = 0, nil
-		if kind, name := route.SplitKey(key); kind != route.KindHost {
-			p.other(key)
-		} else if err := p.host(name, decoded[name]); err != nil {
-			return err
-		}
-	}
+	guards := h.GuardDigest()
+	p.newGuards, record.guards = p.newGuards || guards != "" && guards != record.guards, guards
+	p.put(id, record, since, func(version nginx.Version) []byte {
+		at.Version = version
+		return nginx.HostRecord(&h, at)
+	})
 	return nil
 }
 
-// removals unlinks hosts before what they used.
-func removals(gone map[string]*record) *nginx.Changes {
-	var changes nginx.Changes
-	for _, hosts := range []bool{true, false} {
-		for key, r := range gone {
-			if kind, _ := route.SplitKey(key); (kind == route.KindHost) == hosts {
-				changes.Unlink(key)
-				changes.Drop(r.release(0, nil)...)
-			}
+// reasonAgainst says why a rule cannot be served, or is empty.
+func (d *desired) reasonAgainst(r *route.Rule, needs *conf.Needs) string {
+	if needs == nil {
+		return ""
+	}
+	for _, profile := range conf.ProfilesOf(r) {
+		if profile != nil && d.isRejected(needs.Unit(profile)) {
+			return d.rejected[needs.Unit(profile)]
 		}
 	}
-	return &changes
+	return ""
 }
 
-// tidy forgets what no host uses any more. Password files go only at the second call that finds them unused, since
-// requests may be on their way.
-func (w *world) tidy(layout conf.Layout, elders []elder) *nginx.Changes {
-	var changes nginx.Changes
-	changes.Drop(w.releaseStandIns(elders)...)
+// withdraw hides a deleted host from the coming workers, which lack its locations and its server. The others keep it.
+func (p *publisher) withdraw(id string, h *host) {
+	p.put(id, h, p.generation.number, nginx.GoneRecord)
+	p.previous = append(p.previous, previous{id: h.id, until: time.Now().Add(previousLife), gone: id})
+}
 
-	used := map[string]bool{}
-	for _, n := range w.needs {
-		for _, profile := range n.profiles {
-			used[profile.ID], used[n.unit(profile)] = true, true
+func (p *publisher) list(table string) {
+	data, _ := json.Marshal(append([]string{}, p.desired.regexHosts[table]...)) // Strings always encode.
+	replaced := p.lists[table]
+	p.lists[table] = p.lastID.Add(1)
+	p.changes.Put(p.lists[table], nginx.RegexHostsKey(table), data)
+	p.changes.Drop(replaced)
+}
+
+// snapshot fills an empty dictionary. It needs the lane's lock.
+func (a *Agent) snapshot(decoded map[string]*route.Host) (*nginx.Changes, error) {
+	p := &publisher{Agent: a, generation: &generation{}, oldest: a.generations}
+	for key, r := range a.lane.records {
+		p.changes.Put(r.id, key, r.data)
+	}
+	clear(a.lists)
+	for table := range a.desired.regexHosts {
+		p.list(table)
+	}
+	for id, h := range a.desired.hosts {
+		h.id, h.version = 0, nginx.Version{}
+		if err := p.host(id, decoded[id]); err != nil {
+			return nil, err
 		}
-		for _, file := range n.users {
+	}
+	a.previous = nil
+	return &p.changes, nil
+}
+
+func (a *Agent) dropPrevious(changes *nginx.Changes) {
+	draining := len(a.processes.draining()) > 0
+	a.previous = slices.DeleteFunc(a.previous, func(p previous) bool {
+		over := !draining || time.Now().After(p.until)
+		if over && p.gone != "" && a.desired.hosts[p.gone] == nil {
+			changes.Unlink(route.Key(route.KindHost, p.gone))
+		}
+		if over {
+			changes.Drop(p.id)
+		}
+		return over
+	})
+}
+
+// forgetUnused drops what no host and no worker uses any more. Password files go only at the second call that finds them
+// unused, since requests may be on their way.
+func (a *Agent) forgetUnused() *nginx.Changes {
+	var changes nginx.Changes
+	a.dropPrevious(&changes)
+
+	d, used := a.desired, map[string]bool{}
+	for _, n := range d.needs {
+		for _, profile := range n.Profiles {
+			used[profile.ID], used[n.Unit(profile)] = true, true
+		}
+		if n.Server != nil {
+			used[n.Server.ID] = true
+		}
+	}
+	for _, files := range d.users {
+		for _, file := range files {
 			used[file] = true
 		}
-		if n.server != nil {
-			used[n.server.ID] = true
-		}
 	}
-	for name := range w.patterns {
-		used[patternUnit(name)] = true
+	maps.DeleteFunc(d.profiles, func(id string, _ *conf.Profile) bool { return !used[id] })
+	maps.DeleteFunc(d.rejected, func(unit, _ string) bool { return !used[unit] })
+	if len(a.previous) == 0 {
+		before := a.unusedUsers
+		a.unusedUsers = map[string]bool{}
+		pruneFiles(a.program.Layout.In(usersFolder), func(file string) bool {
+			a.unusedUsers[file] = !used[file]
+			return used[file] || !before[file]
+		})
 	}
-	maps.DeleteFunc(w.profiles, func(id string, _ *conf.Profile) bool { return !used[id] })
-	maps.DeleteFunc(w.refused, func(id, _ string) bool { return !used[id] })
-	w.regexes.tidy()
-	before := w.unusedUsers
-	w.unusedUsers = map[string]bool{}
-	pruneFiles(layout.In(usersFolder), func(file string) bool {
-		w.unusedUsers[file] = !used[file]
-		return used[file] || !before[file]
-	})
 	return &changes
 }

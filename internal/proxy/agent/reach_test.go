@@ -48,14 +48,14 @@ func TestInAPodTenantsReachOnlyOrdinaryAddresses(t *testing.T) {
 		for _, place := range places {
 			for _, name := range []string{place.name + ".test", place.address} {
 				url := "http://" + net.JoinHostPort(name, fmt.Sprint(port))
-				mirrored := route.Route{
-					Path: "/mirror", Match: route.Prefix, Target: web,
-					Mirror: &route.Mirror{URL: route.Literal(url)}, Profile: &route.Profile{Mirror: &route.MirrorProfile{}},
+				mirrored := route.Rule{
+					Match: route.Match{Path: "/mirror", Type: route.Prefix}, Backends: web,
+					Filters: route.Filters{Mirror: &route.Mirror{URL: route.Literal(url)}},
 				}
-				external := route.Route{Path: "/external", Match: route.Prefix, Target: &route.Target{Backend: "external"}}
+				external := route.Rule{Match: route.Match{Path: "/external", Type: route.Prefix}, Backends: to("external")}
 				p.apply(route.Delta{Put: []route.Record{
 					route.Encode("backend/external", &route.Backend{External: &route.Endpoint{Address: name, Port: port}}),
-					hostRecord(&route.Host{Name: "a.test", Routes: []route.Route{asking("/auth", url+"/auth"), mirrored, external}}),
+					hostRecord(&route.Host{Name: "a.test", Rules: []route.Rule{asking("/auth", url+"/auth"), mirrored, external}}),
 				}})
 				// NGINX takes a connection's next request only when the mirror of the one before has ended.
 				var got []int

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/merge"
 )
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -21,28 +22,29 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 // unevenHost has routes whose guards have names and refuse nobody, so that only the router refuses.
 func unevenHost(random *rand.Rand) *route.Host {
 	host, regex := &route.Host{Name: "model.test"}, random.IntN(3) == 0
-	guards := func() route.Guards {
-		return oneOf(random, nil, nil, route.Guards{"a"}, route.Guards{"b"}, route.Guards{"a", "b"})
+	guards := func() route.GuardIDs {
+		return oneOf(random, nil, nil, route.GuardIDs{"a"}, route.GuardIDs{"b"}, route.GuardIDs{"a", "b"})
 	}
 	fence := func() []route.Fence {
 		if random.IntN(4) > 0 {
 			return nil
 		}
 		return []route.Fence{{
-			Pattern: "^" + randomPath(random) + "b", WithQuery: random.IntN(2) == 0, Tested: random.IntN(2) == 0, Guards: guards(), Length: random.IntN(2) * 4,
+			Pattern: "^" + randomPath(random) + "b", WithQuery: random.IntN(2) == 0, Tested: random.IntN(2) == 0, GuardIDs: guards(), Length: random.IntN(2) * 4,
 		}}
 	}
 	host.Fences = fence()
 	for range random.IntN(6) + 2 {
-		r := route.Route{Path: randomPath(random), Match: oneOf(random, route.Exact, route.Prefix, route.Prefix), Target: web, Guards: guards(), Fences: fence()}
+		r := route.Rule{Match: route.Match{Path: randomPath(random), Type: oneOf(random, route.Exact, route.Prefix, route.Prefix)}, Backends: web, Guards: route.Guards{GuardIDs: guards(), Fences: fence()}}
 		if regex {
-			r.Written = oneOf(random, nil, &route.Written{Path: r.Path, Match: r.Match})
-			r.Match = route.Regex
+			r.Written = oneOf(random, nil, &route.Written{Path: r.Path, Type: r.Type})
+			r.Type = route.Regex
 		}
-		if !slices.ContainsFunc(host.Routes, func(other route.Route) bool { return other.Path == r.Path && other.Match == r.Match }) {
-			host.Routes = append(host.Routes, r)
+		if !slices.ContainsFunc(host.Rules, func(other route.Rule) bool { return other.Path == r.Path && other.Type == r.Type }) {
+			host.Rules = append(host.Rules, r)
 		}
 	}
+	merge.Policy{}.Finish(host, nil)
 	return host
 }
 
@@ -66,10 +68,9 @@ func TestLuaAndGoReadOddPathsAlike(t *testing.T) {
 				uri += "/"
 			}
 			want := http.StatusNotFound
-			if found, addSlash := host.Find(uri, matches); addSlash {
-				want = http.StatusMovedPermanently
-			} else if found != nil {
-				want = cmp.Or(found.Refuse, host.Evades(found, route.Request{Target: target, Path: uri}, matches), http.StatusOK)
+			request := route.Request{Target: target, Path: uri, Matches: matches}
+			if found := host.Find(request); found != nil {
+				want = cmp.Or(found.DirectStatus(), host.Evades(found, request), http.StatusOK)
 			}
 			seen[want]++
 			if got := statusOn(p.send("18080", "GET "+target+" HTTP/1.0\r\nHost: model.test\r\n\r\n")); got != want {

@@ -17,7 +17,7 @@ import (
 // telling is a host that answers with a variable's value in X-Value.
 func telling(name, variable string) *route.Host {
 	host := site(name)
-	host.Routes[0].ResponseHeaders = []route.ResponseHeader{{Name: "X-Value", Value: route.Template{{Variable: variable}}}}
+	host.Rules[0].ResponseHeaders = []route.ResponseHeader{{Name: "X-Value", Value: route.Template{{Variable: variable}}}}
 	return host
 }
 
@@ -34,10 +34,10 @@ func (p *proxy) answer(client *http.Client, url string) *http.Response {
 func TestARequestInheritsNothingFromTheOneBefore(t *testing.T) {
 	t.Parallel()
 	open, rewritten := site("cors.test"), telling("rewrite.test", "uri")
-	open.Routes[0].CORS = &route.CORS{AnyOrigin: true}
-	rewritten.Routes[0].Rewrite = route.Template{{Text: "/"}, {Group: 1}}
+	open.Rules[0].CORS = &route.CORS{AnyOrigin: true}
+	rewritten.Rules[0].Rewrite = route.Template{{Text: "/"}, {Group: 1}}
 	grouped := site("groups.test")
-	grouped.Routes[0].Path, grouped.Routes[0].Match = "/(.*)", route.Regex
+	grouped.Rules[0].Path, grouped.Rules[0].Type = "/(.*)", route.Regex
 	p := startProxy(t, open, rewritten, grouped)
 	client := p.client(nil)
 	for range 200 { // Enough for LuaJIT to compile each way.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/merge"
 )
 
 func randomPath(random *rand.Rand) string {
@@ -32,36 +34,48 @@ func TestTheLuaRouterAgreesWithTheGoModel(t *testing.T) {
 	client := p.client(nil)
 	random := rand.New(rand.NewPCG(1, 2))
 	matches := func(pattern, path string) bool { return regexp.MustCompile(pattern).MatchString(path) }
+	conditions := []route.Condition{
+		{On: route.OnMethod, Value: "PUT"}, {On: route.OnHeader, Name: "x-version", Value: "one"}, {On: route.OnHeader, Name: "X-Version", Pattern: "^t"},
+		{On: route.OnQuery, Name: "q", Value: "1"}, {On: route.OnQuery, Name: "q"},
+	}
 	tails := []string{"", "$", "?", "*", "{0}", "(/|$)(.*)", "|/b", "(a|b)|/v1", "[ab|]", `\|`, "+/"}
 
 	for range 150 {
 		host := &route.Host{Name: "model.test"}
-		kinds := []route.Match{route.Exact, route.Prefix, route.Prefix, route.Regex}[:3+random.IntN(2)]
-		for i := range random.IntN(8) + 1 {
-			r := route.Route{Path: randomPath(random), Match: kinds[random.IntN(len(kinds))]}
-			if r.Match == route.Regex {
-				r.Path += tails[random.IntN(len(tails))]
+		kinds := []route.PathType{route.Exact, route.Prefix, route.Prefix, route.Regex}[:3+random.IntN(2)]
+		for i := range random.IntN(12) + 1 {
+			r := route.Rule{Match: route.Match{Path: randomPath(random), Type: oneOf(random, kinds...)}}
+			if r.Type == route.Regex {
+				r.Path += oneOf(random, tails...)
 			}
-			r.Redirect = &route.Redirect{Code: http.StatusFound, URL: route.Literal(fmt.Sprint("route-", i))}
-			if !slices.ContainsFunc(host.Routes, func(other route.Route) bool { return other.Path == r.Path && other.Match == r.Match }) {
-				host.Routes = append(host.Routes, r)
+			for range random.IntN(3) {
+				r.Conditions = append(r.Conditions, oneOf(random, conditions...))
 			}
+			r.Respond = &route.Response{Status: http.StatusFound, Location: route.Literal(fmt.Sprint("rule-", i))}
+			host.Rules = append(host.Rules, r)
 		}
+		merge.Policy{}.Finish(host, nil)
 		p.put(host)
 		for range 20 {
 			path, want := randomPath(random), ""
-			if found, addSlash := host.Find(path, matches); addSlash {
-				want = "http://model.test" + path + "/"
-			} else if found != nil {
-				want = found.Redirect.URL[0].Text
+			request, _ := http.NewRequest(oneOf(random, "GET", "PUT"), "http://model.test"+path+oneOf(random, "", "?q=1", "?q=2&q=1", "?q", "?Q=1", "?q=%31"), nil)
+			if version := oneOf(random, "", "one", "two"); version != "" {
+				request.Header.Set("X-Version", version)
 			}
-			response, err := client.Get("http://model.test" + path)
+			part := func(on route.Subject, name string) (string, bool) {
+				values := map[route.Subject][]string{route.OnMethod: {request.Method}, route.OnHeader: request.Header.Values(name), route.OnQuery: request.URL.Query()[name]}[on]
+				return append(values, "")[0], len(values) > 0
+			}
+			if found := host.Find(route.Request{Path: path, Part: part, Matches: matches}); found != nil {
+				want = found.Respond.Location[0].Text
+			}
+			response, err := client.Do(request)
 			if err != nil {
 				t.Fatal(err)
 			}
 			response.Body.Close()
 			if got := response.Header.Get("Location"); got != want {
-				t.Fatalf("%s: Lua says %q (%d), Go says %q, for %s", path, got, response.StatusCode, want, hostRecord(host).Data)
+				t.Fatalf("%s: Lua says %q (%d), Go says %q, for %s", request.URL, got, response.StatusCode, want, hostRecord(host).Data)
 			}
 		}
 	}
@@ -80,15 +94,16 @@ func TestAddressListsAgreeWithGo(t *testing.T) {
 	}
 	for range 40 {
 		host := site("lists.test")
-		r := &host.Routes[0]
+		var allow []route.CIDR
 		for range random.IntN(12) + 1 {
 			first := address()
-			r.Allow = append(r.Allow, netip.PrefixFrom(first, first.BitLen()-random.IntN(8)))
+			allow = append(allow, netip.PrefixFrom(first, first.BitLen()-random.IntN(8)))
 		}
+		host.Rules[0].Allow = route.NewRanges(allow)
 		p.put(host)
 		for range 25 {
 			from, want := address(), http.StatusForbidden
-			if slices.ContainsFunc(r.Allow, func(cidr route.CIDR) bool { return cidr.Contains(from) }) {
+			if slices.ContainsFunc(allow, func(cidr route.CIDR) bool { return cidr.Contains(from) }) {
 				want = http.StatusOK
 			}
 			request, _ := http.NewRequest(http.MethodGet, "http://lists.test/", nil)
@@ -99,7 +114,7 @@ func TestAddressListsAgreeWithGo(t *testing.T) {
 			}
 			response.Body.Close()
 			if response.StatusCode != want {
-				t.Fatalf("%s in %s: got %d, want %d", from, r.Allow, response.StatusCode, want)
+				t.Fatalf("%s in %s: got %d, want %d", from, allow, response.StatusCode, want)
 			}
 		}
 	}
@@ -108,8 +123,75 @@ func TestAddressListsAgreeWithGo(t *testing.T) {
 func TestARegexThatBacktracksIsGivenUpOnAndFailsClosed(t *testing.T) {
 	t.Parallel()
 	host := site("regex.test")
-	host.Routes = []route.Route{{Path: `/(a+)+$`, Match: route.Regex, Target: web}, {Path: "/", Match: route.Regex, Target: web}}
+	host.Rules = []route.Rule{{Match: route.Match{Path: `/(a+)+$`, Type: route.Regex}, Backends: web}, {Match: route.Match{Path: "/", Type: route.Regex}, Backends: web}}
 	p := startProxy(t, host)
 	p.want(500, "http://regex.test/"+strings.Repeat("a", 22)+"!") // Four million ways to fail: within PCRE's own limit, beyond ours.
 	p.want(200, "http://regex.test/aaa")
+}
+
+func TestHostsAreTriedInOneOrderWithAndWithoutServers(t *testing.T) {
+	t.Parallel()
+	names := []string{"a.b.test", "*.b.test", "**.c.b.test", "**.b.test", "a.b.*", "a.*", `~^x\d+\.`, `~^x`, route.AnyHost}
+	if !slices.IsSortedFunc(names, route.CompareHosts) {
+		t.Fatal("Go has another order")
+	}
+	p := startProxy(t)
+	client, random := p.client(nil), rand.New(rand.NewPCG(7, 8))
+	for range 6 {
+		var hosts []*route.Host
+		for _, name := range names {
+			h := site(name)
+			h.Rules[0].ResponseHeaders = []route.ResponseHeader{{Name: "X-Host", Value: route.Literal(name)}}
+			if random.IntN(2) == 0 {
+				withServer(h)
+			}
+			hosts = append(hosts, h)
+		}
+		p.put(hosts...)
+		client.CloseIdleConnections()
+		for i, name := range []string{"a.b.test", "x.b.test", "a.c.b.test", "a.d.b.test", "a.b.org", "a.org", "x1.org", "xy.org", "y.org"} {
+			response := p.answer(client, "http://"+name+"/")
+			if got, own := response.Header.Get("X-Host"), response.Header.Get("X-Own") != ""; got != names[i] || own != (hosts[i].Server != nil) {
+				t.Errorf("%s went to %q, want %q; through a server of its own: %v", name, got, names[i], own)
+			}
+		}
+	}
+}
+
+func TestEachTableHasItsOwnHosts(t *testing.T) {
+	t.Parallel()
+	settings := testSettings()
+	settings.Listeners = append(settings.Listeners, route.Listener{Port: 8080, PodPort: 18081, Protocol: route.ListenHTTP, Table: "inner"})
+	same, wildcard := route.Closed("a.test", route.Ref{}, http.StatusTeapot), site("*.wild.test")
+	same.Table, wildcard.Table = "inner", "inner"
+	rest := &route.Host{Name: route.AnyHost, Table: "inner"}
+	p := startProxyWith(t, Options{}, settings, site("a.test"), site("b.test"), same, wildcard, rest)
+	for url, status := range map[string]int{"a.test": 200, "a.test:18081": 418, "b.test:18081": 404, "x.wild.test:18081": 200, "x.wild.test": 404} {
+		p.want(status, "http://"+url+"/")
+	}
+}
+
+func TestWeightedBackendsHaveTheirOwnTransports(t *testing.T) {
+	t.Parallel()
+	secure := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }))
+	defer secure.Close()
+	h := site("a.test")
+	h.Rules[0].Backends = []route.BackendRef{
+		{Target: route.Target{Backend: "web"}, Weight: 2},
+		{Target: route.Target{Backend: "secure"}, Weight: 1, Transport: route.Transport{Protocol: route.HTTPS}},
+		{Weight: 1, Status: http.StatusInternalServerError},
+		{Status: http.StatusTeapot},
+	}
+	p := startProxy(t)
+	first := p.generation()
+	p.apply(route.Delta{Put: []route.Record{hostRecord(h), backendRecord("secure", secure)}})
+	client, got := p.client(nil), map[int]int{}
+	for range 800 {
+		status, _ := fetch(client, "http://a.test/")
+		got[status]++
+	}
+	// Each bound is more than six standard deviations away.
+	if len(got) != 3 || got[200] < 310 || got[202] < 120 || got[500] < 120 || p.generation() != first {
+		t.Errorf("got %v, in generation %d", got, p.generation())
+	}
 }

@@ -17,19 +17,19 @@ import (
 
 // revertSettings reports NGINX's refusal of the settings, and goes back to those that run, if they are others and whole.
 func (a *Agent) revertSettings(reason error) bool {
-	w, running := a.world, a.running.Load()
-	if running == nil || running.plan.Settings == w.settings || running.plan.Settings.Whole == "" {
+	d, running := a.desired, a.running.Load()
+	if running == nil || running.plan.Settings == d.settings || running.plan.Settings.Whole == "" {
 		return false
 	}
-	w.replaceSettings(running.plan.Settings, reason.Error())
+	d.replaceSettings(running.plan.Settings, reason.Error())
 	return true
 }
 
-func (w *world) replaceSettings(with *route.Settings, reason string) {
-	if closes(with) && !closes(w.settings) {
+func (d *desired) replaceSettings(with *route.Settings, reason string) {
+	if closes(with) && !closes(d.settings) {
 		reason += "; since that may guard, requests are refused"
 	}
-	w.settings, w.rejections[route.SettingsKey] = with, []route.Rejection{{Key: route.SettingsKey, Reason: reason}}
+	d.settings, d.rejections[route.SettingsKey] = with, []route.Rejection{{Key: route.SettingsKey, Reason: reason}}
 }
 
 func closes(s *route.Settings) bool {
@@ -38,12 +38,12 @@ func closes(s *route.Settings) bool {
 
 // pruneSettings leaves out the parts of the settings that NGINX refuses even without the units that are held back.
 func (a *Agent) pruneSettings(ctx context.Context, heldBack map[string]bool, reason error) error {
-	w, out := a.world, map[int]bool{}
+	d, out := a.desired, map[int]bool{}
 	var left []int
-	without(w.settings, func(part int) bool { left, out[part] = append(left, part), true; return true })
+	without(d.settings, func(part int) bool { left, out[part] = append(left, part), true; return true })
 	test := func() error {
-		p := w.plan(heldBack)
-		p.Settings = without(w.settings, func(part int) bool { return out[part] })
+		p := d.plan(heldBack)
+		p.Settings = without(d.settings, func(part int) bool { return out[part] })
 		return a.testPlan(ctx, p)
 	}
 	if err := test(); err != nil {
@@ -65,7 +65,7 @@ func (a *Agent) pruneSettings(ctx context.Context, heldBack map[string]bool, rea
 	if len(left) == 0 {
 		return reason // It has passed by itself, and the change is tried again.
 	}
-	w.replaceSettings(without(w.settings, func(part int) bool { return out[part] }), reason.Error())
+	d.replaceSettings(without(d.settings, func(part int) bool { return out[part] }), reason.Error())
 	return nil
 }
 
@@ -94,11 +94,14 @@ func without(whole *route.Settings, gone func(part int) bool) *route.Settings {
 	}
 	s.Main, s.Events, s.HTTP, s.Stream = prune(s.Main), prune(s.Events), prune(s.HTTP), prune(s.Stream)
 	s.Location, s.Server, s.LocationSnippet = prune(s.Location), prune(s.Server), prune(s.LocationSnippet)
-	s.Streams = slices.DeleteFunc(slices.Clone(s.Streams), func(route.Stream) bool { return next() })
+	s.Listeners = slices.DeleteFunc(slices.Clone(s.Listeners), func(l route.Listener) bool { return l.PodPort != 0 && next() })
 	for _, text := range []*string{&s.DHParameters, (*string)(&s.TicketKey), &s.AuthCA, &s.Logs.Syslog, &s.Logs.Format, &s.Logs.StreamFormat} {
 		if *text != "" && next() {
 			*text = ""
 		}
+	}
+	if s.Tuning != (route.Tuning{}) && next() {
+		s.Tuning = route.Tuning{}
 	}
 	if s.Logs.SkipURLs != nil && next() {
 		s.Logs.SkipURLs = nil
@@ -120,7 +123,7 @@ func without(whole *route.Settings, gone func(part int) bool) *route.Settings {
 var takenPort = regexp.MustCompile(`bind\(\) to \S+:(\d+) failed`)
 
 // leavePortOut removes the fleet's own servers from a port that NGINX cannot open, and reports whether there were any.
-func (w *world) leavePortOut(reason error) bool {
+func (d *desired) leavePortOut(reason error) bool {
 	match := takenPort.FindStringSubmatch(reason.Error())
 	if match == nil {
 		return false
@@ -130,13 +133,13 @@ func (w *world) leavePortOut(reason error) bool {
 			return d.Name == "listen" && len(d.Args) > 0 && strings.HasSuffix(":"+d.Args[0], ":"+match[1])
 		})
 	}
-	s := *w.settings
+	s := *d.settings
 	s.HTTP, s.Stream = slices.DeleteFunc(slices.Clone(s.HTTP), listens), slices.DeleteFunc(slices.Clone(s.Stream), listens)
-	s.Streams = slices.DeleteFunc(slices.Clone(s.Streams), func(stream route.Stream) bool { return strconv.Itoa(stream.Port) == match[1] })
-	if len(s.HTTP)+len(s.Stream)+len(s.Streams) == len(w.settings.HTTP)+len(w.settings.Stream)+len(w.settings.Streams) {
+	s.Listeners = slices.DeleteFunc(slices.Clone(s.Listeners), func(l route.Listener) bool { return strconv.Itoa(l.PodPort) == match[1] })
+	if len(s.HTTP)+len(s.Stream)+len(s.Listeners) == len(d.settings.HTTP)+len(d.settings.Stream)+len(d.settings.Listeners) {
 		return false
 	}
 	s.Whole = ""
-	w.replaceSettings(&s, reason.Error())
+	d.replaceSettings(&s, reason.Error())
 	return true
 }

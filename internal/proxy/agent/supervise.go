@@ -32,6 +32,7 @@ func (a *Agent) supervise(ctx context.Context) {
 			})
 		case <-retry.C:
 			a.locked(ctx, a.repair)
+			a.hastenDraining(ctx)
 		case <-tidy.C:
 			a.locked(ctx, a.tidy)
 		}
@@ -53,7 +54,7 @@ func (a *Agent) locked(ctx context.Context, step func(context.Context) error) {
 }
 
 func (a *Agent) repair(ctx context.Context) error {
-	if !a.stale {
+	if !a.isStale() {
 		return nil
 	}
 	if err := a.rebuild(ctx, nil); err != nil {
@@ -64,8 +65,21 @@ func (a *Agent) repair(ctx context.Context) error {
 
 func (a *Agent) tidy(ctx context.Context) error {
 	a.processes.pids() // This reaps orphans, and forgets the generations that have ended.
-	running := a.running.Load()
-	ctx, cancel := whileAlive(ctx, running.master)
+	defer a.removeFromLane(ctx, nil)
+	return a.send(ctx, a.running.Load(), a.forgetUnused())
+}
+
+// hastenDraining ends the draining workers of a proxy that has no client. Their idle connections to backends would keep
+// them for another minute.
+func (a *Agent) hastenDraining(ctx context.Context) {
+	if len(a.processes.draining()) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, orderTimeout)
 	defer cancel()
-	return a.control.Apply(ctx, running.number, a.world.tidy(a.program.Layout, a.processes.elders()))
+	a.mu.Lock() // No reload may add workers between the count and the signal.
+	defer a.mu.Unlock()
+	if traffic, err := a.control.Traffic(ctx); err == nil && traffic.Active == 0 {
+		a.processes.quitDraining()
+	}
 }

@@ -23,7 +23,7 @@ func TestAProfileThatClashesWithOneServerStillServesElsewhere(t *testing.T) {
 	t.Parallel()
 	large := []route.Directive{route.Line("proxy_buffer_size", "16k"), route.Line("proxy_buffers", "4", "16k")}
 	clashing := site("clashing.test", large...)
-	clashing.Server = &route.Server{Directives: []route.Directive{route.Line("proxy_busy_buffers_size", "8k")}}
+	clashing.Server = &route.Server{Snippet: []route.Directive{route.Line("proxy_busy_buffers_size", "8k")}}
 	p := startProxy(t, clashing, site("bystander.test", large...))
 	p.want(200, "http://bystander.test/")
 	p.want(503, "http://clashing.test/")
@@ -35,7 +35,7 @@ func TestAProfileThatClashesWithOneServerStillServesElsewhere(t *testing.T) {
 func TestAHostPatternThatNGINXRefusesStopsNoOtherChange(t *testing.T) {
 	t.Parallel()
 	catchAll := site(route.AnyHost)
-	catchAll.Server = &route.Server{Directives: []route.Directive{route.Line("return", "418")}}
+	catchAll.Server = &route.Server{Snippet: []route.Directive{route.Line("return", "418")}}
 	p := startProxy(t, catchAll)
 	// PCRE wants a lookbehind to have a bound; the translator's library does not.
 	const pattern = "~(?<=a+)b"
@@ -50,9 +50,10 @@ func TestARegexThatOnlyPCRERefusesIsReported(t *testing.T) {
 	t.Parallel()
 	h := site("a.test")
 	for name, path := range map[string]string{"sound": `/(?<host>\d+)"`, "wide": `/\x{100}`, "large": `/((ab){999}){999}`} {
-		h.Routes = append(h.Routes, route.Route{Path: path, Match: route.Regex, Source: route.Ref{Name: name}, Target: web})
+		h.Rules = slices.Insert(h.Rules, 0, route.Rule{Match: route.Match{Path: path, Type: route.Regex}, Source: route.Ref{Name: name}, Backends: web})
 	}
-	h.Routes[0].Canary = &route.Canary{Source: route.Ref{Name: "canary"}, Target: *web, Header: "A", HeaderPattern: `a$*`}
+	h.Rules[0].Backends = []route.BackendRef{web[0], {Target: web[0].Target, Canary: route.Ref{Name: "canary"}}}
+	h.Rules[0].Overrides = []route.Override{{Condition: route.Condition{On: route.OnHeader, Name: "A", Pattern: `a$*`}, Backend: 1}}
 	p := startProxy(t, h, site(`~^\p{IsGreek}`))
 	blamed := func(rejections []route.Rejection) (names []string) {
 		for _, rejection := range rejections {
@@ -69,20 +70,12 @@ func TestARegexThatOnlyPCRERefusesIsReported(t *testing.T) {
 		t.Errorf("after the fixes: %+v", got)
 	}
 
-	many := site("many.test")
-	for i := range maxRegexTests + 1 {
-		many.Routes = append(many.Routes, route.Route{Path: fmt.Sprint("/", i, "$*"), Match: route.Regex, Target: web})
-	}
-	if first, second := len(p.put(many)), len(p.put(site("b.test"))); first != maxRegexTests || second != maxRegexTests+1 {
-		t.Errorf("%d were reported with their change, and %d with the next", first, second)
-	}
 }
 
 // The order is asserted and not the time: the endpoints are live while the change before them is still being tested.
 func TestEndpointsOvertakeProfilesThatNGINXRefuses(t *testing.T) {
 	t.Parallel()
 	p := startProxy(t, site("bystander.test"))
-	backend := p.world.records["backend/web"].data
 	table := p.follow(route.Encode(route.SettingsKey, testSettings()), route.Encode("backend/web", &route.Backend{}))
 	answers := func(want int) func() bool {
 		return func() bool { status, _ := p.get("http://bystander.test/"); return status == want }
@@ -98,7 +91,7 @@ func TestEndpointsOvertakeProfilesThatNGINXRefuses(t *testing.T) {
 		text, _ := os.ReadFile(p.program.Layout.In("test.conf"))
 		return strings.Contains(string(text), "no_such_variable")
 	})
-	table.Apply(route.Delta{Put: []route.Record{{Key: "backend/web", Data: backend}}})
+	table.Apply(route.Delta{Put: []route.Record{backendRecord("web", p.backend)}})
 	p.eventually("the endpoints are back", answers(200))
 	p.want(404, "http://sound.test/")
 
@@ -133,34 +126,17 @@ func (p *proxy) follow(records ...route.Record) *feed.Table {
 	return table
 }
 
-func TestPasswordHashesThatWouldHoldAWorkerAreRefused(t *testing.T) {
-	for hash, allowed := range map[string]bool{
-		"$apr1$salt$hash": true, "{SHA}hash": true, "$2y$14$hash": true, "$6$salt$hash": true, "$6$rounds=656000$salt$hash": true,
-		"$y$j9T$salt$hash": true, "$2y$15$hash": false, "$2b$31$hash": false, "$5$rounds=999999999$salt$hash": false,
-		"$y$jFT$salt$hash": false, "$7$params$hash": false, "$sha1$4000000000$salt$hash": false, "$md5,rounds=99999999$salt$hash": false,
-		"_zzzzsalthash": false,
-	} {
-		h := site("a.test")
-		h.Routes[0].BasicAuth = &route.BasicAuth{Users: route.Secret("# old:$2y$31$hash\r\nfirst:{PLAIN}a\r\nsecond:" + hash + "\r\n")}
-		h.Routes[0].Profile = &route.Profile{BasicAuth: true}
-		host, rejections := decodeHost(h.Name, hostRecord(h).Data)
-		if (host.Routes[0].Refuse == 0) != allowed || (len(rejections) == 0) != allowed || strings.Contains(fmt.Sprint(rejections), hash) {
-			t.Errorf("%s: allowed should be %v; refusals: %v", hash, allowed, rejections)
-		}
-	}
-}
-
 // Without its bound, each of these holds the worker for seconds or hours.
 func TestNoRecordHoldsAWorker(t *testing.T) {
 	t.Parallel()
 	digest := site("digest.test")
-	digest.Routes[0].BasicAuth = &route.BasicAuth{Digest: true, Realm: "r", Users: route.Secret(strings.Repeat("x", 1<<20))}
+	digest.Rules[0].BasicAuth = &route.BasicAuth{Digest: true, Realm: "r", Users: route.Secret(strings.Repeat("x", 1<<20))}
 	template := site("template.test")
-	template.Routes[0].UpstreamHost = slices.Repeat(route.Template{{Variable: "args"}}, 20000)
+	template.Rules[0].UpstreamHost = slices.Repeat(route.Template{{Variable: "args"}}, 20000)
 	patterns := func(name string, count int) *route.Host {
 		h := site(name)
 		for i := range count {
-			h.Routes = append(h.Routes, route.Route{Path: fmt.Sprintf("/(a|a)*(%d)?$", i), Match: route.Regex, Target: web})
+			h.Rules = slices.Insert(h.Rules, 0, route.Rule{Match: route.Match{Path: fmt.Sprintf("/(a|a)*(%d)?$", i), Type: route.Regex}, Backends: web})
 		}
 		return h
 	}
@@ -182,7 +158,7 @@ func TestNoRecordHoldsAWorker(t *testing.T) {
 func TestNGINXGivesUpOnARegexThatBacktracks(t *testing.T) {
 	t.Parallel()
 	named := site("~^(a+)+$")
-	named.Server = &route.Server{Directives: []route.Directive{route.Line("return", "418")}}
+	named.Server = &route.Server{Snippet: []route.Directive{route.Line("return", "418")}}
 	p := startProxy(t, named, site("snippet.test",
 		route.Directive{Name: "if", Args: []string{"$uri", "~", value.Bounded("^/(a+)+$")}, IsBlock: true, Block: []route.Directive{route.Line("return", "418")}}))
 	p.want(418, "http://snippet.test/aaa")

@@ -3,15 +3,14 @@ package nginx
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 
 	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// PatternsKey is the record that lists the hosts whose names are patterns, in the order in which they are tried.
-const PatternsKey = "list/patterns"
+// RegexHostsKey is the record that lists a table's hosts whose names are regexes, in the order in which they are tried.
+func RegexHostsKey(table string) string { return "list/" + route.InTable(table, "regexes") }
 
 // Changes are steps for store.lua, in order. A snapshot is the changes that fill an empty dictionary.
 type Changes struct {
@@ -26,10 +25,12 @@ func (c *Changes) Put(id uint64, key string, record []byte) {
 // Unlink removes a key.
 func (c *Changes) Unlink(key string) { fmt.Fprintf(&c.lines, "unlink\t%s\n", key) }
 
-// Drop removes records.
+// Drop removes records. Zero stands for none.
 func (c *Changes) Drop(ids ...uint64) {
 	for _, id := range ids {
-		fmt.Fprintf(&c.lines, "drop\t%d\n", id)
+		if id != 0 {
+			fmt.Fprintf(&c.lines, "drop\t%d\n", id)
+		}
 	}
 }
 
@@ -37,8 +38,12 @@ func (c *Changes) Drop(ids ...uint64) {
 func (c *Changes) Bytes() []byte { return c.lines.Bytes() }
 
 // WorkerSettings is the file that fleet.lua describes. authKey is for settings that have none.
-func WorkerSettings(layout conf.Layout, s *route.Settings, generation int, variables map[string]bool, authKey route.Secret) ([]byte, error) {
-	return json.Marshal(struct {
+func WorkerSettings(layout conf.Layout, plan *conf.Plan, generation int, variables map[string]bool, authKey route.Secret) []byte {
+	s := plan.Settings
+	return encode(struct {
+		Dictionary         int             `json:"dictionary"`
+		MaxBody            route.Size      `json:"maxBody,omitzero"`
+		HasWideClientAuth  bool            `json:"hasWideClientAuth,omitzero"`
 		Generation         int             `json:"generation"`
 		Variables          map[string]bool `json:"variables"`
 		Resolver           string          `json:"resolver"`
@@ -53,7 +58,7 @@ func WorkerSettings(layout conf.Layout, s *route.Settings, generation int, varia
 		Limits             route.Limits    `json:"limits"`
 		Tracing            *route.Tracing  `json:"tracing,omitzero"`
 	}{
-		generation, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
-		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, len(s.ErrorCodes) > 0, s.Forwarding.UseHeaders, cmp.Or(s.AuthKey, authKey), s.Limits, s.Tracing,
+		plan.DictionaryBytes, s.MaxBody, plan.HasWideClientAuth(), generation, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
+		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, s.ErrorPages != nil, s.Forwarding.UseHeaders, cmp.Or(s.AuthKey, authKey), s.Limits, s.Tracing,
 	})
 }

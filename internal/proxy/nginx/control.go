@@ -3,11 +3,13 @@ package nginx
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -18,8 +20,8 @@ import (
 // ErrFull means that the shared dictionary has no room for a record. The records that were there are whole.
 var ErrFull = errors.New("the shared dictionary is full")
 
-// Control talks to control.lua. Each call is meant for the workers of one generation, and is repeated until one of
-// them answers or the context ends, so it rides out a reload or a worker's restart.
+// Control talks to control.lua. Each call is repeated until a worker that it is meant for responds or the context ends, so
+// it rides out a reload or a worker's restart. It is safe for concurrent use.
 type Control struct {
 	client http.Client
 	// own counts the requests that are not traffic.
@@ -30,6 +32,7 @@ type Control struct {
 func NewControl(socket string) *Control {
 	return &Control{client: http.Client{Transport: &http.Transport{
 		DisableCompression: true,
+		MaxConnsPerHost:    1, // Traffic has to know how many of NGINX's are ours.
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		},
@@ -55,9 +58,9 @@ func (c *Control) once(ctx context.Context, target string, body []byte) (int, []
 	return response.StatusCode, answer, err
 }
 
-func (c *Control) call(ctx context.Context, generation int, command string, body []byte) ([]byte, error) {
+func (c *Control) call(ctx context.Context, command string, body []byte) ([]byte, error) {
 	for pause := 2 * time.Millisecond; ; pause = min(pause+time.Millisecond, 50*time.Millisecond) {
-		status, answer, err := c.once(ctx, command+"?generation="+strconv.Itoa(generation), body)
+		status, answer, err := c.once(ctx, command, body)
 		switch {
 		case err != nil:
 		case status == http.StatusOK:
@@ -80,19 +83,19 @@ func (c *Control) call(ctx context.Context, generation int, command string, body
 
 // Await returns once a worker of the generation answers.
 func (c *Control) Await(ctx context.Context, generation int) error {
-	_, err := c.call(ctx, generation, "/ping", nil)
+	_, err := c.call(ctx, "/ping?generation="+strconv.Itoa(generation), nil)
 	return err
 }
 
 // batchBytes bounds how long one batch holds up a worker: about a millisecond.
 const batchBytes = 256 << 10
 
-// Apply sends changes to the records, in order.
-func (c *Control) Apply(ctx context.Context, generation int, changes *Changes) error {
+// Apply sends changes to the records, in order. The dictionary is known by its size.
+func (c *Control) Apply(ctx context.Context, dictionary int, changes *Changes) error {
 	for rest := changes.lines.Bytes(); len(rest) > 0; {
 		from := min(batchBytes, len(rest)-1)
 		end := from + bytes.IndexByte(rest[from:], '\n') + 1
-		if _, err := c.call(ctx, generation, "/records", rest[:end]); err != nil {
+		if _, err := c.call(ctx, "/records?dictionary="+strconv.Itoa(dictionary), rest[:end]); err != nil {
 			return err
 		}
 		rest = rest[end:]
@@ -100,28 +103,40 @@ func (c *Control) Apply(ctx context.Context, generation int, changes *Changes) e
 	return nil
 }
 
-// CloseConnections makes the workers up to generation upTo close each connection after its next request. Zero undoes it.
-func (c *Control) CloseConnections(ctx context.Context, generation, upTo int) error {
-	_, err := c.call(ctx, generation, "/close", []byte(strconv.Itoa(upTo)))
+// CloseConnections makes each request from now on the last on its connection.
+func (c *Control) CloseConnections(ctx context.Context) error {
+	_, err := c.call(ctx, "/close", nil)
 	return err
 }
 
-// Outdate tells the workers up to generation upTo that they lack a guard, and may serve no further request.
-func (c *Control) Outdate(ctx context.Context, generation, upTo int) error {
-	_, err := c.call(ctx, generation, "/outdate", []byte(strconv.Itoa(upTo)))
+// Outdate tells the workers up to a generation that they lack a guard, and may serve no further request.
+func (c *Control) Outdate(ctx context.Context, upTo int) error {
+	_, err := c.call(ctx, "/outdate", []byte(strconv.Itoa(upTo)))
 	return err
 }
 
 // Shed makes the next requests, as many as count, the last on their connections.
-func (c *Control) Shed(ctx context.Context, generation, count int) error {
-	_, err := c.call(ctx, generation, "/shed", []byte(strconv.Itoa(count)))
+func (c *Control) Shed(ctx context.Context, count int) error {
+	_, err := c.call(ctx, "/shed", []byte(strconv.Itoa(count)))
 	return err
 }
 
-// ShedMetHTTP2 reports whether some of those requests were on HTTP/2, where that closes nothing.
-func (c *Control) ShedMetHTTP2(ctx context.Context, generation int) (bool, error) {
-	answer, err := c.call(ctx, generation, "/http2", nil)
-	return string(answer) == "true", err
+// regexesPerCall holds a worker up for a few milliseconds.
+const regexesPerCall = 100
+
+// CheckRegexes has PCRE compile each pattern, and gives its complaints by pattern.
+func (c *Control) CheckRegexes(ctx context.Context, patterns []string) (map[string]string, error) {
+	complaints := map[string]string{}
+	for batch := range slices.Chunk(patterns, regexesPerCall) {
+		response, err := c.call(ctx, "/regexes", encode(batch))
+		if err == nil {
+			err = json.Unmarshal(response, &complaints)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return complaints, nil
 }
 
 // Restarted notes that NGINX counts from zero again.

@@ -4,6 +4,7 @@ package nginx
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ var (
 	position  = regexp.MustCompile(` in /\S+\.conf:\d+$`)
 )
 
-func rejection(message string) ConfigError {
+func configError(message string) ConfigError {
 	return ConfigError(position.ReplaceAllString(message, ""))
 }
 
@@ -64,7 +65,7 @@ func (p Program) command(ctx context.Context, config string, args ...string) *ex
 func (p Program) Test(ctx context.Context, config string) error {
 	output, err := p.command(ctx, config, "-t", "-q").CombinedOutput()
 	if match := emergency.FindSubmatch(output); err != nil && match != nil {
-		return rejection(string(match[2]))
+		return configError(string(match[2]))
 	}
 	if err != nil {
 		return fmt.Errorf("testing NGINX's configuration: %w: %s", err, output)
@@ -74,9 +75,9 @@ func (p Program) Test(ctx context.Context, config string) error {
 
 // Master is a running NGINX. It and its workers are a process group of their own.
 type Master struct {
-	pid        int
-	exited     chan struct{}
-	rejections chan ConfigError
+	pid          int
+	exited       chan struct{}
+	configErrors chan ConfigError
 }
 
 // Start returns as soon as the process exists.
@@ -97,7 +98,7 @@ func (p Program) Start(config string) (*Master, error) {
 	cmd.Stderr = stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 
-	m := &Master{exited: make(chan struct{}), rejections: make(chan ConfigError, 1)}
+	m := &Master{exited: make(chan struct{}), configErrors: make(chan ConfigError, 1)}
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // Pdeathsig follows the thread that started the process.
@@ -129,7 +130,7 @@ func (m *Master) relay(messages *os.File, log io.Writer) {
 		_, _ = io.WriteString(log, text) // A closed log must not stop the traffic.
 		if match := emergency.FindStringSubmatch(text); match != nil && match[1] == fmt.Sprint(m.pid) {
 			select {
-			case m.rejections <- rejection(match[2]):
+			case m.configErrors <- configError(match[2]):
 			default:
 			}
 		}
@@ -142,13 +143,13 @@ func (m *Master) PID() int { return m.pid }
 // Exited is closed when the master has ended.
 func (m *Master) Exited() <-chan struct{} { return m.exited }
 
-// Rejections gets the first complaint since the start or the latest Reload.
-func (m *Master) Rejections() <-chan ConfigError { return m.rejections }
+// ConfigErrors gets the first complaint since the start or the latest Reload.
+func (m *Master) ConfigErrors() <-chan ConfigError { return m.configErrors }
 
 // Reload asks for new workers. The old ones serve their connections to the end.
 func (m *Master) Reload() error {
 	select {
-	case <-m.rejections:
+	case <-m.configErrors:
 	default:
 	}
 	return syscall.Kill(m.pid, syscall.SIGHUP)
@@ -160,7 +161,7 @@ func (m *Master) Quit() { _ = syscall.Kill(-m.pid, syscall.SIGQUIT) }
 // Kill ends the master and its workers at once.
 func (m *Master) Kill() { _ = syscall.Kill(-m.pid, syscall.SIGKILL) }
 
-// Workers lists the living processes of the group, without the master.
+// Workers lists the living processes of the group, without the master and the keepers of caches.
 func (m *Master) Workers() []int {
 	all, _ := procfs.AllProcs() // Without /proc there is nothing to list.
 	var pids []int
@@ -172,9 +173,19 @@ func (m *Master) Workers() []int {
 		if reaped, _ := syscall.Wait4(process.PID, nil, syscall.WNOHANG, nil); reaped == process.PID {
 			continue
 		}
-		if stat, err := process.Stat(); err == nil && stat.State != "Z" {
+		if stat, err := process.Stat(); err == nil && stat.State != "Z" && !hasTitle(process.PID, "cache ") {
 			pids = append(pids, process.PID)
 		}
 	}
 	return pids
+}
+
+// IsAccepting reports whether a worker lives and takes new connections.
+func IsAccepting(pid int) bool {
+	return hasTitle(pid, "worker process") && !hasTitle(pid, "worker process is shutting down")
+}
+
+func hasTitle(pid int, start string) bool {
+	title, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // A process that has ended has none.
+	return bytes.Contains(title, []byte("nginx: "+start))
 }

@@ -7,26 +7,34 @@ import (
 	"strconv"
 	"strings"
 
+	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
 	"tidegate.dev/tidegate/internal/route"
 )
 
 // Placement is where a host stands in the running NGINX.
 type Placement struct {
-	// StandIns number the record that each generation uses in its place, if its workers cannot serve this one. Zero is none.
-	StandIns map[int]uint64
-	// Outdated are those of these generations whose stand-in lacks one of the host's guards.
-	Outdated map[int]bool
+	Version
 	// Server is empty for the shared one.
 	Server string
-	// Routes follows the host's routes.
-	Routes []RoutePlacement
+	// Rules follows the host's rules.
+	Rules []RulePlacement
 }
 
-// RoutePlacement is that of one route.
-type RoutePlacement struct {
-	// Location is empty for the plain profile.
-	Location string
-	Series   uint32
+// Version says which workers can serve a record. Those from before a reload still get requests: new ones until the reload
+// is over, and then one on each connection that they hold.
+type Version struct {
+	// Since is the first generation whose configuration has all that the record needs.
+	Since int `json:"since,omitzero"`
+	// Previous numbers the record that earlier generations go by, if there is one.
+	Previous uint64 `json:"previous,omitzero"`
+}
+
+// RulePlacement is that of one rule.
+type RulePlacement struct {
+	// Profiles are those of conf.ProfilesOf.
+	Profiles []*conf.Profile
+	// Series is zero for a rule that is not counted by itself.
+	Series uint32
 	// UsersFile holds the passwords for basic auth.
 	UsersFile string
 }
@@ -35,39 +43,50 @@ type RoutePlacement struct {
 // hides the embedded one of the same JSON name.
 type (
 	hostRecord struct {
-		Name             string         `json:"name"`
+		Version
+		Name             string         `json:"name,omitzero"`
 		AliasOf          string         `json:"aliasOf,omitzero"`
 		Namespaces       []string       `json:"namespaces,omitempty"`
 		Wildcard         bool           `json:"wildcard,omitzero"`
 		TLS              *route.HostTLS `json:"tls,omitzero"`
-		AppRoot          string         `json:"appRoot,omitzero"`
-		Refuse           int            `json:"refuse,omitzero"`
-		Special          bool           `json:"special,omitzero"`
 		Uneven           bool           `json:"uneven,omitzero"`
+		Mixed            bool           `json:"mixed,omitzero"`
 		Fences           []route.Fence  `json:"fences,omitempty"`
 		NeedsCertificate bool           `json:"needsCertificate,omitzero"`
-		Outdated         map[int]bool   `json:"outdated,omitempty"`
+		Guards           string         `json:"guards,omitzero"`
 		Server           string         `json:"server,omitzero"`
-		StandIns         map[int]uint64 `json:"standIns,omitempty"`
 		Gone             bool           `json:"gone,omitzero"`
-		Routes           []routeRecord  `json:"routes,omitempty"`
+		Rules            []ruleRecord   `json:"rules,omitempty"`
 	}
-	routeRecord struct {
-		route.Route
-		Location string `json:"location,omitzero"`
-		Series   string `json:"series"`
-		Lead     string `json:"lead,omitzero"`
-		// Nearly every route has these, and a table of their own would cost each request a cache miss.
+	ruleRecord struct {
+		route.Rule
+		Series string `json:"series,omitzero"`
+		Lead   string `json:"lead,omitzero"`
+		// Nearly every rule has these, and a table of their own would cost each request a cache miss.
 		HTTPS     route.HTTPSWhen `json:"https,omitzero"`
 		KeepSlash bool            `json:"keepSlash,omitzero"`
 		WithPort  bool            `json:"withPort,omitzero"`
+		Location  string          `json:"location,omitzero"`
+		Target    *route.Target   `json:"target,omitzero"`
+		// Backends is there only if there is a choice, or the one has a Status.
+		Backends []backendRecord `json:"backends,omitempty"`
+		// Apart says that they have different locations.
+		Apart bool `json:"apart,omitzero"`
 
-		Rewrite   *rewriteRecord `json:"rewrite,omitzero"`
-		CORS      *corsRecord    `json:"cors,omitzero"`
-		Deny      *ranges        `json:"deny,omitzero"`
-		Allow     *ranges        `json:"allow,omitzero"`
-		Exempt    *ranges        `json:"exempt,omitzero"`
-		BasicAuth *basicRecord   `json:"basicAuth,omitzero"`
+		Status    int             `json:"status,omitzero"`
+		Redirect  *route.Response `json:"redirect,omitzero"`
+		Implied   bool            `json:"implied,omitzero"`
+		Rewrite   *rewriteRecord  `json:"rewrite,omitzero"`
+		CORS      *corsRecord     `json:"cors,omitzero"`
+		BasicAuth *basicRecord    `json:"basicAuth,omitzero"`
+		Errors    *route.Target   `json:"errors,omitzero"`
+		// Tuning and AuthTuning are JSON within JSON, by which a worker knows the values that it has met before.
+		Tuning     string `json:"tuning,omitzero"`
+		AuthTuning string `json:"authTuning,omitzero"`
+	}
+	backendRecord struct {
+		route.BackendRef
+		Location string `json:"location,omitzero"`
 	}
 	rewriteRecord struct {
 		Path      route.Template `json:"path,omitempty"`
@@ -85,49 +104,66 @@ type (
 		Realm string `json:"realm"`
 		File  string `json:"file,omitzero"`
 	}
-	ranges struct {
-		V4 [][]byte `json:"v4,omitempty"`
-		V6 [][]byte `json:"v6,omitempty"`
-	}
 )
 
-// HostRecord encodes a host for hosts.lua.
-func HostRecord(h *route.Host, at Placement) ([]byte, error) {
-	record := hostRecord{
-		Name: h.Name, TLS: h.TLS, AppRoot: h.AppRoot, Refuse: h.Refuse,
-		Uneven: h.IsUneven(), Fences: h.Fences, NeedsCertificate: h.Server.NeedsCertificate() || h.Server != nil && h.Server.ClientAuth != nil && h.Server.ClientAuth.MatchSubject != "", Outdated: at.Outdated,
-		AliasOf: h.AliasOf, Namespaces: h.Namespaces, Wildcard: strings.HasPrefix(h.Name, "*"),
-		Server: at.Server, StandIns: at.StandIns, Routes: make([]routeRecord, len(h.Routes)),
-	}
-	record.Special = h.Name == route.AnyHost || h.AppRoot != "" || h.Refuse != 0 || h.Namespaces != nil || record.Uneven
-	compares := record.Uneven || slices.ContainsFunc(h.Routes, func(r route.Route) bool { return r.Match == route.Regex })
-	for i, r := range h.Routes {
-		if !compares && (r.ExternalAuth == nil || r.ExternalAuth.CacheKey == nil) {
-			r.Guards = nil // Nothing would read them.
-		}
-		record.Routes[i] = newRouteRecord(r, at.Routes[i])
-	}
-	return json.Marshal(record)
-}
-
-// GoneRecord encodes a host that is left only for the generations that have a stand-in.
-func GoneRecord(standIns map[int]uint64) []byte {
-	data, _ := json.Marshal(hostRecord{Gone: true, StandIns: standIns}) // Numbers always encode.
+func encode(value any) []byte {
+	data, _ := json.Marshal(value) // These types hold nothing that JSON cannot spell.
 	return data
 }
 
-func newRouteRecord(r route.Route, at RoutePlacement) routeRecord {
-	r.Profile = nil
-	record := routeRecord{
-		Route: r, Location: at.Location, Series: strconv.FormatUint(uint64(at.Series), 10),
-		HTTPS: r.HTTPS.When, KeepSlash: r.HTTPS.KeepSlash, WithPort: r.HTTPS.WithPort,
-		Rewrite: splitRewrite(r.Rewrite), Deny: mergeRanges(r.Deny), Allow: mergeRanges(r.Allow),
+// HostRecord encodes a host for hosts.lua.
+func HostRecord(h *route.Host, at Placement) []byte {
+	record := hostRecord{
+		Version: at.Version, Name: h.Name, AliasOf: h.AliasOf, Namespaces: h.Namespaces, Wildcard: strings.HasPrefix(h.Name, route.OneLabel), TLS: h.TLS,
+		Uneven: h.IsUneven(), Fences: h.Fences, NeedsCertificate: h.Server.NeedsCertificate() || h.Server.ChecksSubject(), Guards: h.GuardDigest(),
+		Server: at.Server, Rules: make([]ruleRecord, len(h.Rules)),
 	}
-	if r.Match == route.Regex {
+	record.Mixed = slices.ContainsFunc(h.Rules, func(r route.Rule) bool { return !slices.Equal(r.GuardIDs, h.Rules[0].GuardIDs) })
+	compares := record.Uneven || slices.ContainsFunc(h.Rules, func(r route.Rule) bool { return r.Type == route.Regex })
+	for i, r := range h.Rules {
+		if !compares && (r.ExternalAuth == nil || r.ExternalAuth.CacheKey == nil) {
+			r.GuardIDs = nil // Nothing would read them.
+		}
+		record.Rules[i] = newRuleRecord(r, at.Rules[i])
+	}
+	return encode(record)
+}
+
+// GoneRecord encodes a host that is left only for earlier generations.
+func GoneRecord(version Version) []byte { return encode(hostRecord{Version: version, Gone: true}) }
+
+func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
+	record := ruleRecord{
+		HTTPS: r.HTTPS.When, KeepSlash: r.HTTPS.KeepSlash, WithPort: r.HTTPS.WithPort, Location: at.Profiles[0].Location(),
+		Status: r.DirectStatus(), Implied: r.IsImplied(), Rewrite: splitRewrite(r.Rewrite),
+	}
+	if at.Series != 0 {
+		record.Series = strconv.FormatUint(uint64(at.Series), 10)
+	}
+	if r.Type == route.Regex {
 		record.Lead = route.Lead(r.Path)
 	}
-	if r.RateLimit != nil {
-		record.Exempt = mergeRanges(r.RateLimit.Exempt)
+	if r.Respond != nil && record.Status == 0 {
+		record.Redirect = &route.Response{Status: r.Respond.Status, Location: r.Respond.Location, TrimSlash: r.Respond.TrimSlash}
+	}
+	if len(r.Backends) > 0 {
+		record.Target = &r.Backends[0].Target
+	}
+	for i, b := range r.Backends {
+		if b.Transport = (route.Transport{}); len(r.Backends) > 1 || b.Status != 0 {
+			record.Backends = append(record.Backends, backendRecord{b, at.Profiles[i].Location()})
+			record.Apart = record.Apart || at.Profiles[i].Location() != record.Location
+		}
+	}
+	own, auth := conf.Values(&r)
+	if own != nil {
+		record.Tuning = string(encode(own))
+	}
+	if auth != nil {
+		record.AuthTuning = string(encode(auth))
+	}
+	if r.ErrorPages != nil {
+		record.Errors = r.ErrorPages.Target
 	}
 	if r.CORS != nil {
 		record.CORS = &corsRecord{CORS: *r.CORS, Origins: map[string]bool{}, MaxAge: strconv.Itoa(r.CORS.MaxAge)}
@@ -144,7 +180,20 @@ func newRouteRecord(r route.Route, at RoutePlacement) routeRecord {
 			}
 		}
 	}
+	record.Rule = withoutDirectives(r)
 	return record
+}
+
+// withoutDirectives leaves out what the configuration or another field of the record holds.
+func withoutDirectives(r route.Rule) route.Rule {
+	r.Source.Kind, r.Snippet, r.Respond, r.ModSecurity, r.ErrorPages, r.Retry, r.Tuning = "", nil, nil, nil, nil, nil, nil
+	r.PinnedPages = false
+	if r.ExternalAuth != nil {
+		auth := *r.ExternalAuth
+		auth.Cache, auth.Headers, auth.Snippet = nil, nil, nil
+		r.ExternalAuth = &auth
+	}
+	return r
 }
 
 // splitRewrite parts a target at the first "?" of its own text; one in a group or a variable belongs to the path.
@@ -171,11 +220,8 @@ func splitRewrite(target route.Template) *rewriteRecord {
 	return record
 }
 
-// mergeRanges gives the first and last address of each range, sorted and disjoint, for a binary search.
-func mergeRanges(cidrs []route.CIDR) *ranges {
-	if len(cidrs) == 0 {
-		return nil
-	}
+// RangesRecord gives the first and last address of each range, sorted and disjoint, for a binary search.
+func RangesRecord(cidrs []route.CIDR) []byte {
 	sorted := make([]netip.Prefix, len(cidrs))
 	for i, cidr := range cidrs {
 		if cidr.Addr().Is4In6() && cidr.Bits() >= 96 {
@@ -184,7 +230,10 @@ func mergeRanges(cidrs []route.CIDR) *ranges {
 		sorted[i] = cidr.Masked()
 	}
 	slices.SortFunc(sorted, netip.Prefix.Compare) // A range comes before those inside it, and ranges overlap in no other way.
-	var merged ranges
+	var merged struct {
+		V4 [][]byte `json:"v4,omitempty"`
+		V6 [][]byte `json:"v6,omitempty"`
+	}
 	var outer netip.Prefix
 	for _, cidr := range sorted {
 		if outer.Contains(cidr.Addr()) {
@@ -201,5 +250,5 @@ func mergeRanges(cidrs []route.CIDR) *ranges {
 			merged.V6 = append(merged.V6, first, last)
 		}
 	}
-	return &merged
+	return encode(merged)
 }

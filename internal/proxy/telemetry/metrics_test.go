@@ -35,9 +35,9 @@ var identity = Identity{Namespace: "edge", Class: "nginx", Pod: "proxy-1", Versi
 func shop(paths ...string) *route.Host {
 	h := &route.Host{Name: "shop.example.com"}
 	for _, path := range paths {
-		h.Routes = append(h.Routes, route.Route{
-			Path: path, Source: route.Ref{Namespace: "team", Name: "shop"},
-			Target: &route.Target{Backend: "team/web" + path, Namespace: "team", Service: "web", Port: "80"},
+		h.Rules = append(h.Rules, route.Rule{
+			Match: route.Match{Path: path}, Source: route.Ref{Namespace: "team", Name: "shop"},
+			Backends: []route.BackendRef{{Target: route.Target{Backend: "team/web" + path, Namespace: "team", Service: "web", Port: "80"}}},
 		})
 	}
 	return h
@@ -97,7 +97,7 @@ func expect(t *testing.T, m *Metrics, name, labels string, want ...string) {
 func TestRequestsGetTheirRoutesLabels(t *testing.T) {
 	m := New(identity)
 	h := shop("/", "/\"a\\b\n")
-	h.Routes[0].Canary = &route.Canary{Target: route.Target{Namespace: "team", Service: "next", Port: "80"}}
+	h.Rules[0].Backends = append(h.Rules[0].Backends, route.BackendRef{Canary: route.Ref{Name: "next"}, Target: route.Target{Namespace: "team", Service: "next", Port: "80"}})
 	ids := m.SetHost(h)
 	from, to, err := os.Pipe()
 	if err != nil {
@@ -176,7 +176,7 @@ func TestSeriesFollowTheirRoutes(t *testing.T) {
 	m.count(line(first[1], 200, "GET"))
 
 	changed := shop("/c", "/a")
-	changed.Routes[1].Canary = &route.Canary{Target: route.Target{Service: "next"}}
+	changed.Rules[1].Backends = append(changed.Rules[1].Backends, route.BackendRef{Canary: route.Ref{Name: "next"}, Target: route.Target{Service: "next"}})
 	if second := m.SetHost(changed); second[1] != first[0] || slices.Contains(first, second[0]) {
 		t.Fatalf("/a must keep its number and /c get a new one: %v, then %v", first, second)
 	}
@@ -199,7 +199,7 @@ func TestRequestsBeyondTheCapAreStillCounted(t *testing.T) {
 	crowd := shop()
 	crowd.Name = "crowd.example.com"
 	for i := range MaxLabelSets - 1 {
-		crowd.Routes = append(crowd.Routes, route.Route{Path: fmt.Sprint("/", i)})
+		crowd.Rules = append(crowd.Rules, route.Rule{Match: route.Match{Path: fmt.Sprint("/", i)}})
 	}
 	for _, id := range m.SetHost(crowd) {
 		m.count(line(id, 200, "GET"))
@@ -323,7 +323,7 @@ func BenchmarkScrape(b *testing.B) {
 	before, m := heap(), New(identity)
 	for i := range 5000 {
 		h := shop("/")
-		h.Name, h.Routes[0].Source.Name = fmt.Sprintf("shop-%d.example.com", i), fmt.Sprint("shop-", i)
+		h.Name, h.Rules[0].Source.Name = fmt.Sprintf("shop-%d.example.com", i), fmt.Sprint("shop-", i)
 		m.count(line(m.SetHost(h)[0], 200, "GET"))
 	}
 	held, handler := heap()-before, m.Handler()

@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"slices"
 
 	"tidegate.dev/tidegate/internal/route"
@@ -13,15 +14,15 @@ type host struct {
 	certificate string
 }
 
-// seriesKey holds the labels that a route gives its requests.
+// seriesKey holds the labels that a rule gives its requests.
 type seriesKey struct {
 	host, path, namespace, ingress, service string
 }
 
-// series is the counts of the routes that have one seriesKey.
+// series is the counts of the rules that have one seriesKey.
 type series struct {
 	key seriesKey
-	// id is never used again, since NGINX may still write lines for a route that has gone.
+	// id is never used again, since NGINX may still write lines for a rule that has gone.
 	id      uint32
 	backend string
 	// canary is the label of the cells that a canary served. It is no part of key, so adding one resets nothing.
@@ -29,14 +30,14 @@ type series struct {
 	cells  []*cell
 }
 
-// SetHost returns the number that NGINX must log for each of the host's routes. A route whose labels have not changed
+// SetHost returns the number that NGINX must log for each of the host's routes. A rule whose labels have not changed
 // keeps its number and its counts; the series of the others go away.
 func (m *Metrics) SetHost(h *route.Host) []uint32 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
 	before := map[seriesKey]*series{}
-	if old := m.hosts[h.Name]; old != nil {
+	if old := m.hosts[h.ID()]; old != nil {
 		for _, s := range old.series {
 			before[s.key] = s
 		}
@@ -46,9 +47,12 @@ func (m *Metrics) SetHost(h *route.Host) []uint32 {
 		next.certificate = h.TLS.Certificate
 	}
 	now := map[seriesKey]*series{}
-	ids := make([]uint32, len(h.Routes))
-	for i := range h.Routes {
-		key, backend, canary := describe(h.Name, &h.Routes[i])
+	ids := make([]uint32, len(h.Rules))
+	for i := range h.Rules {
+		if r := &h.Rules[i]; r.IsImplied() && r.Source == (route.Ref{}) {
+			continue // It is counted with the requests that have no rule.
+		}
+		key, backend, canary := describe(h.Name, &h.Rules[i])
 		s := now[key]
 		if s == nil {
 			if s = before[key]; s == nil {
@@ -67,30 +71,31 @@ func (m *Metrics) SetHost(h *route.Host) []uint32 {
 	for _, s := range before {
 		m.forget(s)
 	}
-	m.hosts[h.Name] = next
+	m.hosts[h.ID()] = next
 	return ids
 }
 
 // DeleteHost takes away a host's series.
-func (m *Metrics) DeleteHost(name string) {
+func (m *Metrics) DeleteHost(id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if h := m.hosts[name]; h != nil {
+	if h := m.hosts[id]; h != nil {
 		for _, s := range h.series {
 			m.forget(s)
 		}
-		delete(m.hosts, name)
+		delete(m.hosts, id)
 	}
 }
 
-func describe(hostName string, r *route.Route) (key seriesKey, backend, canary string) {
-	key = seriesKey{host: hostName, path: r.Path, namespace: r.Source.Namespace, ingress: r.Source.Name}
-	if r.Target != nil {
-		key.service, backend = r.Target.Service, r.Target.Backend
+func describe(hostName string, r *route.Rule) (key seriesKey, backend, canary string) {
+	key = seriesKey{host: hostName, path: cmp.Or(r.Label, r.Path), namespace: r.Source.Namespace, ingress: r.Source.Name}
+	if len(r.Backends) > 0 {
+		key.service, backend = r.Backends[0].Service, r.Backends[0].Backend
 	}
-	if r.Canary != nil {
-		// This is how ingress-nginx names an upstream.
-		canary = r.Canary.Target.Namespace + "-" + r.Canary.Target.Service + "-" + r.Canary.Target.Port
+	for _, b := range r.Backends {
+		if b.Canary != (route.Ref{}) {
+			canary = b.Namespace + "-" + b.Service + "-" + b.Port // This is how ingress-nginx names an upstream.
+		}
 	}
 	return key, backend, canary
 }

@@ -1,222 +1,112 @@
-// Package index keeps a fleet's records current. It remembers which objects each record was made from, so that a
-// change costs work in proportion to the hosts it touches, and a change of endpoints touches no host at all.
+// Package index remembers which objects each value was made from, so that a change costs work only for the values that
+// read it. It knows no kind of object, and nothing of the values.
 package index
 
 import (
-	"cmp"
-	"maps"
-	"reflect"
 	"slices"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"tidegate.dev/tidegate/api/v1alpha1"
-	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/ingress"
 	"tidegate.dev/tidegate/internal/translate/object"
-	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
-// Source finds the objects that Ingresses name.
-type Source = ingress.Source
+// Multimap holds a set of values for each key.
+type Multimap[K, V comparable] map[K]values[V]
 
-// Options say where the translation runs.
-type Options = ingress.Options
-
-// Index is one fleet's translation. It is not safe for concurrent use.
-type Index struct {
-	source   Source
-	resource *v1alpha1.NginxIngressController
-	options  Options
-	fleet    *ingress.Fleet
-
-	ingresses map[object.Ref]*entry
-	byName    multimap[string, *entry]
-	quotas    map[string]*quota
-	records   map[string]*record
-	leaves    leaves
-	settings  Settings
-
-	// These say who read which object. They are filled by watching the translation, not kept by hand.
-	entryReads  reads[*entry]
-	recordReads reads[*record]
-
-	staleEntries sets.Set[*entry]
-	staleRecords map[route.Kind]sets.Set[*record]
-	// reported are the problems as of the last Flush, for the objects that have any.
-	reported map[object.Ref][]problem.Problem
-	// suspects are the objects whose problems may have changed since.
-	suspects sets.Set[object.Ref]
+// values is never empty. Most keys have one, for which a map would take 200 bytes more.
+type values[V comparable] struct {
+	one    V
+	others sets.Set[V]
 }
 
-// entry is one Ingress. object is nil once it is deleted, and parsed until its first Flush.
-type entry struct {
-	id     object.Ref
-	obj    *networkingv1.Ingress
-	parsed *ingress.Ingress
-}
-
-// New makes an index with no Ingress, for a fleet with the default settings.
-func New(source Source) *Index {
-	x := &Index{
-		source: source, ingresses: map[object.Ref]*entry{}, byName: multimap[string, *entry]{},
-		quotas: map[string]*quota{}, records: map[string]*record{}, leaves: newLeaves(),
-		entryReads: newReads[*entry](), recordReads: newReads[*record](),
-		staleEntries: sets.New[*entry](), staleRecords: map[route.Kind]sets.Set[*record]{},
-		reported: map[object.Ref][]problem.Problem{}, suspects: sets.New[object.Ref](),
-	}
-	for _, kind := range kinds {
-		x.staleRecords[kind] = sets.New[*record]()
-	}
-	x.stale(route.SettingsKey)
-	x.stale(route.Key(route.KindHost, route.AnyHost))
-	x.SetFleet(nil, Options{})
-	return x
-}
-
-// SetFleet sets the resource, or with nil the defaults. A change that bears on routes translates everything again.
-func (x *Index) SetFleet(resource *v1alpha1.NginxIngressController, options Options) {
-	next := &v1alpha1.NginxIngressController{}
-	if resource != nil {
-		next.Name, next.UID, next.Spec = resource.Name, resource.UID, *resource.Spec.DeepCopy()
-		// Autoscalers and people change this often.
-		next.Spec.Scaling = v1alpha1.Scaling{}
-	}
-	x.settings = chooseSettings(x.settings, cmp.Or(resource, next), options)
-	next.Spec.Config = x.settings.InForce.Config
-	if x.fleet != nil {
-		x.suspects.Insert(x.fleet.Object)
-	}
-	if reflect.DeepEqual(next, x.resource) && reflect.DeepEqual(options, x.options) {
-		return
-	}
-	x.resource, x.options, x.fleet = next, options, ingress.NewFleet(next, options)
-	for _, e := range x.ingresses {
-		x.staleEntries.Insert(e)
-	}
-	for key := range x.records {
-		x.stale(key)
+// Add puts a value under a key.
+func (m Multimap[K, V]) Add(key K, value V) {
+	switch have, known := m[key]; {
+	case !known:
+		m[key] = values[V]{one: value}
+	case have.one == value:
+	case have.others == nil:
+		m[key] = values[V]{have.one, sets.New(value)}
+	default:
+		have.others.Insert(value)
 	}
 }
 
-// SetIngress adds or replaces an Ingress of the fleet. The index keeps the object, and nobody may change it.
-func (x *Index) SetIngress(obj *networkingv1.Ingress) {
-	id := object.Ref{Kind: object.Ingress, Namespace: obj.Namespace, Name: obj.Name}
-	e := x.ingresses[id]
-	if e == nil {
-		e = &entry{id: id}
-		x.ingresses[id] = e
-	}
-	if old := e.obj; old == nil || !old.CreationTimestamp.Equal(&obj.CreationTimestamp) ||
-		!maps.Equal(old.Annotations, obj.Annotations) || !reflect.DeepEqual(&old.Spec, &obj.Spec) {
-		x.staleEntries.Insert(e)
-	}
-	e.obj = obj
-}
-
-// DeleteIngress removes an Ingress, if it is there.
-func (x *Index) DeleteIngress(namespace, name string) {
-	if e := x.ingresses[object.Ref{Kind: object.Ingress, Namespace: namespace, Name: name}]; e != nil {
-		e.obj = nil
-		x.staleEntries.Insert(e)
+// Remove undoes Add.
+func (m Multimap[K, V]) Remove(key K, value V) {
+	have := m[key]
+	if have.one != value {
+		have.others.Delete(value)
+	} else if next, ok := have.others.PopAny(); ok {
+		m[key] = values[V]{next, have.others}
+	} else {
+		delete(m, key)
 	}
 }
 
-// Touch says that an object was made, changed or deleted. For object.Endpoints, name is the Service's.
-func (x *Index) Touch(kind string, namespace, name string) {
-	obj := object.Ref{Kind: kind, Namespace: namespace, Name: name}
-	delete(x.leaves.present, obj)
-	for e := range x.entryReads.readers[obj] {
-		x.staleEntries.Insert(e)
+// Has reports whether a key has any value.
+func (m Multimap[K, V]) Has(key K) bool {
+	_, known := m[key]
+	return known
+}
+
+// Get gives a key's values, in no order.
+func (m Multimap[K, V]) Get(key K) []V {
+	if have, known := m[key]; known {
+		return append(have.others.UnsortedList(), have.one)
 	}
-	for r := range x.recordReads.readers[obj] {
-		x.stale(r.key)
+	return nil
+}
+
+// Index relates the keys of values and the objects that they read, both ways. It is filled by watching the work, and
+// never kept by hand.
+type Index[K comparable] struct {
+	readers Multimap[object.Ref, K]
+	objects map[K][]object.Ref
+	stale   sets.Set[K]
+}
+
+// New makes an empty one.
+func New[K comparable]() *Index[K] {
+	return &Index[K]{readers: Multimap[object.Ref, K]{}, objects: map[K][]object.Ref{}, stale: sets.New[K]()}
+}
+
+// Mark says that a value has to be made, or made again.
+func (x *Index[K]) Mark(key K) { x.stale.Insert(key) }
+
+// Touch marks the values that have read an object.
+func (x *Index[K]) Touch(ref object.Ref) {
+	for _, key := range x.readers.Get(ref) {
+		x.Mark(key)
 	}
 }
 
-// Uses reports whether the last Flush looked for an object, whether or not it was there.
-func (x *Index) Uses(kind string, namespace, name string) bool {
-	obj := object.Ref{Kind: kind, Namespace: namespace, Name: name}
-	return x.entryReads.readers[obj] != nil || x.recordReads.readers[obj] != nil
+// TakeStale returns the keys that were marked since the last call.
+func (x *Index[K]) TakeStale() sets.Set[K] {
+	stale := x.stale
+	x.stale = sets.New[K]() // A set that once held the whole cluster would cost that much to walk for ever.
+	return stale
 }
 
-// Flush translates what has changed. It returns the records whose bytes changed, and the objects whose problems did.
-// Both are sorted.
-func (x *Index) Flush() (route.Delta, []object.Ref) {
-	x.expireKept()
-	x.parseEntries()
-	delta := x.makeRecords()
-	var changed []object.Ref
-	for obj := range x.suspects {
-		problems, exists := x.gather(obj)
-		if exists && !slices.Equal(problems, x.reported[obj]) {
-			changed = append(changed, obj)
-		}
-		if x.reported[obj] = problems; len(problems) == 0 {
-			delete(x.reported, obj)
-		}
-	}
-	// A set that once held the whole cluster would cost that much to walk for ever.
-	x.suspects = sets.New[object.Ref]()
-	slices.SortFunc(changed, object.Ref.Compare)
-	return delta, changed
-}
+// Uses reports whether some value has looked for an object, whether or not it was there.
+func (x *Index[K]) Uses(ref object.Ref) bool { return x.readers.Has(ref) }
 
-// Problems are an Ingress's or the fleet's, as of the last Flush. Nobody may change them.
-func (x *Index) Problems(obj object.Ref) []problem.Problem { return x.reported[obj] }
+// Len counts the objects that are read, and their readers.
+func (x *Index[K]) Len() int { return len(x.readers) + len(x.objects) }
 
-func (x *Index) gather(obj object.Ref) (problems []problem.Problem, exists bool) {
-	if obj == x.fleet.Object {
-		return problem.Sorted(slices.Concat(x.records[route.SettingsKey].problems[obj], x.settings.Problems)), true
+// SetReads replaces what a value has read, and returns the objects that have no reader any more.
+func (x *Index[K]) SetReads(key K, reads []object.Ref) (unread []object.Ref) {
+	before := x.objects[key]
+	for _, ref := range before {
+		x.readers.Remove(ref, key)
 	}
-	e := x.ingresses[obj]
-	if e == nil {
-		return nil, false
+	delete(x.objects, key)
+	if len(reads) > 0 {
+		slices.SortFunc(reads, object.Ref.Compare)
+		x.objects[key] = slices.Clone(slices.Compact(reads))
 	}
-	problems = e.parsed.Problems()
-	for _, name := range e.parsed.Names {
-		problems = append(problems, x.records[route.Key(route.KindHost, name)].problems[obj]...)
+	for _, ref := range x.objects[key] {
+		x.readers.Add(ref, key)
 	}
-	return problem.Sorted(problems), true
-}
-
-func (x *Index) parseEntries() {
-	namespaces := sets.New[string]()
-	for e := range x.staleEntries {
-		if e.parsed != nil {
-			x.touchHosts(e)
-			for _, name := range e.parsed.Names {
-				x.byName.remove(name, e)
-			}
-			x.release(e)
-		}
-		namespaces.Insert(e.id.Namespace)
-		w := &world{index: x}
-		if e.obj == nil {
-			delete(x.ingresses, e.id)
-			x.suspects.Insert(e.id)
-		} else {
-			e.parsed = x.fleet.Parse(e.obj, w)
-			for _, name := range e.parsed.Names {
-				x.byName.add(name, e)
-			}
-			x.touchHosts(e)
-			x.charge(e)
-		}
-		x.entryReads.set(e, w.reads)
-	}
-	x.staleEntries = sets.New[*entry]()
-	for namespace := range namespaces {
-		x.settle(namespace)
-	}
-}
-
-// touchHosts marks what an Ingress has a part in: its names' records, and those of the aliases of its hosts.
-func (x *Index) touchHosts(e *entry) {
-	x.suspects.Insert(e.id)
-	for _, name := range e.parsed.Names {
-		x.stale(route.Key(route.KindHost, name))
-		x.Touch(hostKind, "", name)
-	}
+	return slices.DeleteFunc(before, x.Uses)
 }

@@ -10,10 +10,11 @@ import (
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
+	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/settings"
 	"tidegate.dev/tidegate/internal/translate/table"
-	"tidegate.dev/tidegate/internal/translate/value"
 )
 
 // The files in testdata list the names of ingress-nginx v1.15.1.
@@ -101,8 +102,10 @@ func TestBadValues(t *testing.T) {
 			f := newFixture(t).shop(c.given)
 			f.wantProblem("a/shop", c.effect, c.says)
 			if status := map[problem.Effect]int{problem.Dropped: 404, problem.Refused: 503}[c.effect]; status != 0 {
-				source := route.Ref{Namespace: "a", Name: "shop"}
-				equal(t, f.host("shop.test").Routes, []route.Route{{Path: "/", Match: route.Prefix, Source: source, Guards: f.route().Guards, Refuse: status}})
+				source := ingresstest.Ref(object.Ingress, "a/shop")
+				equal(t, f.host("shop.test").Rules, []route.Rule{{
+					Match: route.Everything, Source: source, Guards: route.Guards{GuardIDs: f.rule().GuardIDs}, Respond: &route.Response{Status: status},
+				}})
 			} else {
 				equal(t, f.host("shop.test"), newFixture(t).shop(nil).host("shop.test"))
 			}
@@ -124,7 +127,7 @@ func TestValuesRefusedSinceV112Work(t *testing.T) {
 		}
 	}
 	f := newFixture(t).shop(set{"proxy-redirect-from": "~^http://web/(.*)$", "proxy-redirect-to": "/$1"})
-	equal(t, f.route().Profile.Directives, []route.Directive{route.Line("proxy_redirect", "~"+value.Bounded("^http://web/(.*)$"), "/$1")})
+	equal(t, f.rule().Replacements.Redirect, &route.Replacement{Pattern: "^http://web/(.*)$", To: route.Template{{Text: "/"}, {Group: 1}}})
 }
 
 func TestValuesNeedNoProfile(t *testing.T) {
@@ -137,9 +140,9 @@ func TestValuesNeedNoProfile(t *testing.T) {
 		"configuration-snippet": `add_header X-B 1; more_set_headers "X-C: $host"; proxy_set_header X-D "";`,
 	})
 	equal(t, f.problems("a/shop"), nil)
-	equal(t, f.route().Profile, nil)
-	equal(t, f.route().RequestHeaders, []route.Header{{Name: "X-D"}})
-	equal(t, f.route().ResponseHeaders, []route.ResponseHeader{
+	equal(t, f.rule().OwnLocation(route.Transport{}), nil)
+	equal(t, f.rule().RequestHeaders, []route.Header{{Name: "X-D"}})
+	equal(t, f.rule().ResponseHeaders, []route.ResponseHeader{
 		{Name: "X-C", Value: route.Template{{Variable: "host"}}},
 		{Name: "X-B", Value: route.Literal("1"), Add: true, SuccessOnly: true},
 		{Name: "X-A", Value: route.Literal("$5")},
@@ -148,22 +151,19 @@ func TestValuesNeedNoProfile(t *testing.T) {
 
 func TestAddHeaderStaysADirectiveWhereItHidesTheServers(t *testing.T) {
 	f := newFixture(t).shop(set{"server-snippet": "add_header X-A 1;", "configuration-snippet": "add_header X-B 2;"})
-	equal(t, f.route().Profile.Snippet, []route.Directive{route.Line("add_header", "X-B", "2")})
+	equal(t, f.rule().Snippet, []route.Directive{route.Line("add_header", "X-B", "2")})
 }
 
 func TestBuffersAlwaysFitEachOther(t *testing.T) {
 	f := newFixture(t, "proxy-busy-buffers-size", "12k", "proxy-max-temp-file-size", "8k").shop(set{"proxy-buffer-size": "64k", "proxy-buffers-number": "2"})
-	equal(t, f.route().Profile.Directives, []route.Directive{
-		route.Line("proxy_buffer_size", "64k"), route.Line("proxy_buffers", "2", "64k"),
-		route.Line("proxy_busy_buffers_size", "64k"), route.Line("proxy_max_temp_file_size", "64k"),
-	})
+	equal(t, f.rule().Tuning.Buffers, &route.Buffers{Size: 64 << 10, Number: 2, Busy: 64 << 10, File: 64 << 10})
 }
 
 func TestUnreadableOriginsOpenNothing(t *testing.T) {
 	f := newFixture(t).shop(set{"enable-cors": "true", "cors-allow-origin": "https://App.test, https://b.test/login"})
 	f.wantProblem("a/shop", problem.Differs, "not an origin")
-	equal(t, f.route().CORS.Origins, []string{"https://app.test"})
-	equal(t, f.route().CORS.AnyOrigin, false)
+	equal(t, f.rule().CORS.Origins, []string{"https://app.test"})
+	equal(t, f.rule().CORS.AnyOrigin, false)
 }
 
 func TestSnippetsNeedBothSettings(t *testing.T) {
@@ -171,10 +171,10 @@ func TestSnippetsNeedBothSettings(t *testing.T) {
 	newFixture(t, "annotations-risk-level", "High").shop(given).wantProblem("a/shop", problem.Dropped, "risk")
 	f := newFixture(t, "allow-snippet-annotations", "false").shop(given)
 	f.wantProblem("a/shop", problem.Refused, "allows no snippets")
-	equal(t, f.route().Refuse, 503)
+	equal(t, f.status(), 503)
 	f.shop(set{"configuration-snippet": "expires 1h;"})
 	f.wantProblem("a/shop", problem.Same, "allows no snippets")
-	equal(t, f.route().Profile, nil)
+	equal(t, f.rule().OwnLocation(route.Transport{}), nil)
 }
 
 func TestAbsentObjectsChangeNoVerdictWhenAssumed(t *testing.T) {
@@ -196,10 +196,10 @@ func TestWhatIsServedButWorthKnowing(t *testing.T) {
 	f.shop(set{"server-snippet": "if ($arg_a) { return 302 https://b.test/$remote_user; }"}).wantProblem("a/shop", problem.Same, "puts $remote_user into")
 	f.shop(set{"server-snippet": "resolver 10.0.0.10;"}).wantProblem("a/shop", problem.Same, "resolver is ignored")
 	f.shop(set{"upstream-hash-by": "$host$tg_users"}).wantProblem("a/shop", problem.Same, "not a variable")
-	equal(t, f.route().Target.Balance.HashBy, route.Template{{Variable: "host"}, {Text: "-"}})
+	equal(t, f.rule().Backends[0].Balance.HashBy, route.Template{{Variable: "host"}, {Text: "-"}})
 	f.shop(set{"enable-cors": "true", "cors-max-age": "10m"}).wantProblem("a/shop", problem.Same, `write "600"`)
 	f.shop(set{"enable-modsecurity": "true", "modsecurity-snippet": "SecRuleEngine On"}).wantProblem("a/shop", problem.Differs, "recommended settings")
-	equal(t, f.route().Profile.ModSecurity.Rules, "SecRuleEngine On\n")
+	equal(t, f.rule().ModSecurity.Rules, "SecRuleEngine On\n")
 
 	in := makeIngress("a/shop", 1, nil, "shop.test/")
 	in.Annotations = set{"kubernetes.azure.com/tls-cert-keyvault-uri": "https://v.vault.azure.net/certificates/c"}
@@ -234,16 +234,23 @@ func FuzzAnnotations(f *testing.F) {
 			}
 		}
 		given[row.Name] = text
-		world := newFixture(t, "global-auth-url", "http://auth", "global-auth-cache-key", "$host", row.Name, text)
-		world.SetCertificate("a/tls")
-		world.translate(makeIngress("a/shop", 1, given, "shop.test/"), makeIngress("b/other", 2, nil, "other.test/"))
-		if world.settings() == nil || world.host("other.test") == nil {
+		cluster := newFixture(t, "global-auth-url", "http://auth", "global-auth-cache-key", "$host", row.Name, text)
+		cluster.SetCertificate("a/tls")
+		cluster.translate(makeIngress("a/shop", 1, given, "shop.test/"), makeIngress("b/other", 2, nil, "other.test/"))
+		if cluster.settings() == nil || cluster.host("other.test") == nil {
 			t.Errorf("%s: %q harms a bystander", row.Name, text)
 		}
-		for _, p := range append(world.problems("a/shop"), world.problems("public")...) {
+		for _, p := range append(cluster.problems("a/shop"), cluster.problems("public")...) {
 			if p.Fix == "" || strings.ContainsAny(p.Reason+p.Fix, "\r\n") {
 				t.Errorf("%#v is not one line with a fix", p)
 			}
 		}
 	})
+}
+
+func TestOnlyWhatCanRespondEarlyPinsErrorPages(t *testing.T) {
+	for snippet, want := range map[string]bool{`more_set_headers "A: b";`: false, "if ($arg_a) { return 404; }": true} {
+		r := newFixture(t, "location-snippet", snippet).shop(set{"custom-http-errors": "404"}).rule()
+		equal(t, []bool{r.Pinned, r.PinnedPages}, []bool{false, want})
+	}
 }

@@ -1,97 +1,23 @@
 package ingress
 
 import (
-	"crypto/x509"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// Leaf is a TLS Secret, checked. That is slow, so callers keep it while the Secret stays.
-type Leaf struct {
-	// Err says why the Secret cannot be served.
-	Err error
-	// Lost, if the Secret is gone or damaged and this is its last good content, says which.
-	Lost     string
-	NotAfter time.Time
-	Secret   *corev1.Secret
-	names    []string
-}
-
-// ReadLeaf checks a Secret. It is nil for nil.
-func ReadLeaf(secret *corev1.Secret) *Leaf {
-	if secret == nil {
-		return nil
-	}
-	certificate, err := value.CheckKeyPair(value.KeyPair(secret.Data))
-	if err != nil {
-		return &Leaf{Err: err}
-	}
-	leaf := &Leaf{NotAfter: certificate.NotAfter, Secret: secret, names: certificate.DNSNames}
-	if len(leaf.names) == 0 {
-		leaf.names = []string{certificate.Subject.CommonName}
-	}
-	return leaf
-}
-
-const absentSecret = "does not exist"
-
-// InPlaceOf is a good leaf as it stands in for its Secret's present one, which is nil or has an Err.
-func (l *Leaf) InPlaceOf(present *Leaf) *Leaf {
-	kept := *l
-	kept.Lost = present.invalid()
-	return &kept
-}
-
-func (l *Leaf) invalid() string {
-	if l == nil {
-		return absentSecret
-	}
-	return fmt.Sprintf("is unusable (%v)", l.Err)
-}
-
-func (l *Leaf) lostCause() problem.Cause {
-	if l.Lost == absentSecret {
-		return problem.MissingObject
-	}
-	return problem.UnusableObject
-}
-
-func (l *Leaf) lostReason(name string) string {
-	return fmt.Sprintf("Secret %s %s, so its last good certificate is served until that expires on %s", value.Quote(name), l.Lost, l.NotAfter.UTC().Format(time.DateOnly))
-}
-
-func (l *Leaf) covers(host string) bool {
-	return (&x509.Certificate{DNSNames: l.names}).VerifyHostname(host) == nil
-}
-
-// Certificate makes the record that a host or the settings name. It is nil if the Secret is gone.
-func Certificate(name string, world World) *route.Certificate {
-	namespace, name, _ := strings.Cut(name, "/")
-	leaf := world.Leaf(namespace, name)
-	if leaf == nil || leaf.Err != nil {
-		return nil
-	}
-	certificate := &route.Certificate{Source: route.Ref{Kind: object.Secret, Namespace: namespace, Name: name}}
-	certificate.Chain, certificate.Key = value.KeyPair(leaf.Secret.Data)
-	return certificate
-}
-
 // checkKeyVault speaks for the Key Vault controller, which does not run unless the chart turns it on.
-func (f *Fleet) checkKeyVault(in *Ingress, object *networkingv1.Ingress, objects annotation.Objects) {
+func (t *Translator) checkKeyVault(in *Ingress, object *networkingv1.Ingress, objects object.Reader) {
 	const key = "kubernetes.azure.com/tls-cert-keyvault-uri"
 	name := "keyvault-" + object.Name
-	if object.Annotations[key] != "" && !f.options.AssumePresent && objects.Secret(object.Namespace, name) == nil {
+	if object.Annotations[key] != "" && !t.Options.AssumePresent && objects.Secret(object.Namespace, name) == nil {
 		in.report("metadata.annotations["+key+"]", problem.MissingObject, problem.Same, "Secret "+name+" has not come from Key Vault",
 			"set the chart's keyVault.enabled, and see the events of the pod "+name)
 	}
@@ -131,18 +57,18 @@ func (b *hostBuilder) certificate() {
 				}
 				continue
 			}
-			switch leaf := b.world.Leaf(in.Object.Namespace, name); {
-			case leaf == nil && b.options.AssumePresent:
+			switch leaf := b.objects.Leaf(in.Object.Namespace, name); {
+			case leaf == nil && b.Options.AssumePresent:
 			case leaf == nil:
-				failures = append(failures, failure{in, field, name, problem.MissingObject, leaf.invalid(), "create it in this namespace, or wait for its issuer"})
+				failures = append(failures, failure{in, field, name, problem.MissingObject, leaf.Complaint(), "create it in this namespace, or wait for its issuer"})
 			case leaf.Err != nil:
-				failures = append(failures, failure{in, field, name, problem.UnusableObject, leaf.invalid(), "correct it"})
-			case !leaf.covers(b.name):
+				failures = append(failures, failure{in, field, name, problem.UnusableObject, leaf.Complaint(), "correct it"})
+			case !leaf.Covers(b.name):
 				failures = append(failures, failure{in, field, name, problem.UnusableObject, "is for other names", "have the certificate issued for this host"})
 			default:
 				winner, b.leaf, b.Value.TLS.Certificate = in, leaf, in.Object.Namespace+"/"+name
 				if leaf.Lost != "" {
-					b.report(in, field, leaf.lostCause(), problem.Same, leaf.lostReason(name), "restore the Secret")
+					b.report(in, field, leaf.LostCause(), problem.Same, leaf.LostReason(name), "restore the Secret")
 				}
 			}
 		}
@@ -168,7 +94,7 @@ func (b *hostBuilder) tlsEntry(in *Ingress) int {
 		if entry.SecretName == "" {
 			continue
 		}
-		if leaf := b.world.Leaf(in.Object.Namespace, entry.SecretName); leaf != nil && leaf.covers(b.name) {
+		if leaf := b.objects.Leaf(in.Object.Namespace, entry.SecretName); leaf != nil && leaf.Covers(b.name) {
 			return i
 		}
 	}

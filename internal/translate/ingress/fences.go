@@ -22,8 +22,8 @@ func (b *hostBuilder) isMeantAsRegex(l *location) bool {
 
 // fence closes what guarded paths were meant to take and do not: because a regex is invalid, or is matched as text.
 func (b *hostBuilder) fence(locations []*location, regex bool) {
-	add := func(text string, exact, usable bool, guards route.Guards) {
-		fence := route.Fence{Pattern: "^" + value.Portable(text), Guards: guards, Length: len(text)}
+	add := func(text string, exact, usable bool, guards route.GuardIDs) {
+		fence := route.Fence{Pattern: "^" + value.Portable(text), GuardIDs: guards, Length: len(text)}
 		if !usable {
 			lead := route.Lead("/" + strings.TrimPrefix(text, "/"))
 			fence.Pattern = "^" + regexp.QuoteMeta(lead[:min(len(lead), maxLead)])
@@ -46,7 +46,7 @@ func (b *hostBuilder) fence(locations []*location, regex bool) {
 	for _, l := range locations {
 		guards := b.guards(l)
 		if guards == nil || l.text == "/" && !l.exact || !doubt && !looksLikeRegex(l.text) || !slices.ContainsFunc(locations, func(other *location) bool {
-			return len(other.text) <= len(l.text) && (other.service != "" || b.spec.DefaultBackendService != nil) && !b.guards(other).Cover(guards)
+			return len(other.text) <= len(l.text) && (other.service != "" || b.Spec.DefaultBackendService != nil) && !b.guards(other).Cover(guards)
 		}) {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate"
 	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
@@ -30,8 +30,8 @@ type fixture struct {
 	*ingresstest.Cluster
 	t       testing.TB
 	fleet   *v1alpha1.NginxIngressController
-	options index.Options
-	index   *index.Index
+	options translate.Options
+	driver  *translate.Driver
 	records map[string][]byte
 }
 
@@ -49,15 +49,18 @@ func (f *fixture) shared() *fixture {
 }
 
 func (f *fixture) translate(ingresses ...*networkingv1.Ingress) *fixture {
-	f.index, f.records = index.New(f.Cluster), map[string][]byte{}
-	f.index.SetFleet(f.fleet, f.options)
+	f.driver, f.records = translate.New(f.Cluster), map[string][]byte{}
+	clear(f.Ingresses)
 	for _, in := range ingresses {
-		f.index.SetIngress(in)
+		f.SetIngress(in)
 	}
-	delta, _ := f.index.Flush()
-	for _, record := range delta.Put {
-		f.records[record.Key] = record.Data
-	}
+	f.driver.SetFleet(f.fleet, f.options, ingresstest.All)
+	f.driver.Panicked = func(err error) { f.t.Fatal(err) }
+	f.driver.Flush(func(delta route.Delta) {
+		for _, record := range delta.Put {
+			f.records[record.Key] = record.Data
+		}
+	})
 	return f
 }
 
@@ -82,21 +85,27 @@ func (f *fixture) settings() *route.Settings {
 	return decode[route.Settings](f, route.KindSettings, "fleet")
 }
 
-// route is the first of shop.test.
-func (f *fixture) route() route.Route {
+// rule is the first of shop.test.
+func (f *fixture) rule() *route.Rule {
 	f.t.Helper()
 	if f.host("shop.test") == nil {
 		f.t.Fatalf("shop.test is not served: %v", f.problems("a/shop"))
 	}
-	return f.host("shop.test").Routes[0]
+	return &f.host("shop.test").Rules[0]
+}
+
+func (f *fixture) status() int { return f.rule().DirectStatus() }
+
+func (f *fixture) find(path string) *route.Rule {
+	return f.host("shop.test").Find(route.Request{Path: path})
 }
 
 // problems are the fleet's for a key with no namespace.
 func (f *fixture) problems(key string) []problem.Problem {
 	if namespace, name, ok := strings.Cut(key, "/"); ok {
-		return f.index.Problems(object.Ref{Kind: object.Ingress, Namespace: namespace, Name: name})
+		return f.driver.Problems(object.Ref{Kind: object.Ingress, Namespace: namespace, Name: name})
 	}
-	return f.index.Problems(object.Ref{Kind: object.Fleet, Name: key})
+	return f.driver.Problems(object.Ref{Kind: object.Fleet, Name: key})
 }
 
 func (f *fixture) wantProblem(key string, effect problem.Effect, text string) {

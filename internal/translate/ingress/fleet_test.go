@@ -27,10 +27,10 @@ func TestBrokenSecuritySettingsFailClosed(t *testing.T) {
 		{[]string{"modsecurity-snippet", "SecRuleScript /x.lua", "enable-modsecurity", "true"}, set{"enable-modsecurity": "false"}},
 	} {
 		f := newFixture(t, c.config...)
-		equal(t, f.shop(nil).route().Refuse, 503)
+		equal(t, f.shop(nil).status(), 503)
 		f.wantProblem("public", problem.Refused, "spec.config["+c.config[0]+"]")
 		f.wantProblem("a/shop", problem.Refused, c.config[0])
-		equal(t, f.shop(c.optOut).route().Refuse, 0)
+		equal(t, f.shop(c.optOut).status(), 0)
 	}
 	settings := newFixture(t, "proxy-real-ip-cidr", "10.0.0.0/88", "block-cidrs", "nonsense, 192.0.2.7").translate().settings()
 	equal(t, settings.Forwarding.Trusted, nil)
@@ -76,10 +76,9 @@ func TestStreams(t *testing.T) {
 	}
 	f.Services["b/web"].Spec.ClusterIP = corev1.ClusterIPNone
 	f.fleet.Spec.TCPServices, f.fleet.Spec.UDPServices = append(to(22, "a"), to(5432, "b")...), to(53, "a")
-	timeout := []route.Directive{route.Line("proxy_timeout", "600s")}
-	equal(t, f.translate().settings().Streams, []route.Stream{
-		{Port: 21022, Address: "10.96.0.1:80", SendProxy: true, Directives: timeout},
-		{Port: 5432, Address: "10.0.0.2:8080", SendProxy: true, Directives: timeout},
+	equal(t, f.translate().settings().Listeners[2:], []route.Listener{
+		{Port: 22, PodPort: 21022, Protocol: route.ListenTCP, Stream: &route.Stream{Address: "10.96.0.1:80", SendProxy: true, Timeout: "600s"}},
+		{Port: 5432, PodPort: 5432, Protocol: route.ListenTCP, Stream: &route.Stream{Address: "10.0.0.2:8080", SendProxy: true, Timeout: "600s"}},
 	})
 	f.wantProblem("public", problem.Differs, "spec.tcpServices[1].service: Service b/web has no cluster IP")
 	f.wantProblem("public", problem.Same, "has no UDP port http")
@@ -87,17 +86,17 @@ func TestStreams(t *testing.T) {
 
 func TestTracing(t *testing.T) {
 	f := newFixture(t, "otlp-collector-host", "old", "otel-sampler", "TraceIdRatioBased", "otel-sampler-ratio", "0.5")
-	equal(t, f.shop(nil).route().Trace, nil)
+	equal(t, f.shop(nil).rule().Trace, nil)
 	equal(t, f.settings().Tracing.Endpoint, "old:4317")
 	equal(t, f.settings().Tracing.Ratio, 0.5)
 
 	f.fleet.Spec.Tracing = &v1alpha1.Tracing{Endpoint: "new:4317", SamplingPercentage: new(10.0), Tags: set{"host": "$host"}}
-	equal(t, f.shop(set{"opentelemetry-trust-incoming-span": "false"}).route().Trace, &route.Trace{IgnoreIncoming: true})
+	equal(t, f.shop(set{"opentelemetry-trust-incoming-span": "false"}).rule().Trace, &route.Trace{IgnoreIncoming: true})
 	equal(t, f.settings().Tracing, &route.Tracing{
 		Endpoint: "new:4317", ServiceName: "nginx", Ratio: 0.1, ParentBased: true, Tags: map[string]route.Template{"host": {{Variable: "host"}}},
 		QueueSize: 2048, BatchSize: 512, DelayMillis: 5000,
 	})
 	f.fleet.Spec.Tracing.ReportSpans = new(false)
-	equal(t, f.shop(set{"enable-opentelemetry": "false"}).route().Trace, nil)
+	equal(t, f.shop(set{"enable-opentelemetry": "false"}).rule().Trace, nil)
 	equal(t, f.settings().Tracing.Endpoint, "")
 }

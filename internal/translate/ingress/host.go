@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/certificate"
 	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
@@ -15,14 +16,16 @@ import (
 
 // hostBuilder is one host while its Ingresses are merged.
 type hostBuilder struct {
-	*Fleet
-	Output[route.Host]
-	world World
-	name  string
+	*Translator
+	problem.Output[route.Host]
+	objects Reader
+	name    string
 	// mains and canaries have a rule for the host, the oldest first.
 	mains, canaries []*Ingress
+	// namespaces are those of the Ingresses whose rules the record has.
+	namespaces []string
 	// leaf is the host's own certificate, or nil.
-	leaf *Leaf
+	leaf *certificate.Leaf
 	// owner is the one namespace that may use the name; empty if it is shared, or bound by the fleet.
 	owner string
 	// closed, if not zero, is the status of all paths, since a guard of the whole host cannot be applied.
@@ -35,8 +38,8 @@ type hostBuilder struct {
 }
 
 // Host makes the record for a name: that of a rule, an alias, or the other spelling of a host.
-func (f *Fleet) Host(name string, world World) Output[route.Host] {
-	b := f.gather(name, world)
+func (t *Translator) Host(name string, objects Reader) problem.Output[route.Host] {
+	b := t.gather(name, objects)
 	if len(b.mains) > 0 || name == route.AnyHost {
 		b.build()
 	} else {
@@ -44,21 +47,14 @@ func (f *Fleet) Host(name string, world World) Output[route.Host] {
 	}
 	b.furtherName()
 	if b.Value != nil {
-		b.collectUses()
-		if route.IsOneName(name) {
-			b.Value.Namespaces = nil
-		}
+		b.Uses = t.Hosts.Finish(b.Value, b.namespaces)
 	}
 	return b.Output
 }
 
-func (f *Fleet) gather(name string, world World) *hostBuilder {
-	all := slices.SortedFunc(slices.Values(world.Ingresses(name)), Older)
-	claimants := all
-	if alias := annotation.AsAlias(name); alias != "" {
-		claimants = slices.SortedFunc(slices.Values(slices.Concat(all, world.Ingresses(alias))), Older)
-	}
-	b := &hostBuilder{Fleet: f, world: world, name: name, owner: f.owner(name, claimants, world)}
+func (t *Translator) gather(name string, objects Reader) *hostBuilder {
+	all := slices.SortedFunc(slices.Values(objects.Ingresses(name)), older)
+	b := &hostBuilder{Translator: t, objects: objects, name: name, owner: t.owner(name, all, objects)}
 	for _, in := range all {
 		switch {
 		case !in.hasRule(name):
@@ -80,19 +76,17 @@ func (b *hostBuilder) report(in *Ingress, field string, cause problem.Cause, eff
 
 func (b *hostBuilder) build() {
 	b.Value = &route.Host{Name: b.name}
-	if len(b.bindings) > 0 {
-		for _, in := range slices.Concat(b.mains, b.canaries) {
-			b.Value.Namespaces = append(b.Value.Namespaces, in.Object.Namespace)
-		}
-		b.Value.Namespaces = slices.Compact(slices.Sorted(slices.Values(b.Value.Namespaces)))
+	for _, in := range slices.Concat(b.mains, b.canaries) {
+		b.namespaces = append(b.namespaces, in.Object.Namespace)
 	}
 	b.certificate()
 	b.server()
 	b.aliasHolder()
 	locations := b.locations()
 	b.attachCanaries(locations)
+	b.health()
 	b.appRoot(locations)
-	b.routes(locations)
+	b.rules(locations)
 	b.passthrough(locations)
 }
 
@@ -115,19 +109,6 @@ func (b *hostBuilder) oldest(name string, get func(*Ingress) any) (winner *Ingre
 	return winner
 }
 
-// appRoot is that of the longest path that has one.
-func (b *hostBuilder) appRoot(locations []*location) {
-	for _, l := range locations {
-		if l.in == nil || l.in.config.Host.AppRoot == "" || l.in.catchAll || l.in.dropped() {
-			continue
-		}
-		if b.Value.AppRoot = cmp.Or(b.Value.AppRoot, l.in.config.Host.AppRoot); b.Value.AppRoot != l.in.config.Host.AppRoot {
-			b.report(l.in, annotation.Table.Field("app-root"), problem.Conflict, problem.Same,
-				fmt.Sprintf("it is ignored on %s, where that of an Ingress with a longer path holds", b.name), "keep it on one Ingress")
-		}
-	}
-}
-
 // furtherName makes the record for a name that Ingresses ask for beside their rules, unless it has rules itself.
 func (b *hostBuilder) furtherName() {
 	type claim struct {
@@ -135,7 +116,7 @@ func (b *hostBuilder) furtherName() {
 		host, annotation string
 	}
 	var claims []claim
-	for _, in := range b.world.Ingresses(b.name) {
+	for _, in := range b.objects.Ingresses(b.name) {
 		_, alias := slices.BinarySearch(in.config.Host.Aliases, b.name)
 		for _, r := range in.rules {
 			switch {
@@ -149,7 +130,7 @@ func (b *hostBuilder) furtherName() {
 	}
 	// NGINX gives a name to its first server, and ingress-nginx writes the redirects and then the hosts by name.
 	slices.SortFunc(claims, func(x, y claim) int {
-		return cmp.Or(cmp.Compare(x.annotation, y.annotation), cmp.Compare(x.host, y.host), Older(x.in, y.in))
+		return cmp.Or(cmp.Compare(x.annotation, y.annotation), cmp.Compare(x.host, y.host), older(x.in, y.in))
 	})
 	holder, heard := "a rule", map[*Ingress]bool{}
 	for _, c := range claims {
@@ -158,11 +139,11 @@ func (b *hostBuilder) furtherName() {
 			if holder != c.host && !heard[c.in] {
 				heard[c.in] = true
 				b.report(c.in, annotation.Table.Field(c.annotation), problem.Conflict, problem.Same,
-					fmt.Sprintf("%s does not lead to %s, since %s has that name", value.Quote(annotation.AsWritten(b.name)), c.host, holder), "remove one of the two")
+					fmt.Sprintf("%s does not lead to %s, since %s has that name", value.Quote(route.AsWritten(b.name)), c.host, holder), "remove one of the two")
 			}
 			continue
 		}
-		owner := b.gather(c.host, b.world)
+		owner := b.gather(c.host, b.objects)
 		if !slices.Contains(owner.mains, c.in) || alias && c.in != owner.aliasHolder() {
 			continue
 		}
@@ -171,7 +152,7 @@ func (b *hostBuilder) furtherName() {
 			continue
 		}
 		owner.build()
-		b.Value, holder = owner.under(b.name, c.in, alias), c.host
+		b.Value, b.namespaces, holder = owner.under(b.name, c.in, alias), owner.namespaces, c.host
 	}
 }
 
@@ -183,34 +164,15 @@ func (b *hostBuilder) under(name string, in *Ingress, alias bool) *route.Host {
 	}
 	switch {
 	case in.tooLarge:
-		host = route.Host{TLS: host.TLS, Routes: []route.Route{{Path: "/", Match: route.Prefix, Source: in.source(), Refuse: http.StatusNotFound}}}
+		host = route.Host{TLS: host.TLS, Rules: route.Closed(name, in.Object, http.StatusNotFound).Rules}
 	case !alias:
 		url := route.Template{{Variable: "pass_access_scheme"}, {Text: "://" + b.name}, {Variable: "request_uri"}}
-		redirect := &route.Redirect{Code: b.config.Settings.RedirectCode, URL: url, TrimSlash: true}
-		host = route.Host{TLS: host.TLS, Routes: []route.Route{{Path: "/", Match: route.Prefix, Source: in.source(), Redirect: redirect}}}
+		redirect := &route.Response{Status: b.Config.Settings.RedirectCode, Location: url, TrimSlash: true}
+		host = route.Host{TLS: host.TLS, Rules: []route.Rule{{Match: route.Everything, Source: in.Object, Respond: redirect}}}
 	}
 	host.Name, host.Passthrough = name, nil
-	if b.leaf == nil || !b.leaf.covers(annotation.AsWritten(name)) {
+	if b.leaf == nil || !b.leaf.Covers(route.AsWritten(name)) {
 		host.TLS = nil
 	}
 	return &host
-}
-
-func (b *hostBuilder) collectUses() {
-	if tls := b.Value.TLS; tls != nil && tls.Certificate != "" {
-		b.Uses = append(b.Uses, route.Key(route.KindCertificate, tls.Certificate))
-	}
-	for _, r := range b.Value.Routes {
-		targets := []*route.Target{r.Target, r.Fallback, r.Errors, nil}
-		if r.Canary != nil && r.Canary.Target.Backend != "" {
-			targets[3] = &r.Canary.Target
-		}
-		for _, target := range targets {
-			if target != nil {
-				b.Uses = append(b.Uses, route.Key(route.KindBackend, target.Backend))
-			}
-		}
-	}
-	slices.Sort(b.Uses)
-	b.Uses = slices.Compact(b.Uses)
 }

@@ -14,8 +14,8 @@ import (
 )
 
 func outline(host *route.Host) (lines []string) {
-	for _, r := range host.Routes {
-		lines = append(lines, fmt.Sprint(r.Match, " ", r.Path, " ", r.Source.Name, map[bool]string{true: " rewritten"}[r.Rewrite != nil]))
+	for _, r := range host.Rules {
+		lines = append(lines, fmt.Sprint(r.Type, " ", r.Path, " ", r.Source.Name, map[bool]string{true: " rewritten"}[r.Rewrite != nil]))
 	}
 	return lines
 }
@@ -30,7 +30,7 @@ func TestMerging(t *testing.T) {
 	}{
 		"the oldest has a path": {
 			[]*networkingv1.Ingress{makeIngress("a/new", 2, nil, "h/x", "=h/x"), makeIngress("b/old", 1, nil, "h/x")},
-			[]string{"prefix /x old", "exact /x new", "prefix / old"}, "a/new", problem.Same,
+			[]string{"exact /x new", "prefix /x old", "prefix / old"}, "a/new", problem.Same,
 		},
 		"on a tie the greater name has it": {
 			[]*networkingv1.Ingress{makeIngress("a/one", 1, nil, "h/"), makeIngress("a/two", 1, nil, "h/")},
@@ -69,7 +69,8 @@ func TestMerging(t *testing.T) {
 
 func TestAnEmptyFleetAnswers404(t *testing.T) {
 	f := newFixture(t).translate()
-	equal(t, f.host(route.AnyHost), &route.Host{Name: "_", Routes: []route.Route{{Path: "/", Match: route.Prefix, NoAccessLog: true}}})
+	equal(t, f.host(route.AnyHost).Rules[1:], []route.Rule{{Match: route.Everything, NoAccessLog: true}})
+	equal(t, f.host(route.AnyHost).Find(route.Request{Path: "/healthz"}).DirectStatus(), 200)
 	equal(t, len(f.records), 2)
 }
 
@@ -81,9 +82,9 @@ func TestFurtherNames(t *testing.T) {
 	f.translate(shop, makeIngress("b/blog", 2, nil, "blog.test/"))
 	f.wantProblem("b/blog", problem.Refused, `"blog.test" belongs to namespace a`)
 	f.translate(shop, makeIngress("a/blog", 2, nil, "blog.test/"))
-	equal(t, f.host(`~^.+\.eu\.test$`).TLS, &route.HostTLS{Certificate: "a/tls"})
-	equal(t, f.host("plain.test"), &route.Host{Name: "plain.test", AliasOf: "shop.test", Routes: f.host("shop.test").Routes})
-	equal(t, f.host("www.shop.test").Routes[0].Redirect.Code, 308)
+	equal(t, f.host("**.eu.test").TLS, &route.HostTLS{Certificate: "a/tls"})
+	equal(t, f.host("plain.test"), &route.Host{Name: "plain.test", AliasOf: "shop.test", Rules: f.host("shop.test").Rules})
+	equal(t, f.host("www.shop.test").Rules[0].Respond.Status, 308)
 	equal(t, outline(f.host("blog.test")), []string{"prefix / blog"})
 	f.wantProblem("a/shop", problem.Same, `"blog.test" does not lead to shop.test`)
 }
@@ -116,7 +117,7 @@ func TestEndpoints(t *testing.T) {
 		{Addresses: []string{"fd00::1"}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)}},
 	}})
 	backend := func(annotations set) *route.Backend {
-		return decode[route.Backend](f, route.KindBackend, f.shop(annotations).route().Target.Backend)
+		return decode[route.Backend](f, route.KindBackend, f.shop(annotations).rule().Backends[0].Backend)
 	}
 	equal(t, backend(nil).Endpoints, []route.Endpoint{{Address: "10.0.0.1", Port: 8080}, {Address: "10.0.0.2", Port: 8080}, {Address: "fd00::1", Port: 8080}})
 	equal(t, backend(set{"service-upstream": "true"}).Endpoints, []route.Endpoint{{Address: "10.96.0.1", Port: 80}})

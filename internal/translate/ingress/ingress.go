@@ -2,46 +2,29 @@ package ingress
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"hash/maphash"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// The limits that keep one tenant from filling a fleet.
-const (
-	// MaxPaths is for one host. A host is one record, which each change to it sends again.
-	MaxPaths = 2000
-	// MaxProfiles is for one namespace, and counts its hosts that need a server too. Each one lengthens a reload.
-	MaxProfiles = 1000
-	// MaxBytes is for the routes of one Ingress. Each repeats what its annotations give, under each alias again.
-	MaxBytes = 16 << 20
-)
-
 // Ingress is an Ingress, read against its fleet's settings.
 type Ingress struct {
-	Object object.Ref
+	merge.Usage
 	// Names are the hosts of its rules and the further names that it asks for.
 	Names []string
-	// Profiles tell apart the profiles and servers that it needs.
-	Profiles []uint64
-	// OverLimit is for the caller to set, when Profiles do not fit in its namespace's MaxProfiles.
-	OverLimit bool
 
 	problems []problem.Problem
-	created  time.Time
 	config   *annotation.Config
 	rules    []rule
 	tls      []networkingv1.IngressTLS
@@ -55,6 +38,18 @@ type Ingress struct {
 
 // dropped reports whether the Ingress only keeps its place.
 func (in *Ingress) dropped() bool { return in.config.Dropped || in.tooLarge }
+
+// IsServed is false if the Ingress's problems drop it, or give all its hosts to other namespaces.
+func (in *Ingress) IsServed(problems []problem.Problem) bool {
+	lost := map[string]bool{}
+	for _, p := range problems {
+		if p.Effect == problem.Dropped {
+			return false
+		}
+		lost[p.Need.Host] = true
+	}
+	return slices.ContainsFunc(in.rules, func(r rule) bool { return !lost[r.host] })
+}
 
 // mayHaveServer is false if a limit keeps the Ingress's host-wide directives out of NGINX.
 func (in *Ingress) mayHaveServer() bool { return !in.OverLimit && !in.serverTooLarge }
@@ -84,25 +79,15 @@ func (p *path) field(last string) string {
 	return fmt.Sprintf("spec.rules[%d].http.paths[%d].%s", p.rule, p.index, last)
 }
 
-// Older orders Ingresses as ingress-nginx does: the oldest first, and on a tie the greater namespace/name. One that
-// has not been created yet is the youngest.
-func Older(a, b *Ingress) int {
-	if a.created.IsZero() != b.created.IsZero() {
-		return b.created.Compare(a.created)
-	}
-	if order := a.created.Compare(b.created); order != 0 {
-		return order
-	}
-	return cmp.Compare(b.Object.Namespace+"/"+b.Object.Name, a.Object.Namespace+"/"+a.Object.Name)
-}
+func older(a, b *Ingress) int { return merge.Older(a.Origin, b.Origin) }
 
 // Problems are those that the Ingress has by itself, whatever else is on its hosts.
 func (in *Ingress) Problems() []problem.Problem {
 	problems := slices.Clone(in.problems)
 	if in.OverLimit {
 		problems = append(problems, in.problem("metadata.annotations", problem.OverLimit, problem.Refused,
-			fmt.Sprintf("older Ingresses of its namespace use all %d profiles, so requests are refused", MaxProfiles),
-			"give more Ingresses the same snippets, buffers and body sizes"))
+			fmt.Sprintf("older Ingresses of its namespace use all %d profiles, so requests are refused", merge.MaxProfiles),
+			"give more Ingresses the same snippets"))
 	}
 	return problems
 }
@@ -115,20 +100,31 @@ func (in *Ingress) report(field string, cause problem.Cause, effect problem.Effe
 	in.problems = append(in.problems, in.problem(field, cause, effect, reason, fix))
 }
 
-func (in *Ingress) source() route.Ref {
-	return route.Ref{Kind: object.Ingress, Namespace: in.Object.Namespace, Name: in.Object.Name}
-}
-
 var hostName = regexp.MustCompile(`^(\*\.)?[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
 
 // Parse reads an Ingress. The result shares its strings and its spec.tls.
-func (f *Fleet) Parse(obj *networkingv1.Ingress, objects annotation.Objects) *Ingress {
-	in := &Ingress{
-		Object:  object.Ref{Kind: object.Ingress, Namespace: obj.Namespace, Name: obj.Name},
-		created: obj.CreationTimestamp.Time, tls: obj.Spec.TLS,
-	}
-	in.config, in.problems = f.annotations.Read(in.Object, obj.Annotations, objects)
-	f.checkKeyVault(in, obj, objects)
+func (t *Translator) Parse(obj *networkingv1.Ingress, objects object.Reader) *Ingress {
+	in := newIngress(obj)
+	in.config, in.problems = t.annotations.Read(in.Object, obj.Annotations, objects)
+	t.checkKeyVault(in, obj, objects)
+	return t.readSpec(in, obj)
+}
+
+// Placeholder is for an Ingress that the translator has failed on. It keeps the Ingress's place, and serves nothing.
+func (t *Translator) Placeholder(obj *networkingv1.Ingress, failure error) *Ingress {
+	in := newIngress(obj)
+	in.config = t.annotations.Unreadable(in.Object, obj.Annotations)
+	in.report("metadata", problem.InternalError, problem.Dropped, fmt.Sprintf("translating it failed (%v), so the Ingress is not served", failure),
+		"undo its last change, and report this as a bug of Tidegate")
+	return t.readSpec(in, obj)
+}
+
+func newIngress(obj *networkingv1.Ingress) *Ingress {
+	origin := merge.Origin{Object: object.Ref{Kind: object.Ingress, Namespace: obj.Namespace, Name: obj.Name}, Created: obj.CreationTimestamp.Time}
+	return &Ingress{Usage: merge.Usage{Origin: origin}, tls: obj.Spec.TLS}
+}
+
+func (t *Translator) readSpec(in *Ingress, obj *networkingv1.Ingress) *Ingress {
 	if backend := obj.Spec.DefaultBackend; backend != nil {
 		if fallback := (path{text: "/", rule: -1}); in.readBackend(&fallback, backend) {
 			in.fallback = &fallback
@@ -142,22 +138,22 @@ func (f *Fleet) Parse(obj *networkingv1.Ingress, objects annotation.Objects) *In
 		switch {
 		case given.Host != "" && (len(host) > 253 || !hostName.MatchString(host)):
 			in.report(field, problem.InvalidValue, problem.Refused, value.Quote(given.Host)+" is not a host name, so its rule is set aside", "write a DNS name, with no port")
-		case !f.bindings.Allow(obj.Namespace, host):
+		case !t.Hosts.Bindings.Allow(obj.Namespace, host):
 			in.problems = append(in.problems, in.bound(field, host))
 		default:
-			in.rules = append(in.rules, f.readRule(in, host, i, given.HTTP))
+			in.rules = append(in.rules, t.readRule(in, host, i, given.HTTP))
 		}
 	}
 	if in.measure(); in.tooLarge {
 		in.report("spec.rules", problem.OverLimit, problem.Dropped, "its routes would take more than 16 MiB, so the Ingress is not served",
-			"give it fewer paths or aliases, or shorter snippets, address lists and password files")
+			"give it fewer paths or aliases, or shorter snippets and password files")
 	}
-	f.name(in)
+	t.name(in)
 	in.countProfiles()
 	return in
 }
 
-func (f *Fleet) readRule(in *Ingress, host string, number int, http *networkingv1.HTTPIngressRuleValue) rule {
+func (t *Translator) readRule(in *Ingress, host string, number int, http *networkingv1.HTTPIngressRuleValue) rule {
 	r := rule{host: host, number: number}
 	if http == nil {
 		return r
@@ -169,12 +165,12 @@ func (f *Fleet) readRule(in *Ingress, host string, number int, http *networkingv
 			kind = *given.PathType
 		}
 		p := path{text: cmp.Or(given.Path, "/"), exact: kind == networkingv1.PathTypeExact, rule: int32(number), index: int32(i)}
-		if invalid := cmp.Or(in.checkPath(p.text), value.CheckGroups(p.text, f.config.Scope.Variables)); invalid != nil {
+		if invalid := cmp.Or(in.checkPath(p.text), value.CheckGroups(p.text, t.Config.Scope.Variables)); invalid != nil {
 			in.report(p.field("path"), problem.InvalidValue, problem.Refused, invalid.Reason+", so this path is set aside", invalid.Fix)
 			r.unusable = append(r.unusable, p.text)
 			continue
 		}
-		if kind != networkingv1.PathTypeImplementationSpecific && looksLikeRegex(p.text) && f.config.Bool("strict-validate-path-type") {
+		if kind != networkingv1.PathTypeImplementationSpecific && looksLikeRegex(p.text) && t.Config.Bool("strict-validate-path-type") {
 			in.report(p.field("pathType"), problem.InvalidValue, problem.Same,
 				"ingress-nginx's webhook refuses regex characters in a path of type "+string(kind), "write ImplementationSpecific, and set use-regex if it is a regex")
 		}
@@ -226,9 +222,9 @@ func (in *Ingress) readBackend(p *path, backend *networkingv1.IngressBackend) bo
 var objectName = regexp.MustCompile(`^[a-z0-9.-]{1,253}$`)
 
 // name fills in Names, with only those further names that the namespace may use.
-func (f *Fleet) name(in *Ingress) {
+func (t *Translator) name(in *Ingress) {
 	ask := func(annotationName, name string) {
-		if written := annotation.AsWritten(name); !f.bindings.Allow(in.Object.Namespace, written) {
+		if written := route.AsWritten(name); !t.Hosts.Bindings.Allow(in.Object.Namespace, written) {
 			in.problems = append(in.problems, in.bound(annotation.Table.Field(annotationName), written))
 		} else {
 			in.Names = append(in.Names, name)
@@ -258,59 +254,6 @@ func wwwTwin(host string) string {
 		return bare
 	}
 	return "www." + host
-}
-
-func (in *Ingress) measure() {
-	routes := 0
-	for _, r := range in.rules {
-		routes += len(r.paths) + 1
-	}
-	names := 1 + len(in.config.Host.Aliases)
-	// Annotations and each object that they name are capped by the API server, so a few routes cannot be too many.
-	if routes*names <= 4 {
-		return
-	}
-	// These types hold nothing that JSON cannot spell.
-	one, _ := json.Marshal(in.config.Route(annotation.Place{Path: "/", Rewrite: true}))
-	server, _ := json.Marshal(route.Server{ClientAuth: in.config.Host.ClientAuth, Directives: in.config.Host.Snippet})
-	const targetAndSource = 150
-	in.tooLarge = ((len(one)+targetAndSource)*routes+len(server)*len(in.rules))*names > MaxBytes
-	in.serverTooLarge = len(server)*len(in.rules) > MaxBytes
-}
-
-var profileSeed = maphash.MakeSeed()
-
-func (in *Ingress) countProfiles() {
-	if in.config.Canary != nil {
-		return
-	}
-	var last *route.Profile
-	count := func(text string) {
-		if in.tooLarge {
-			return
-		}
-		at := annotation.Place{Path: text, Match: route.Prefix, Rewrite: in.config.RewriteTarget != ""}
-		if in.isRegex(text) {
-			at.Match = route.Regex
-		}
-		if profile := in.config.Route(at).Profile; profile != nil && (last == nil || profile.Snippet != nil) {
-			data, _ := json.Marshal(profile) // A profile holds nothing that JSON cannot spell.
-			last, in.Profiles = profile, append(in.Profiles, maphash.Bytes(profileSeed, data))
-		}
-	}
-	count("/")
-	for _, r := range in.rules {
-		for _, p := range r.paths {
-			count(p.text)
-		}
-	}
-	if wide := in.config.Host; wide.ClientSecret != "" || in.serverSnippet() != nil || !in.dropped() && (wide.Ciphers != "" || wide.PreferCiphers != "") {
-		for _, name := range in.Names {
-			in.Profiles = append(in.Profiles, maphash.String(profileSeed, name))
-		}
-	}
-	slices.Sort(in.Profiles)
-	in.Profiles = slices.Compact(in.Profiles)
 }
 
 // serverSnippet is nil for a dropped Ingress, unless the snippet guards the host.

@@ -12,6 +12,8 @@ import (
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/ingress"
 	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
+	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
@@ -25,9 +27,8 @@ func TestPathsPerHost(t *testing.T) {
 			rules = append(rules, fmt.Sprint("shop.test/", i))
 		}
 		f := newFixture(t).shared().translate(makeIngress("a/shop", 1, nil, rules...), makeIngress("b/late", 2, nil, "shop.test/late", "other.test/"))
-		equal(t, len(f.host("shop.test").Routes), ingress.MaxPaths+2)
-		late, _ := f.host("shop.test").Find("/late", nil)
-		equal(t, late.Refuse, 404)
+		equal(t, len(f.host("shop.test").Rules), ingress.MaxPaths+2)
+		equal(t, f.find("/late").DirectStatus(), 404)
 		equal(t, f.problems("a/shop"), nil)
 		f.wantProblem("b/late", problem.Refused, "2000 paths")
 		equal(t, outline(f.host("other.test")), []string{"prefix / late"})
@@ -48,7 +49,7 @@ func TestBytesPerIngress(t *testing.T) {
 		equal(t, f.shop(given).problems("a/shop"), nil)
 		given["server-alias"] = "1.test,2.test,3.test,4.test,5.test,6.test,7.test,8.test"
 		f.shop(given).wantProblem("a/shop", problem.Dropped, "16 MiB")
-		equal(t, f.route().Refuse, 404)
+		equal(t, f.status(), 404)
 		for key, data := range f.records {
 			if len(data) > 1<<16 {
 				t.Errorf("%s has %d bytes", key, len(data))
@@ -62,9 +63,8 @@ func TestBuffersPerRequest(t *testing.T) {
 		f := newFixture(t).shop(set{"proxy-buffer-size": "1g", "proxy-buffers-number": "64", "client-body-buffer-size": "1g"})
 		f.wantProblem("a/shop", problem.Same, "so it has 4 of 16m")
 		f.wantProblem("a/shop", problem.Same, "on disk beyond 64m")
-		equal(t, f.route().Profile.Directives, []route.Directive{
-			route.Line("proxy_buffer_size", "16m"), route.Line("proxy_buffers", "4", "16m"),
-			route.Line("proxy_busy_buffers_size", "32m"), route.Line("client_body_buffer_size", "64m"),
+		equal(t, f.rule().Tuning, &route.Tuning{
+			Buffers: &route.Buffers{Size: 16 << 20, Number: 4, Busy: 32 << 20, File: 1 << 30}, BodyBuffer: new(route.Size(64 << 20)),
 		})
 	})
 }
@@ -80,9 +80,9 @@ func TestASlowPasswordHashIsAFinding(t *testing.T) {
 func TestProfilesPerNamespace(t *testing.T) {
 	capped.Run(t, func() {
 		sized := func(key string, day int) *networkingv1.Ingress {
-			return makeIngress(key, day, set{"proxy-body-size": fmt.Sprint(day)}, strings.ReplaceAll(key, "/", ".")+"/")
+			return makeIngress(key, day, set{"configuration-snippet": fmt.Sprintf("expires %ds;", day)}, strings.ReplaceAll(key, "/", ".")+"/")
 		}
-		const last = ingress.MaxProfiles + 1
+		const last = merge.MaxProfiles + 1
 		sharing := sized("a/sharing", 2)
 		sharing.CreationTimestamp.Time = sharing.CreationTimestamp.AddDate(9, 0, 0)
 		ingresses := []*networkingv1.Ingress{sized("a/last", last), sized("b/other", last), sharing}
@@ -91,15 +91,14 @@ func TestProfilesPerNamespace(t *testing.T) {
 		}
 		f := newFixture(t).translate(ingresses...)
 		f.wantProblem("a/last", problem.Refused, "1000 profiles")
-		equal(t, f.host("a.last").Routes, []route.Route{{Path: "/", Match: route.Prefix, Source: route.Ref{Namespace: "a", Name: "last"}, Refuse: 503}})
+		equal(t, f.host("a.last").Rules, route.Closed("", ingresstest.Ref(object.Ingress, "a/last"), 503).Rules)
 		equal(t, f.problems("b/other"), nil)
 		equal(t, f.problems("a/sharing"), nil)
-		equal(t, problem.Verdict(f.index.Preview(sized("a/next", last+1))), problem.Unsupported)
+		equal(t, problem.Verdict(f.driver.Preview(sized("a/next", last+1))), problem.Unsupported)
 
-		f.index.DeleteIngress("a", "n1")
-		delta, changed := f.index.Flush()
-		equal(t, changed, []object.Ref{{Kind: object.Ingress, Namespace: "a", Name: "last"}})
-		equal(t, delta.Put[0].Key, "host/a.last")
+		f.driver.Touch(f.DeleteIngress("a/n1"))
+		changed := f.driver.Flush(func(delta route.Delta) { equal(t, delta.Put[0].Key, "host/a.last") })
+		equal(t, changed, []object.Ref{ingresstest.Ref(object.Ingress, "a/last"), ingresstest.Ref(object.Ingress, "a/n1")})
 		equal(t, f.problems("a/last"), nil)
 	})
 }
@@ -136,7 +135,7 @@ func TestLengthOfPathsAndRegexes(t *testing.T) {
 		f := newFixture(t).translate(makeIngress("a/shop", 1, nil, "shop.test/"+longest), makeIngress("b/long", 2, nil, "shop.test/b"+longest))
 		equal(t, f.problems("a/shop"), nil)
 		f.wantProblem("b/long", problem.Refused, "up to 4096 bytes")
-		equal(t, len(f.host("shop.test").Routes), 2)
+		equal(t, len(f.host("shop.test").Rules), 2)
 		f.shop(set{"server-alias": "~aa" + longest}).wantProblem("a/shop", problem.Differs, "longer than 4096 bytes")
 	})
 }
@@ -171,7 +170,7 @@ func TestSnippetLimits(t *testing.T) {
 			capped.Run(t, func() {
 				f := newFixture(t).shop(set{c.annotation: c.text, "enable-modsecurity": "true"})
 				f.wantProblem("a/shop", problem.Refused, c.want)
-				equal(t, f.route().Refuse, 503)
+				equal(t, f.status(), 503)
 			})
 		})
 	}

@@ -3,38 +3,37 @@ package ingress
 import (
 	"fmt"
 	"slices"
+	"strings"
 
-	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-func (f *Fleet) hasOneOwner(name string) bool {
-	return name != route.AnyHost && f.spec.HostSharing != v1alpha1.HostSharingOpen && f.bindings.Of(annotation.AsWritten(name)) == nil
-}
-
-// owner is the namespace of the oldest of a name's Ingresses, which come sorted. A canary serves nothing alone, and so
-// owns nothing. Nor does an alias of a host that is another namespace's.
-func (f *Fleet) owner(name string, ingresses []*Ingress, world World) string {
-	if !f.hasOneOwner(name) || !slices.ContainsFunc(ingresses, func(in *Ingress) bool { return in.Object.Namespace != ingresses[0].Object.Namespace }) {
+// owner is the one namespace that may use a name; empty if the fleet says who may, or no other wants to. A canary serves
+// nothing alone, and so claims nothing. Nor does an alias of a host that is another namespace's.
+func (t *Translator) owner(name string, ingresses []*Ingress, objects Reader) string {
+	// A rule for a wildcard would take the names of an alias that is spelt the same.
+	if domain, ok := strings.CutPrefix(name, route.OneLabel); ok {
+		ingresses = slices.Concat(ingresses, objects.Ingresses(route.AnyDepth+domain))
+	}
+	if !slices.ContainsFunc(ingresses, func(in *Ingress) bool { return in.Object.Namespace != ingresses[0].Object.Namespace }) {
 		return ""
 	}
-	for _, doubtful := range []bool{false, true} {
-		for _, in := range ingresses {
-			if in.config.Canary == nil && in.config.MaybeCanary == doubtful && (in.hasRule(name) || f.ownsARule(in, world)) {
-				return in.Object.Namespace
-			}
+	var claims []merge.Claim
+	for _, in := range ingresses {
+		if in.config.Canary == nil && (in.hasRule(name) || t.ownsARule(in, objects)) {
+			claims = append(claims, merge.Claim{Origin: in.Origin, Weak: in.config.MaybeCanary})
 		}
 	}
-	return ""
+	return t.Hosts.Owner(name, claims)
 }
 
-func (f *Fleet) ownsARule(in *Ingress, world World) bool {
+func (t *Translator) ownsARule(in *Ingress, objects Reader) bool {
 	return slices.ContainsFunc(in.rules, func(r rule) bool {
-		return !f.hasOneOwner(r.host) || !slices.ContainsFunc(world.Ingresses(r.host), func(other *Ingress) bool {
-			return other.Object.Namespace != in.Object.Namespace && other.config.Canary == nil && Older(other, in) < 0 && other.hasRule(r.host)
+		return !t.Hosts.HasOneOwner(r.host) || !slices.ContainsFunc(objects.Ingresses(r.host), func(other *Ingress) bool {
+			return other.Object.Namespace != in.Object.Namespace && other.config.Canary == nil && older(other, in) < 0 && other.hasRule(r.host)
 		})
 	})
 }
@@ -44,7 +43,7 @@ func (b *hostBuilder) isForeign(in *Ingress) bool {
 }
 
 func (b *hostBuilder) reportForeign(in *Ingress, field string) {
-	host := annotation.AsWritten(b.name)
+	host := route.AsWritten(b.name)
 	p := in.problem(field, problem.NotAllowed, problem.Refused,
 		fmt.Sprintf("%s belongs to namespace %s, which has its oldest Ingress, so this Ingress does nothing there", value.Quote(host), b.owner),
 		"use another host, or have the fleet's hostBindings give it to both namespaces")

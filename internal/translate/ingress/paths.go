@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/backend"
 	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
@@ -31,8 +32,8 @@ type pathKey struct {
 
 func (p *path) key() pathKey { return pathKey{p.text, p.exact} }
 
-func (l *location) backend() backendName {
-	return backendName{namespace: l.in.Object.Namespace, service: l.service, port: l.port, clusterIP: l.in.config.ClusterIP}
+func (l *location) backend() backend.Name {
+	return backend.Name{Namespace: l.in.Object.Namespace, Service: l.service, Port: l.port, ClusterIP: l.in.config.ClusterIP}
 }
 
 // pathsOn lists an Ingress's paths on the host.
@@ -110,8 +111,8 @@ func (b *hostBuilder) root() *location {
 func (l *location) isClosed() bool { return l.closed || l.in != nil && l.in.dropped() }
 
 // guards are none where there is no backend to keep a request from.
-func (b *hostBuilder) guards(l *location) route.Guards {
-	if l.in == nil || l.service == "" && !l.closed && b.spec.DefaultBackendService == nil {
+func (b *hostBuilder) guards(l *location) route.GuardIDs {
+	if l.in == nil || l.service == "" && !l.closed && b.Spec.DefaultBackendService == nil {
 		return nil
 	}
 	return l.in.config.GuardsAt(l.text)
@@ -162,9 +163,9 @@ func (b *hostBuilder) shareBackend(x, y *location) bool {
 	if x.port == y.port {
 		return true
 	}
-	one, _ := b.servicePort(b.world, x.backend(), corev1.ProtocolTCP)
-	other, _ := b.servicePort(b.world, y.backend(), corev1.ProtocolTCP)
-	return one != nil && other != nil && one.port.Port == other.port.Port
+	one, _ := b.Backends.Port(b.objects, x.backend(), corev1.ProtocolTCP)
+	other, _ := b.Backends.Port(b.objects, y.backend(), corev1.ProtocolTCP)
+	return one != nil && other != nil && one.Port.Port == other.Port.Port
 }
 
 // setDoubtfulCanariesAside keeps an Ingress whose canary annotation is flawed from serving in its own right, where it

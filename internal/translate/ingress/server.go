@@ -25,21 +25,20 @@ func (b *hostBuilder) server() {
 		return nil
 	}
 	if in := b.oldest("ssl-ciphers", func(in *Ingress) any { return when(!in.dropped(), in.config.Host.Ciphers) }); in != nil {
-		server.Source, server.Directives = in.source(), append(server.Directives, route.Line("ssl_ciphers", in.config.Host.Ciphers))
+		server.Source, server.Ciphers = in.Object, in.config.Host.Ciphers
 	}
 	if in := b.oldest("ssl-prefer-server-ciphers", func(in *Ingress) any { return when(!in.dropped(), in.config.Host.PreferCiphers) }); in != nil {
-		server.Source, server.Directives = in.source(), append(server.Directives, route.Line("ssl_prefer_server_ciphers", in.config.Host.PreferCiphers))
+		server.Source, server.PreferCiphers = in.Object, in.config.Host.PreferCiphers
 	}
 	if in := b.oldest("auth-tls-secret", func(in *Ingress) any {
 		return when(in.mayHaveServer() && in.config.Host.ClientSecret != "", in.config.Host.ClientAuth)
 	}); in != nil {
-		server.Source, server.ClientAuth, b.clients = in.source(), in.config.Host.ClientAuth, in
+		server.Source, server.ClientAuth, b.clients = in.Object, in.config.Host.ClientAuth, in
 	}
 	if in := b.oldest("server-snippet", func(in *Ingress) any { return when(in.mayHaveServer(), in.serverSnippet()) }); in != nil {
-		server.Source, server.Directives, b.denials = in.source(), snippet.Over(server.Directives, in.config.Host.Snippet), in.config.Host.Denials
+		server.Source, server.Snippet, b.denials = in.Object, in.config.Host.Snippet, in.config.Host.Denials
 	}
-	fences, _ := snippet.Fences(b.denials)
-	b.Value.Fences = slices.Concat(b.config.Fences, fences)
+	b.Value.Fences, _ = snippet.Fences(b.denials)
 	for _, in := range b.mains {
 		b.enforceClientAuth(in)
 		b.enforceDenials(in)
@@ -145,7 +144,7 @@ func (b *hostBuilder) passthrough(locations []*location) {
 	field := annotation.Table.Field("ssl-passthrough")
 	at := slices.IndexFunc(locations, func(l *location) bool { return l.text == "/" && l.service != "" })
 	switch {
-	case !b.spec.EnableSSLPassthrough:
+	case !b.Spec.EnableSSLPassthrough:
 		b.report(in, field, problem.NoEffect, problem.Same, "it is ignored, since the fleet passes no TLS through", "have the fleet set enableSSLPassthrough")
 		return
 	case at < 0 || b.name == route.AnyHost || strings.HasPrefix(b.name, "*"):
@@ -154,7 +153,7 @@ func (b *hostBuilder) passthrough(locations []*location) {
 	}
 	root := locations[at]
 	deny, allow, alone := root.in.config.AddressLists()
-	fleet := b.config.Settings
+	fleet := b.Config.Settings
 	if !alone || b.closed != 0 || b.unguarded != nil || root.isClosed() || root.in.config.Refused || root.in.OverLimit ||
 		route.Denials(slices.Concat(fleet.HTTP, fleet.Server, fleet.LocationSnippet)) != nil ||
 		slices.ContainsFunc(b.mains, func(other *Ingress) bool {
@@ -166,7 +165,7 @@ func (b *hostBuilder) passthrough(locations []*location) {
 			`keep only address lists, on the Ingress with the path "/", or replace ssl-passthrough with backend-protocol HTTPS`)
 		return
 	}
-	address, unusable := b.streamAddress(b.world, root.backend(), corev1.ProtocolTCP)
+	address, unusable := b.Backends.StreamAddress(b.objects, root.backend(), corev1.ProtocolTCP)
 	if unusable != nil {
 		b.report(in, field, unusable.Cause, unusable.Effect, unusable.Reason, unusable.Fix)
 	}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
@@ -28,8 +29,8 @@ func TestReferencesStayInTheirNamespace(t *testing.T) {
 			f.SetCertificate("b/theirs")
 			f.ConfigMaps["b/theirs"] = &corev1.ConfigMap{Data: set{"X-A": "1"}}
 			f.shop(given)
-			read := f.index.Uses(object.Secret, "b", "theirs") || f.index.Uses(object.ConfigMap, "b", "theirs")
-			if served := f.route().Refuse == 0; served != allowed || read != allowed {
+			read := f.driver.Uses(ingresstest.Ref(object.Secret, "b/theirs")) || f.driver.Uses(ingresstest.Ref(object.ConfigMap, "b/theirs"))
+			if served := f.status() == 0; served != allowed || read != allowed {
 				t.Errorf("%v with crossing %v: served %v, read %v: %v", given, allowed, served, read, f.problems("a/shop"))
 			}
 		}
@@ -41,9 +42,8 @@ func TestAClientCertificateIsLentOnlyWithinItsNamespace(t *testing.T) {
 	f.SetCertificate("a/identity")
 	f.translate(makeIngress("a/shop", 1, set{"proxy-ssl-secret": "a/identity"}, "shop.test/"),
 		makeIngress("a/friend", 2, https, "shop.test/friend"), makeIngress("b/foe", 3, https, "shop.test/foe"))
-	routes := f.host("shop.test").Routes
-	equal(t, routes[0].Profile.BackendTLS != nil, true)
-	equal(t, routes[1].Profile.BackendTLS, nil)
+	equal(t, f.find("/friend").Backends[0].Transport.TLS != nil, true)
+	equal(t, f.find("/foe").Backends[0].Transport.TLS, nil)
 	f.wantProblem("b/foe", problem.Differs, "another namespace")
 }
 
@@ -54,8 +54,8 @@ func TestLocalTargetsAreRefused(t *testing.T) {
 			url = "http://[" + host + "]/x"
 		}
 		f := newFixture(t)
-		equal(t, f.shop(set{"auth-url": url}).route().Refuse, 503)
-		equal(t, f.shop(set{"mirror-target": url}).route().Mirror, nil)
+		equal(t, f.shop(set{"auth-url": url}).status(), 503)
+		equal(t, f.shop(set{"mirror-target": url}).rule().Mirror, nil)
 		f.wantProblem("a/shop", problem.Unsupported, "loopback, link-local or metadata")
 		f.SetEndpoints("a/web", host)
 		equal(t, string(f.shop(nil).records["backend/a/web/80"]), "{}")
@@ -64,10 +64,10 @@ func TestLocalTargetsAreRefused(t *testing.T) {
 		f.wantProblem("a/shop", problem.Refused, "loopback, link-local or metadata")
 	}
 	f := newFixture(t)
-	equal(t, f.shop(set{"auth-url": "http://unix:/run/control.sock:/x"}).route().Refuse, 503)
-	equal(t, f.shop(set{"auth-url": "http://oauth2-proxy.b.svc:4180/x"}).route().Refuse, 0)
+	equal(t, f.shop(set{"auth-url": "http://unix:/run/control.sock:/x"}).status(), 503)
+	equal(t, f.shop(set{"auth-url": "http://oauth2-proxy.b.svc:4180/x"}).status(), 0)
 	f.options.AllowLoopback = true
-	equal(t, f.shop(set{"auth-url": "http://127.0.0.1:4180/x"}).route().Refuse, 0)
+	equal(t, f.shop(set{"auth-url": "http://127.0.0.1:4180/x"}).status(), 0)
 }
 
 func TestHostBindings(t *testing.T) {
@@ -84,7 +84,7 @@ func TestHostBindings(t *testing.T) {
 	equal(t, hosts, []string{"host/_", "host/free.test", "host/guest.corp.test", "host/shop.corp.test"})
 	equal(t, outline(f.host("shop.corp.test")), []string{"prefix / shop"})
 	equal(t, outline(f.host("guest.corp.test")), []string{"prefix / thief"})
-	equal(t, f.host("shop.corp.test").Routes[0].Canary, nil)
+	equal(t, f.host("shop.corp.test").Rules[0].Backends[1:], nil)
 	f.wantProblem("b/thief", problem.Refused, `"shop.corp.test" is bound`)
 }
 
@@ -99,8 +99,8 @@ func TestClientCertificatesThatCannotBeCheckedCloseTheHost(t *testing.T) {
 	f := newFixture(t)
 	delete(f.SetCertificate("a/ca").Data, "ca.crt")
 	f.translate(makeIngress("a/shop", 1, set{"auth-tls-secret": "a/ca"}, "shop.test/"), makeIngress("a/api", 2, nil, "shop.test/api"))
-	for _, r := range f.host("shop.test").Routes {
-		equal(t, r.Refuse, 403)
+	for _, r := range f.host("shop.test").Rules {
+		equal(t, r.DirectStatus(), 403)
 	}
 	f.wantProblem("a/api", problem.Refused, "answers 403")
 }

@@ -44,6 +44,7 @@ const (
 	MissingObject  Cause = "MissingObject"
 	UnusableObject Cause = "UnusableObject"
 	OverLimit      Cause = "OverLimit"
+	InternalError  Cause = "InternalError"
 )
 
 // Problem is one thing that an object's owner should hear of.
@@ -97,4 +98,13 @@ func Verdict(problems []Problem) Effect {
 		}
 	}
 	return verdict
+}
+
+// Output is one record's value, and what it brings with it.
+type Output[T any] struct {
+	// Value is nil where there is no record.
+	Value *T
+	// Uses are the keys of the records that it names.
+	Uses     []string
+	Problems []Problem
 }

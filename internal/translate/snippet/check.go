@@ -76,7 +76,7 @@ func assigned(d route.Directive) int {
 	return -1
 }
 
-// Check returns the directives for a context as they are to be written. With a flaw, at is the index
+// Check returns the directives for a context as they are to be written. With a problem, at is the index
 // of the directive that has it.
 func (s Scope) Check(directives []route.Directive, context Context) (allowed []route.Directive, at int, invalid *value.Problem) {
 	seen := map[string]bool{}
@@ -230,7 +230,7 @@ func regexMarker(text string) string {
 	return ""
 }
 
-// CheckKey finds the flaw in a key of an NGINX map: text, or "~" or "~*" and a PCRE.
+// CheckKey finds the problem in a key of an NGINX map: text, or "~" or "~*" and a PCRE.
 func CheckKey(key string) *value.Problem {
 	if marker := regexMarker(key); marker != "" {
 		return value.CheckRegex(key[len(marker):])
@@ -251,6 +251,11 @@ func Over(defaults, directives []route.Directive) []route.Directive {
 // Has reports whether a directive stands among directives, not counting their blocks.
 func Has(directives []route.Directive, name string) bool {
 	return slices.ContainsFunc(directives, func(d route.Directive) bool { return d.Name == name })
+}
+
+// Responds reports whether directives may respond in NGINX's rewrite phase.
+func Responds(directives []route.Directive) bool {
+	return anywhere(directives, func(d route.Directive) bool { return d.Name == "return" || d.Name == "rewrite" })
 }
 
 // Rewrites reports whether directives may change the path.

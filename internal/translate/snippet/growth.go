@@ -26,7 +26,7 @@ type growth struct {
 	all      int
 }
 
-// CheckGrowth finds the flaw in checked directives, such as `set $a $a$a` forty times, that would fill a worker's memory.
+// CheckGrowth finds the problem in checked directives, such as `set $a $a$a` forty times, that would fill a worker's memory.
 func CheckGrowth(directives []route.Directive) *value.Problem {
 	// NGINX lets a request change its location ten times. A path's snippet takes two of those to run again, and a
 	// location that sends the request on itself takes one.

@@ -126,7 +126,7 @@ func fenceOf(d route.Directive) route.Fence {
 	return fence
 }
 
-// LeaveOut removes the directive that has a flaw: the innermost one of directives[at]. If that may deny, 503 takes its
+// LeaveOut removes the directive that has a problem: the innermost one of directives[at]. If that may deny, 503 takes its
 // place, which closes the paths under it. everywhere says that there is no such place, and that all paths have to close.
 func (s Scope) LeaveOut(directives []route.Directive, at int, context Context) (rest []route.Directive, closes, everywhere bool) {
 	d := directives[at]

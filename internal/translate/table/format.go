@@ -170,7 +170,7 @@ func Pattern(name, expression, example string) Format {
 	}}
 }
 
-// Pair finds the flaw in a value that must be "off", or a text and its replacement.
+// Pair finds the problem in a value that must be "off", or a text and its replacement.
 func Pair(text string) *value.Problem {
 	if words := strings.Fields(text); len(words) != 2 && strings.TrimSpace(text) != "off" {
 		return value.Unusable(text, "is not two words", "write the backend's text, a space and its replacement")

@@ -179,7 +179,7 @@ func (v *Values) read(row *Row, text string) {
 	}
 }
 
-// Reject forgets a value, and reports its flaw with the row's effect.
+// Reject forgets a value, and reports its problem with the row's effect.
 func (v *Values) Reject(name string, invalid *value.Problem) {
 	v.Forget(name)
 	effect := cmp.Or(v.row(name).Invalid, problem.Same)

@@ -21,7 +21,7 @@ func IsLocal(host string) bool {
 // httpURL takes a host that is written out or starts with a variable, a port, and whatever follows.
 var httpURL = regexp.MustCompile(`^(?i:https?)://(\[[0-9a-fA-F:.]+\]|[\w.${}-]+)(?::\d{1,5}|:\$\w+)?(?:[/?$][!-~]*)?$`)
 
-// CheckTarget finds the flaw in a URL that the proxy is to send requests to. Names, and hosts with variables, are
+// CheckTarget finds the problem in a URL that the proxy is to send requests to. Names, and hosts with variables, are
 // checked again when they are resolved.
 func CheckTarget(url string, allowLocal bool) *Problem {
 	parts := httpURL.FindStringSubmatch(url)

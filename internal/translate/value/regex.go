@@ -16,7 +16,7 @@ const MaxRegex = 4096
 // pcreToken finds the places where PCRE's syntax and regexp2's part: quoted runs, escapes and possessive quantifiers.
 var pcreToken = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\.|[*+?}]\+`)
 
-// CheckRegex finds the flaw in a PCRE.
+// CheckRegex finds the problem in a PCRE.
 func CheckRegex(pattern string) *Problem {
 	const fix = "correct the expression"
 	if len(pattern) > MaxRegex {

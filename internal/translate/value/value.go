@@ -34,12 +34,12 @@ const (
 	UsedToAccept
 )
 
-// Invalid is a flaw that ingress-nginx notices too.
+// Invalid is a problem that ingress-nginx notices too.
 func Invalid(text, complaint, fix string) *Problem {
 	return &Problem{Reason: Quote(text) + " " + complaint, Fix: fix}
 }
 
-// Unusable is a flaw that ingress-nginx does not look for.
+// Unusable is a problem that ingress-nginx does not look for.
 func Unusable(text, complaint, fix string) *Problem {
 	return &Problem{Reason: Quote(text) + " " + complaint, Fix: fix, Upstream: Passes}
 }
@@ -156,7 +156,7 @@ func ParseCIDRs(text string) ([]route.CIDR, *Problem) {
 	return slices.Compact(ranges), nil
 }
 
-// CheckHeader finds the flaw in a header. It does not repeat the value, which may be a token.
+// CheckHeader finds the problem in a header. It does not repeat the value, which may be a token.
 func CheckHeader(name, text string) *Problem {
 	if !IsHeaderName(name) {
 		return Invalid(name, "is not a header's name", "use letters, digits and hyphens")

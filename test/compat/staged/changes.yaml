@@ -3,6 +3,7 @@ config: {allow-snippet-annotations: true, annotations-risk-level: Critical, glob
 services:
 - {name: web, replies: [{when: {path: /slow}, delay: 2}, {when: {path: /cookie}, headers: {Set-Cookie: "a=b; Path=/"}}]}
 - next
+- {name: deny, port: 8080, replies: [{status: 401}]}
 ingresses:
 - {name: shop}
 - {name: canary, host: shop.example.com, service: next, annotations: {canary: true, canary-weight: 0}}
@@ -13,3 +14,8 @@ manifests: |
   kind: ConfigMap
   metadata: {name: headers}
   data: {X-Frame-Options: DENY}
+  ---
+  apiVersion: v1
+  kind: Secret
+  metadata: {name: users}
+  stringData: {auth: "alice:{PLAIN}wonderland"}

@@ -48,6 +48,7 @@ func (t *tally) exceeded() error {
 }
 
 var (
+	errTooDense        = problemAt(1, `this has more than a million keys and values in one piece; split it`)
 	errTooManyObjects  = fmt.Errorf("it has more than %d objects; split it", maxEntries)
 	errTooManyProblems = fmt.Errorf("it has more than %d faults and warnings; try a part of it to see them", maxEntries)
 )

@@ -46,13 +46,13 @@ func TestLimits(t *testing.T) {
 		{"depth", "a: ", "[", 300, strings.Repeat("]", 300), "nested more than 200 levels"},
 		{"lists in lists", strings.Repeat("[", 5000) + `{"a": "`, "a", 1e6, `"}` + strings.Repeat("]", 5000), "lists are nested more than 4 deep"},
 		{"faults", ingress, "{},", 1e5, "{}]}}]}}", "has no pathType"},
-		{"empty items", "", "- {}\n", 1e6, "", "more than 250000 objects"},
+		{"empty items", "", "- {}\n", 3e5, "", "more than 250000 objects"},
 		{"small objects", services, `{"metadata":{"name":"a"}},`, 59e4, "{}]}", "more than 250000 objects"},
 		{"unknown fields", services, `{"metadata":{"name":"a"},"a":1,"b":1,"c":1,"d":1,"e":1,"f":1},`, 17e4, "{}]}", "more than 250000 faults"},
 		{"one dense document", "a: {", "a,", 29e5, "}", onePiece},
 		{"one dense item", "items:\n- {", "a,", 29e5, "}", onePiece},
 		{"a dense list in a text", "a: '\nitems:\n", "- a\n", 11e5, "b'", onePiece},
-		{"a long list with bad syntax", "items:\n", "  - a\n", 11e5, "  - a: b: c\n", "<stdin>:1100002: not valid YAML: mapping values"},
+		{"a long list with bad syntax", "items:\n", "  - abc\n", 11e5, "  - a: b: c\n", "<stdin>:1100002: not valid YAML: mapping values"},
 		{"one dense object", slice, "null,", 29e5, "{}]}", onePiece},
 		{"dense documents", "", "---\n{kind: a, b: {" + strings.Repeat("a,", 99e4) + "}}\n", 3, "", "lacks its apiVersion"},
 	} {
@@ -77,7 +77,7 @@ func TestManySlicesOfOneService(t *testing.T) {
 }
 
 func TestALongListIsReadLikeAShortOne(t *testing.T) {
-	// These have more marks than are parsed in one piece.
+	// These have more marks than one object may.
 	const count = 30_000
 	lines := strings.Count(item(shop), "\n")
 	dump := func(last string) string {
@@ -104,7 +104,7 @@ func TestALongListIsReadLikeAShortOne(t *testing.T) {
 	})
 }
 
-func TestALongListThatCannotBeCutIsReadWhole(t *testing.T) {
+func TestALongListMayHaveFlowStyleAndAliases(t *testing.T) {
 	const count = 120_000
 	for name, c := range map[string]struct{ head, item, tail string }{
 		"flow style": {"{apiVersion: v1, kind: List, items: [\n", "  {\n    apiVersion: v1,\n    kind: ConfigMap,\n    metadata: {\n      name: a%d,\n    },\n  },\n", "]}\n"},

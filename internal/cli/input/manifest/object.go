@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"tidegate.dev/tidegate/internal/cli/printable"
+	"tidegate.dev/tidegate/internal/route"
 )
 
 // Position is a place in the input. It is zero for an object that came from a cluster.
@@ -142,3 +143,6 @@ func (o *Object) Faultf(field, format string, args ...any) Problem {
 }
 
 func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
+
+// Ref names the object as translation does.
+func (k Key) Ref() route.Ref { return route.Ref{Kind: k.Kind, Namespace: k.Namespace, Name: k.Name} }

@@ -197,35 +197,21 @@ func remainingValues(decoder *json.Decoder, text []byte, line int) ([]located, e
 	return values, nil
 }
 
-// transcribe reads a long list in runs. One that cannot be cut, being in flow style or having aliases, it reads whole.
 func transcribe(text []byte, expanded *atomic.Int64) (values []located, warnings []Problem, err error) {
-	before := expanded.Load()
-	rest, long, err := cutLongList(text)
-	if err == nil {
-		values, warnings, err = transcribeCut(rest, long, len(text), expanded)
+	if marks := countMarks(text); marks > maxObjectMarks && len(text) < leastBytesPerMark*marks {
+		return nil, nil, errTooDense
 	}
-	if problem := (Problem{}); errors.As(err, &problem) && problem.Message == errTooDense.Message && len(text) >= leastBytesPerMark*countMarks(text) {
-		expanded.Store(before) // So long a document is parsed alone.
-		return transcribeCut(text, nil, len(text), expanded)
-	}
-	return values, warnings, err
-}
-
-func transcribeCut(text []byte, long *longList, size int, expanded *atomic.Int64) (values []located, warnings []Problem, err error) {
-	room := make([]byte, 0, size)
+	room := make([]byte, 0, len(text))
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var tree yaml.Node
 		if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
-			if long != nil && long.runs != nil {
-				return nil, nil, errTooDense // What looked like a list was part of some text.
-			}
 			return values, warnings, nil
 		} else if err != nil {
 			return nil, nil, err
 		}
 		root := tree.Content[0]
-		t := transcriber{out: room, line: root.Line, expanded: expanded, long: long}
+		t := transcriber{out: room, line: root.Line, expanded: expanded}
 		if err := t.value(root, 0); err != nil {
 			return nil, nil, err
 		}

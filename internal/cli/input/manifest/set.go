@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -84,6 +85,19 @@ func (s *Set) Place(namespace string) {
 // ServiceOf names the Service whose endpoints a slice holds.
 func ServiceOf(slice *discoveryv1.EndpointSlice) Key {
 	return Key{Service, slice.Namespace, slice.Labels[discoveryv1.LabelServiceName]}
+}
+
+// Ingress returns nil for one that is absent.
+func (s *Set) Ingress(namespace, name string) *networkingv1.Ingress {
+	return valueOf[networkingv1.Ingress](s, Key{Ingress, namespace, name})
+}
+
+// AllIngresses are in no order.
+func (s *Set) AllIngresses() (all []*networkingv1.Ingress) {
+	for _, object := range s.objects[Ingress] {
+		all = append(all, object.Value.(*networkingv1.Ingress))
+	}
+	return all
 }
 
 // Service returns nil for one that is absent.

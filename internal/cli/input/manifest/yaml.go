@@ -25,7 +25,6 @@ type transcriber struct {
 	line     int
 	aliased  int           // how many aliases are being expanded
 	expanded *atomic.Int64 // what the file's aliases have cost so far
-	long     *longList     // nil unless one was cut out of the tree
 	warnings []Problem
 }
 
@@ -60,11 +59,8 @@ func (t *transcriber) value(n *yaml.Node, depth int) error {
 		return t.mapping(n, depth)
 	case yaml.SequenceNode:
 		t.out = append(t.out, '[')
-		for item, err := range t.long.items(n) {
-			if err == nil {
-				err = t.value(item, depth+1)
-			}
-			if err != nil {
+		for _, item := range n.Content {
+			if err := t.value(item, depth+1); err != nil {
 				return err
 			}
 			t.out = append(t.out, ',')

@@ -14,7 +14,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/admit"
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/operator/fleet"
-	"tidegate.dev/tidegate/internal/translate/index"
+	"tidegate.dev/tidegate/internal/translate"
 	"tidegate.dev/tidegate/internal/translate/selection"
 )
 
@@ -49,12 +49,12 @@ func (f Fleet) String() string {
 	return "fleet " + f.Resource.Name
 }
 
-// Options are those with which the fleet's index is set up.
-func (f Fleet) Options() index.Options {
+// Options are those with which the fleet's translation is set up.
+func (f Fleet) Options() translate.Options {
 	if f.Resource == nil {
-		return index.Options{}
+		return translate.Options{}
 	}
-	return index.Options{DefaultCertificate: fleet.DefaultCertificate(f.Resource, v1alpha1.DefaultNamespace)}
+	return translate.Options{DefaultCertificate: fleet.DefaultCertificate(f.Resource, v1alpha1.DefaultNamespace)}
 }
 
 // Takes reports whether an Ingress of set belongs to the fleet.

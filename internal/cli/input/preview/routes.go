@@ -10,8 +10,7 @@ import (
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/index"
-	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
@@ -22,8 +21,10 @@ type Routes struct {
 	Ingresses []*manifest.Object
 
 	input   Input
-	index   *index.Index
+	driver  *translate.Driver
 	records map[string][]byte
+	// lists are the address lists that have been decoded.
+	lists map[string][]route.CIDR
 }
 
 // Translate works out each fleet's routes.
@@ -41,20 +42,16 @@ func (in Input) Translate() ([]*Routes, error) {
 
 // Routes works out one fleet's, which need not be among the input's.
 func (in Input) Routes(f Fleet) *Routes {
-	r := &Routes{Fleet: f, input: in, index: index.New(in.Set), records: map[string][]byte{}}
+	r := &Routes{Fleet: f, input: in, driver: translate.New(in.Set), lists: map[string][]route.CIDR{}, records: map[string][]byte{}}
 	options := f.Options()
 	options.AssumePresent, options.AllowLoopback = !in.Complete, in.isForServe()
-	r.index.SetFleet(f.Resource, options)
-	for _, obj := range in.All(manifest.Ingress) {
-		if ingress := obj.Value.(*networkingv1.Ingress); f.Takes(in.Set, ingress) {
-			r.index.SetIngress(ingress)
-			r.Ingresses = append(r.Ingresses, obj)
+	r.driver.SetFleet(f.Resource, options, func(ingress *networkingv1.Ingress) bool { return f.Takes(in.Set, ingress) })
+	r.driver.Flush(func(delta route.Delta) {
+		for _, record := range delta.Put {
+			r.records[record.Key] = record.Data
 		}
-	}
-	delta, _ := r.index.Flush()
-	for _, record := range delta.Put {
-		r.records[record.Key] = record.Data
-	}
+	})
+	r.Ingresses = slices.DeleteFunc(in.All(manifest.Ingress), func(obj *manifest.Object) bool { return !r.driver.Has(obj.Ref()) })
 	return r
 }
 
@@ -73,7 +70,7 @@ func (in Input) isForServe() bool {
 
 // Problems returns those of one of the fleet's Ingresses, or of its Object.
 func (r *Routes) Problems(obj *manifest.Object) []problem.Problem {
-	return r.index.Problems(object.Ref{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name})
+	return r.driver.Problems(obj.Ref())
 }
 
 func (r *Routes) fleetProblems() []problem.Problem {
@@ -88,7 +85,17 @@ func (r *Routes) Settings() *route.Settings { return decode[route.Settings](r, r
 
 // Host returns nil if there is no host of exactly that name.
 func (r *Routes) Host(name string) *route.Host {
-	return decode[route.Host](r, route.Key(route.KindHost, name))
+	host := decode[route.Host](r, route.Key(route.KindHost, name))
+	if host == nil {
+		return nil
+	}
+	for _, list := range host.AddressLists() {
+		if r.lists[list.ID] == nil {
+			r.lists[list.ID] = *decode[[]route.CIDR](r, route.Key(route.KindRanges, list.ID))
+		}
+		list.CIDRs = r.lists[list.ID]
+	}
+	return host
 }
 
 // Backend returns nil if there is none of that name.

@@ -5,15 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
-	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 )
@@ -69,13 +69,13 @@ type Snapshot struct {
 func Read(ctx context.Context, config *rest.Config, request Request) (*Snapshot, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // One request at a time needs no limit.
-	client, err := discovery.NewDiscoveryClientForConfig(config)
+	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	snapshot := &Snapshot{Set: manifest.NewSet()}
 	for i, kind := range slices.Concat(request.Required, request.Optional) {
-		switch err := snapshot.listWidest(ctx, client.RESTClient(), kind, request); {
+		switch err := snapshot.listWidest(ctx, client, kind, request); {
 		case err == nil, apierrors.IsNotFound(err) && (kind == manifest.Fleet || kind == manifest.AKSFleet):
 		case apierrors.IsForbidden(err) && i >= len(request.Required):
 			snapshot.Forbidden = append(snapshot.Forbidden, resources[kind].plural)
@@ -91,7 +91,7 @@ func (s *Snapshot) HasAll(kind schema.GroupKind) bool {
 	return !slices.Contains(slices.Concat(s.Forbidden, s.Confined), resources[kind].plural)
 }
 
-func (s *Snapshot) listWidest(ctx context.Context, client rest.Interface, kind schema.GroupKind, request Request) error {
+func (s *Snapshot) listWidest(ctx context.Context, client dynamic.Interface, kind schema.GroupKind, request Request) error {
 	if request.Namespace == "" || !slices.Contains(request.Everywhere, kind) {
 		return s.list(ctx, client, kind, request)
 	}
@@ -107,38 +107,32 @@ func (s *Snapshot) listWidest(ctx context.Context, client rest.Interface, kind s
 	return err
 }
 
-func (s *Snapshot) list(ctx context.Context, client rest.Interface, kind schema.GroupKind, request Request) error {
+func (s *Snapshot) list(ctx context.Context, client dynamic.Interface, kind schema.GroupKind, request Request) error {
 	r := resources[kind]
-	prefix := path.Join("/apis", kind.Group, r.version)
-	if kind.Group == "" {
-		prefix = path.Join("/api", r.version)
+	namespace := request.Namespace
+	if manifest.ClusterScoped(kind) {
+		namespace = ""
 	}
+	api := client.Resource(schema.GroupVersionResource{Group: kind.Group, Version: r.version, Resource: r.plural}).Namespace(namespace)
 	count := 0
-	for next := ""; ; {
-		page, err := client.Get().AbsPath(prefix).
-			NamespaceIfScoped(request.Namespace, request.Namespace != "" && !manifest.ClusterScoped(kind)).Resource(r.plural).
-			Param("fieldSelector", r.fieldSelector).Param("limit", strconv.Itoa(pageSize)).Param("continue", next).
-			SetHeader("Accept", "application/json").Do(ctx).Raw()
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return api.List(ctx, options)
+	})
+	pages.PageBufferSize = 0
+	defer func() { request.Progress(r.plural, count) }()
+	return pages.EachListItem(ctx, metav1.ListOptions{FieldSelector: r.fieldSelector, Limit: int64(pageSize)}, func(item runtime.Object) error {
+		data, err := json.Marshal(item)
 		if err != nil {
 			return err
 		}
-		var list struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-		}
-		if err := json.Unmarshal(page, &list); err != nil {
-			return err
-		}
-		objects, problems := manifest.FromJSON(page)
+		objects, problems := manifest.FromJSON(data)
 		if len(problems) > 0 {
 			return problems[0]
 		}
-		for _, object := range objects {
-			s.Put(object)
+		s.Put(objects[0])
+		if count++; count%pageSize == 0 {
+			request.Progress(r.plural, count)
 		}
-		count += len(objects)
-		request.Progress(r.plural, count)
-		if next = list.Metadata.Continue; next == "" {
-			return nil
-		}
-	}
+		return nil
+	})
 }

@@ -1,131 +1,186 @@
-// Package conf owns NGINX's configuration text. It is pure: a Plan and a Layout go in, text and files come out.
 package conf
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"path"
+	"iter"
+	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// The descriptors on which NGINX inherits the agent's pipes.
-const (
-	accessLogPipe = "/dev/fd/3"
-	requestsPipe  = "/dev/fd/4"
-	spansPipe     = "/dev/fd/5"
-)
-
-// Layout is what the machine decides, as against the fleet.
-type Layout struct {
-	// Root is NGINX's root file system, and Libraries the folder of its shared libraries.
-	Root, Libraries string
-	// Work holds configuration, keys and sockets. Temp holds bodies and caches.
-	Work, Temp string
-	// Address is where traffic is taken; empty for every address.
-	Address             string
-	HTTPPort, HTTPSPort int
-	IPv6                bool
-	Workers, Backlog    int
-	// OpenFiles is the most that a process may ask for; zero if that is unknown.
-	OpenFiles uint64
-	AsRoot    bool
-	// RequestFormat and SpanFormat are the lines that the agent reads.
-	RequestFormat, SpanFormat string
-	// ModSecurityDefaults is the text of the recommended settings.
-	ModSecurityDefaults string
+// Needs is what a host needs of the configuration.
+type Needs struct {
+	// Server is nil for the shared server of the host's table.
+	Server *Server
+	Table  string
+	// Profiles leave out the plain one, which every server has.
+	Profiles    []*Profile
+	Passthrough *route.Passthrough
 }
 
-// The names of the files in Layout.Work.
-const (
-	ControlSocket   = "control.sock"
-	ResolverSocket  = "resolver.sock"
-	NotFoundSocket  = "not-found.sock"
-	SettingsFile    = "settings.json"
-	SnapshotFile    = "snapshot"
-	CertificateFile = "default.pem"
-	// FilesFolder holds Output.Files.
-	FilesFolder = "files"
-	LuaFolder   = "lua"
-)
-
-// In returns the path of a file in Work.
-func (l Layout) In(name ...string) string { return path.Join(l.Work, path.Join(name...)) }
-
-// Plan is all that one configuration holds.
-type Plan struct {
-	Settings *route.Settings
-	// Shared are the profiles of the server that takes every host without one of its own.
-	Shared []*Profile
-	// SharedHosts are those of its hosts that one of Servers would otherwise capture; see Server.Captures.
-	SharedHosts []string
-	Servers     []*Server
-	// Passthrough is by host.
-	Passthrough map[string]*route.Passthrough
-	// DictionaryBytes is the size of the records' shared memory. A new size gives a new, empty dictionary.
-	DictionaryBytes int
-}
-
-// Profile is one named location.
-type Profile struct {
-	route.Profile
-	// SignIn turns a 401 into the route's redirect.
-	SignIn bool `json:"signIn,omitzero"`
-	// ID follows from the content.
-	ID string `json:"-"`
-}
-
-// ProfileOf returns the profile that a route needs, or nil if the plain one will do.
-func ProfileOf(r *route.Route) *Profile {
-	if r.Profile == nil {
-		return nil
-	}
-	p := &Profile{Profile: *r.Profile, SignIn: r.ExternalAuth != nil && len(r.ExternalAuth.SignIn) > 0}
-	if r.Target == nil {
-		p.Protocol, p.BackendTLS = "", nil // The built-in 404 speaks plain HTTP.
-	}
-	p.ID = "p" + digest(p)
-	return p
-}
-
-// Location is the name by which the router enters the profile.
-func (p *Profile) Location() string { return "@" + p.ID }
-
-// Server is the NGINX server of one host.
-type Server struct {
-	route.Server
-	Host, AliasOf string
-	// Paths are the host's own, where they have to compete with the locations of its snippet.
-	Paths    []route.Written
-	Profiles []*Profile `json:"-"`
-	// ID follows from the content, without Profiles.
-	ID string `json:"-"`
-}
-
-// ServerOf returns the server that a host needs, with no Profiles yet, or nil if the shared one will do.
-func ServerOf(h *route.Host) *Server {
-	if h.Server == nil {
-		return nil
-	}
-	s := &Server{Server: *h.Server, Host: h.Name, AliasOf: h.AliasOf}
-	if slices.ContainsFunc(s.Directives, isPrefixLocation) || slices.ContainsFunc(s.Directives, isRegexLocation) {
-		denies := route.Denials(s.Directives) != nil
-		for _, r := range h.Routes {
-			if denies && r.Written != nil {
-				s.Paths = append(s.Paths, *r.Written) // As a regex it would outrank every plain location that denies.
-			} else {
-				s.Paths = append(s.Paths, route.Written{Path: r.Path, Match: r.Match})
+// NeedsOf is nil for a host that the plain profile of a shared server can serve.
+func NeedsOf(h *route.Host) *Needs {
+	n := &Needs{Server: serverOf(h), Table: h.Table, Passthrough: h.Passthrough}
+	for i := range h.Rules {
+		for _, p := range ProfilesOf(&h.Rules[i]) {
+			if p != nil && !slices.ContainsFunc(n.Profiles, func(known *Profile) bool { return known.ID == p.ID }) {
+				n.Profiles = append(n.Profiles, p)
 			}
 		}
 	}
-	s.ID = "s" + digest(s)
-	return s
+	if n.Server == nil && n.Profiles == nil && n.Passthrough == nil {
+		return nil
+	}
+	return n
 }
 
-// Name tells the router which server a request came through. It outlasts changes to the server.
-func (s *Server) Name() string { return "s" + digest(s.Host) }
+// Unit names one of the host's profiles within its server. A server's snippet can make NGINX reject a profile there that
+// is sound everywhere else.
+func (n *Needs) Unit(p *Profile) string {
+	if n.Server == nil {
+		return n.Table + "/" + p.ID
+	}
+	return n.Server.ID + "/" + p.ID
+}
+
+// Plan is all that one configuration holds. A unit is a part of it that can be left out by itself: a server, by its ID, or
+// a profile within one.
+type Plan struct {
+	Settings *route.Settings
+	// DictionaryBytes is the size of the records' shared memory. A new size gives a new, empty dictionary.
+	DictionaryBytes int
+
+	// shared has each table's server for the hosts with none of their own, and own the others by their host's ID.
+	shared, own map[string]*plannedServer
+	// greedy are the servers that cannot give a request back to the shared one.
+	greedy      []*plannedServer
+	units       map[string]bool
+	passthrough map[string]*route.Passthrough
+}
+
+type plannedServer struct {
+	*Server
+	profiles map[string]*Profile
+	// listed are the hosts that a shared server names, since a greedy one would take them.
+	listed map[string]bool
+}
+
+// NewPlan has room for the needs of the hosts, which are by ID, but for the units that left names.
+func NewPlan(settings *route.Settings, needs map[string]*Needs, hosts iter.Seq[string], left func(unit string) bool) *Plan {
+	p := &Plan{
+		Settings: settings, shared: map[string]*plannedServer{}, own: map[string]*plannedServer{},
+		units: map[string]bool{}, passthrough: map[string]*route.Passthrough{},
+	}
+	for _, l := range settings.Listeners {
+		if l.Stream == nil && p.shared[l.Table] == nil {
+			p.addShared(l.Table, left)
+		}
+	}
+	for id, n := range needs {
+		if n.Passthrough != nil {
+			p.passthrough[id] = n.Passthrough
+		}
+		into := p.shared[n.Table]
+		if into == nil || n.Server != nil && left(n.Server.ID) {
+			continue
+		}
+		if n.Server != nil {
+			into = &plannedServer{Server: n.Server, profiles: map[string]*Profile{}}
+			p.own[id], p.units[n.Server.ID] = into, true
+		}
+		if n.Server != nil && n.Server.isGreedy() {
+			p.greedy = append(p.greedy, into)
+		}
+		p.addProfiles(into, n, left)
+	}
+	if len(p.greedy) > 0 {
+		for id := range hosts {
+			if table, name := route.SplitID(id); p.mustList(id) {
+				p.shared[table].listed[name] = true
+			}
+		}
+	}
+	return p
+}
+
+func (p *Plan) addShared(table string, left func(string) bool) {
+	server := &Server{Table: table, ErrorPages: true, Mirrors: true, SignIn: true}
+	p.shared[table] = &plannedServer{Server: server, profiles: map[string]*Profile{}, listed: map[string]bool{}}
+	// Each location loads its own copy of the fleet's ModSecurity rules, so those come only as they are needed.
+	if p.Settings.ModSecurity == nil {
+		p.addProfiles(p.shared[table], &Needs{Table: table, Profiles: standardProfiles()}, left)
+	}
+}
+
+func (p *Plan) addProfiles(into *plannedServer, n *Needs, left func(string) bool) {
+	for _, profile := range n.Profiles {
+		if unit := n.Unit(profile); !left(unit) {
+			into.profiles[profile.ID], p.units[unit] = profile, true
+		}
+	}
+}
+
+func (p *Plan) mustList(id string) bool {
+	table, name := route.SplitID(id)
+	return p.own[id] == nil && route.IsOneName(name) && slices.ContainsFunc(p.greedy, func(s *plannedServer) bool { return s.Table == table && s.mayTake(name) })
+}
+
+// Serves reports whether the plan is right for a host with these needs, which may be nil, or for its absence.
+func (p *Plan) Serves(id string, exists bool, n *Needs, left func(unit string) bool) bool {
+	table, name := route.SplitID(id)
+	shared, own := p.shared[table], p.own[id]
+	n = cmp.Or(n, &Needs{})
+	switch {
+	case !reflect.DeepEqual(p.passthrough[id], n.Passthrough):
+		return false
+	case shared == nil:
+		return true // No listener leads to it.
+	case shared.listed[name] != (exists && p.mustList(id)):
+		return false
+	case n.Server != nil && left(n.Server.ID):
+		return own == nil
+	case n.Server == nil && own != nil, n.Server != nil && (own == nil || own.ID != n.Server.ID):
+		return false
+	}
+	return !slices.ContainsFunc(n.Profiles, func(profile *Profile) bool { return !p.units[n.Unit(profile)] && !left(n.Unit(profile)) })
+}
+
+// ServerOf says how NGINX finds a host: by the ID of its own server, or by a shared one's list, or neither.
+func (p *Plan) ServerOf(id string) string {
+	if own := p.own[id]; own != nil {
+		return own.ID
+	}
+	if table, name := route.SplitID(id); p.shared[table] != nil && p.shared[table].listed[name] {
+		return "listed"
+	}
+	return ""
+}
+
+// HasWideClientAuth reports whether NGINX may ask the clients of one host for the certificates of another.
+func (p *Plan) HasWideClientAuth() bool {
+	for _, s := range p.own {
+		if s.isWide() && s.ClientAuth != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Has reports whether a unit is in the plan.
+func (p *Plan) Has(unit string) bool { return p.units[unit] }
+
+// Units lists the servers first, since profiles may use their variables.
+func (p *Plan) Units() []string {
+	return slices.SortedFunc(maps.Keys(p.units), func(a, b string) int {
+		return cmp.Or(cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")), cmp.Compare(a, b))
+	})
+}
 
 // digest has 96 bits, so that no tenant can make a profile that stands in for another's.
 func digest(value any) string {

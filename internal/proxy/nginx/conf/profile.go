@@ -1,166 +1,114 @@
 package conf
 
 import (
-	"path"
-	"slices"
-	"strconv"
-	"strings"
+	"cmp"
+	"sync"
 
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// profile returns the profile's own location, and the others that it leads to.
-func (r *renderer) profile(p *Profile, s *Server) directives {
-	clients, snippet := s.ClientAuth, slices.Concat(p.Snippet, r.settings.LocationSnippet)
-	anyOne := p.SatisfyAny || saysSatisfyAny(layer(r.settings.HTTP, r.settings.Server, s.Directives, snippet))
-	scripted := slices.ContainsFunc(snippet, isScript)
+// Profile is what NGINX takes only as directives. It is one named location, which the rules with equal profiles share.
+type Profile struct {
+	route.Transport
+	BasicAuth, ExternalAuth, SatisfyAny bool
+	ModSecurity                         *route.ModSecurity
+	// Values are a pinned rule's. They come before Snippet, which replaces any of the same name.
+	Values, Snippet directives
+	// Auth is for the location that asks the auth service, if the rule needs one of its own.
+	Auth *ownAuth
+	// ID follows from the content.
+	ID string `json:"-"`
+}
 
-	var body directives
-	if scripted {
-		// A preflight or an oversized body is answered before the snippet can, and its `break` skips the route's rewrite.
-		body = directives{line("set", "$tg_ran", ""), block("if", words("$tg_skip"), line("break"))}
-	}
-	proxying := r.proxying(p, clients, r.guards(p, anyOne))
-	body = append(body, proxying...)
-	if scripted {
-		body = append(body, line("set", "$tg_ran", "1"))
-	}
-	own := p.Location()
-	if p.ID == "plain" {
-		own = ""
-	}
-	enter := lua("rewrite", "enter", own, scripted, anyOne)
-	body = append(enterFirst(body, enter), enter)
+type ownAuth struct {
+	Directives directives
+	Pooled     bool
+}
 
-	others := r.sideLocations(p, clients)
-	switch {
-	case anyOne && p.ExternalAuth != nil:
-		// The auth service's headers need a step that is sure to run, and under `satisfy any` only the content phase is.
-		second := p.Location() + "_pass"
-		content := lua("content", "pass", second)
-		for i := range body {
-			if body[i].Name == "if" { // An `if` inherits everything but that.
-				body[i].Block = append(slices.Clone(body[i].Block), content)
+// Location is the name by which the router enters the profile. It is empty for the plain one, which is nil.
+func (p *Profile) Location() string {
+	if p == nil {
+		return ""
+	}
+	return "@" + p.ID
+}
+
+// ProfilesOf gives the profile for each of a rule's backends, or with no backend one for the rule. The plain one is nil.
+func ProfilesOf(r *route.Rule) []*Profile {
+	profiles := make([]*Profile, max(len(r.Backends), 1))
+	for i := range profiles {
+		var via route.Transport // The built-in 404 speaks plain HTTP.
+		if len(r.Backends) > 0 {
+			via = r.Backends[i].Transport
+		}
+		profiles[i] = profileOf(r, via)
+	}
+	return profiles
+}
+
+func profileOf(r *route.Rule, via route.Transport) *Profile {
+	kind := standard{via.Protocol, r.BasicAuth != nil && !r.BasicAuth.Digest, r.ExternalAuth != nil, r.SatisfyAny && (r.BasicAuth != nil || r.ExternalAuth != nil)}
+	if r.OwnLocation(via) == nil {
+		return standards()[kind]
+	}
+	p := &Profile{Transport: via, BasicAuth: kind.basic, ExternalAuth: kind.external, SatisfyAny: r.SatisfyAny, ModSecurity: r.ModSecurity, Snippet: r.Snippet}
+	if r.Pinned {
+		p.Values = append(values(r), bodyLimit(r.MaxBody))
+	} else if r.PinnedPages {
+		p.Values = pages(r)
+	}
+	if (r.Pinned || r.PinnedPages) && r.RelativeRedirects {
+		p.Values = append(p.Values, line("absolute_redirect", "off"))
+	}
+	if r.LogRewrites {
+		p.Values = append(p.Values, line("rewrite_log", "on"))
+	}
+	if auth := r.ExternalAuth; auth != nil && (auth.Headers != nil || auth.Snippet != nil) {
+		p.Auth = &ownAuth{Pooled: auth.KeepAlive.Connections > 0}
+		for _, header := range auth.Headers {
+			p.Auth.Directives = append(p.Auth.Directives, line("proxy_set_header", string(header.Name), spell(header.Value)))
+		}
+		if auth.Snippet != nil {
+			p.Auth.Directives = layer(p.Auth.Directives, authValues(r), auth.Snippet)
+		}
+	}
+	p.ID = "p" + digest(p)
+	return p
+}
+
+// standard is what tells apart the profiles that need no directive of their own.
+type standard struct {
+	protocol                route.Protocol
+	basic, external, anyOne bool
+}
+
+// standards has a profile for each protocol and kind of auth. That of the zero value is the plain one, and nil.
+var standards = sync.OnceValue(func() map[standard]*Profile {
+	all := map[standard]*Profile{}
+	for _, protocol := range []route.Protocol{"", route.HTTPS, route.AutoHTTP, route.GRPC, route.GRPCS, route.FastCGI} {
+		for bits := range 8 {
+			kind := standard{protocol, bits&1 != 0, bits&2 != 0, bits&4 != 0}
+			id := cmp.Or(string(protocol), "http")
+			for i, word := range words("_basic", "_external", "_any") {
+				if bits>>i&1 != 0 {
+					id += word
+				}
 			}
+			all[kind] = &Profile{Transport: route.Transport{Protocol: protocol}, BasicAuth: kind.basic, ExternalAuth: kind.external, SatisfyAny: kind.anyOne, ID: id}
 		}
-		body = append(body, lua("access", "satisfy"), content)
-		unguarded := slices.DeleteFunc(proxying, func(d directive) bool { return isScript(d) || isGuard(d) || d.Name == "mirror" })
-		others = append(others, block("location", words(second), slices.Concat(unguarded, directives{line("allow", "all")}, r.pass(p, s))...))
-	case anyOne:
-		body = slices.Concat(body, directives{lua("access", "satisfy")}, r.pass(p, s))
-	case p.ExternalAuth != nil:
-		body = slices.Concat(body, directives{lua("access", "admitted")}, r.pass(p, s))
-	default:
-		body = append(body, r.pass(p, s)...)
 	}
-	return append(others, block("location", words(p.Location()), body...))
-}
+	delete(all, standard{})
+	return all
+})
 
-func saysSatisfyAny(list directives) bool {
-	return slices.ContainsFunc(list, func(d directive) bool {
-		return d.Name == "satisfy" && len(d.Args) == 1 && strings.EqualFold(d.Args[0], "any")
-	})
-}
-
-// isScript reports whether a directive runs in NGINX's rewrite phase.
-func isScript(d directive) bool {
-	return slices.Contains(words("if", "set", "rewrite", "return", "break"), d.Name) || strings.HasPrefix(d.Name, "set_")
-}
-
-func isGuard(d directive) bool {
-	return slices.Contains(words("satisfy", "allow", "deny", "auth_basic", "auth_request", "auth_request_set", "limit_conn", "limit_req"), d.Name) ||
-		strings.HasPrefix(d.Name, "modsecurity")
-}
-
-func (r *renderer) guards(p *Profile, anyOne bool) directives {
-	var list directives
-	if anyOne {
-		list = append(list, line("satisfy", "any"))
-	}
-	if p.MaxConnections > 0 {
-		r.needsConnections = true
-		list = append(list, line("limit_conn", "tg_connections", strconv.Itoa(p.MaxConnections)))
-	}
-	if p.BasicAuth {
-		list = append(list, line("auth_basic", "$tg_realm"), line("auth_basic_user_file", "$tg_users"),
-			line("proxy_set_header", "Authorization", ""))
-	}
-	if p.ExternalAuth != nil {
-		list = append(list, line("auth_request", authPath(p)))
-	}
-	if p.SignIn {
-		list = append(list, line("error_page", "401", "=", signInLocation))
-	}
-	if p.Mirror != nil {
-		list = append(list, line("mirror", mirrorPath(p.Mirror)), line("mirror_request_body", onOff(!p.Mirror.WithoutBody)))
-	}
-	return append(list, r.modSecurity(p)...)
-}
-
-// proxying is all of a profile's directives but the ones that choose its handlers.
-func (r *renderer) proxying(p *Profile, clients *route.ClientAuth, guards directives) directives {
-	timeouts := r.settings.Timeouts
-	headers := slices.Concat(r.forwardedHeaders(p.Protocol), clientHeaders(clients))
-	own := slices.Concat(headers, fastCGIParameters(p.Protocol, headers), r.backendTLS(p), guards, directives{
-		line("proxy_connect_timeout", strconv.Itoa(timeouts.Connect)),
-		line("proxy_send_timeout", strconv.Itoa(timeouts.Send)),
-		line("proxy_read_timeout", strconv.Itoa(timeouts.Read)),
-		lua("header_filter", "respond"),
-	})
-	codes, keepBackends := r.errorCodes(p)
-	if len(codes) > 0 && !keepBackends {
-		own = append(own, line("proxy_intercept_errors", "on"))
-	}
-	for _, code := range codes {
-		own = append(own, line("error_page", strconv.Itoa(code), "=", errorLocation(code)))
-	}
-	layers := []directives{own, r.settings.Location, p.Directives, p.Snippet, r.settings.LocationSnippet}
-	for i := range layers {
-		if isSnippet := i >= 3; isSnippet && isGRPC(p.Protocol) {
-			// People give a header under both directives, of which gRPC reads only grpc_set_header.
-			layers[i] = slices.DeleteFunc(slices.Clone(layers[i]), func(d directive) bool { return d.Name == "proxy_set_header" })
+// standardProfiles leave out the rare mixes, whose first use is then a reload. Each location costs every worker 24 KiB,
+// draining ones too.
+func standardProfiles() (common []*Profile) {
+	for kind, p := range standards() {
+		hasAuth := kind.basic || kind.external
+		if isRare := kind.protocol == route.AutoHTTP || kind.protocol == route.FastCGI; hasAuth && !isRare || !hasAuth && !kind.anyOne {
+			common = append(common, p)
 		}
-		layers[i] = r.adopt(layers[i], p.Protocol)
 	}
-	return layer(layers...)
+	return common
 }
-
-func (r *renderer) errorCodes(p *Profile) (codes []int, keepBackends bool) {
-	if p.ErrorCodes != nil {
-		return p.ErrorCodes, p.KeepBackendErrors
-	}
-	return r.settings.ErrorCodes, p.KeepBackendErrors || r.settings.KeepBackendErrors
-}
-
-// sharedByProtocols are the proxy_ directives that the gRPC and FastCGI modules have too, under their own prefix.
-var sharedByProtocols = words("connect_timeout", "send_timeout", "read_timeout", "intercept_errors",
-	"next_upstream", "next_upstream_timeout", "next_upstream_tries", "hide_header")
-
-// adopt fits directives to a protocol and to this proxy, and keeps a snippet's `access_log off` from ending the metrics too.
-func (r *renderer) adopt(list directives, protocol route.Protocol) directives {
-	var adopted directives
-	for _, d := range list {
-		name, isProxy := strings.CutPrefix(d.Name, "proxy_")
-		shared := isProxy && slices.Contains(sharedByProtocols, name)
-		switch {
-		case d.Name == "access_log" && slices.Equal(d.Args, words("off")):
-			adopted = append(adopted, r.agentLogs()...)
-			continue
-		case d.Name == "if" || d.Name == "location" || d.Name == "server":
-			d.Block = r.forward(d, r.adopt(d.Block, protocol), list)
-		case d.Name == "proxy_cache_path" && len(d.Args) > 0:
-			d.Args = append(words(path.Join(r.Temp, "cache-"+digest(d.Args[0]))), d.Args[1:]...)
-		case d.Name == "proxy_cache_key" && len(d.Args) == 1:
-			d.Args = words("$host $namespace " + d.Args[0]) // A cache is the fleet's, and no tenant may fill another's part.
-		case isGRPC(protocol) && (shared || d.Name == "proxy_set_header" || strings.HasPrefix(d.Name, "proxy_ssl_")):
-			d.Name = "grpc_" + name
-		case protocol == route.FastCGI && shared:
-			// FastCGI knows no 502 or 504 answer to retry on.
-			d.Name, d.Args = "fastcgi_"+name, slices.DeleteFunc(slices.Clone(d.Args), func(arg string) bool { return arg == "http_502" || arg == "http_504" })
-		}
-		adopted = append(adopted, d)
-	}
-	return adopted
-}
-
-func isGRPC(protocol route.Protocol) bool { return protocol == route.GRPC || protocol == route.GRPCS }

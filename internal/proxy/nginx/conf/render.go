@@ -25,22 +25,26 @@ type Output struct {
 
 type renderer struct {
 	Layout
-	plan      Plan
+	plan      *Plan
 	settings  *route.Settings
 	files     map[string][]byte
 	upstreams map[string]directive
 	// urls define a variable for each URL of a snippet's proxy_pass.
 	urls map[string]directive
-	// The shared memory that some profile turned out to need.
-	needsCache, needsConnections bool
+	// defaults are the fleet's values for every location.
+	defaults directives
 }
 
 // Render writes the configuration for a plan.
-func Render(layout Layout, plan Plan) (Output, error) {
+func Render(layout Layout, plan *Plan) (Output, error) {
 	if err := screenPlan(plan); err != nil {
 		return Output{}, err
 	}
 	r := &renderer{Layout: layout, plan: plan, settings: plan.Settings, files: map[string][]byte{}, upstreams: map[string]directive{}, urls: map[string]directive{}}
+	s := plan.Settings
+	r.defaults = slices.Concat(tuning(&s.Tuning), retry(&s.Retry), directives{
+		bodyLimit(s.MaxBody), line("proxy_redirect", "off"), line("proxy_cookie_domain", "off"), line("proxy_cookie_path", "off"),
+	}, s.Location)
 	body := append(r.main(), r.http())
 	if stream := r.stream(); stream != nil {
 		body = append(body, block("stream", nil, stream...))
@@ -51,19 +55,15 @@ func Render(layout Layout, plan Plan) (Output, error) {
 	return Output{Text: text.Bytes(), Files: r.files, Variables: read}, nil
 }
 
-func screenPlan(plan Plan) error {
+func screenPlan(plan *Plan) error {
 	s := plan.Settings
 	lists := []directives{s.Main, s.Events, s.HTTP, s.Stream, s.Server, s.Location, s.LocationSnippet}
-	for _, stream := range s.Streams {
-		lists = append(lists, stream.Directives)
-	}
-	profiles := slices.Clone(plan.Shared)
-	for _, server := range plan.Servers {
-		lists, profiles = append(lists, server.Directives), append(profiles, server.Profiles...)
-	}
-	for _, p := range profiles {
-		if lists = append(lists, p.Directives, p.Snippet); p.ExternalAuth != nil {
-			lists = append(lists, p.ExternalAuth.Directives)
+	for _, servers := range []map[string]*plannedServer{plan.shared, plan.own} {
+		for _, server := range servers {
+			lists = append(lists, server.Snippet)
+			for _, p := range server.profiles {
+				lists = append(lists, p.Snippet, cmp.Or(p.Auth, &ownAuth{}).Directives)
+			}
 		}
 	}
 	return screen(lists...)
@@ -139,6 +139,7 @@ func (r *renderer) http() directive {
 		line(luaMark+"init_by_lua_block", fmt.Sprintf(`tidegate = require("tidegate.boot")(%q, %q)`, r.In(SettingsFile), r.In(SnapshotFile))),
 		lua("init_worker", "start_worker"),
 		lua("ssl_certificate", "certificate"),
+		lua("header_filter", "leave"),
 		line("ssl_certificate", r.In(CertificateFile)),
 		line("ssl_certificate_key", r.In(CertificateFile)),
 		line("root", r.In("no-files")),
@@ -146,6 +147,8 @@ func (r *renderer) http() directive {
 		line("request_pool_size", "12k"),                           // A proxied request's memory then comes from one malloc.
 		line("port_in_redirect", "off"),
 		line("uninitialized_variable_warn", "off"),
+		line("proxy_cache_path", path.Join(r.Temp, "auth"), "levels=1:2", "keys_zone=tg_auth:10m", "max_size=128m", "inactive=30m", "use_temp_path=off"),
+		line("limit_conn_zone", "$tg_client", "zone="+connectionsZone+":10m"),
 	}
 	for _, kind := range words("client_body", "proxy", "fastcgi", "scgi", "uwsgi") {
 		own = append(own, line(kind+"_temp_path", path.Join(r.Temp, kind)))
@@ -159,13 +162,6 @@ func (r *renderer) http() directive {
 	if r.settings.HSTS != "" {
 		own = append(own, line("more_set_headers", "Strict-Transport-Security: $tg_hsts"))
 	}
-	if r.needsCache {
-		own = append(own, line("proxy_cache_path", path.Join(r.Temp, "auth"),
-			"levels=1:2", "keys_zone=tg_auth:10m", "max_size=128m", "inactive=30m", "use_temp_path=off"))
-	}
-	if r.needsConnections {
-		own = append(own, line("limit_conn_zone", "$tg_client", "zone=tg_connections:10m"))
-	}
 	fleets := withHashSizes(r.settings.HTTP, map[string]int{
 		"server_names_hash_bucket_size": 512, "server_names_hash_max_size": 32768,
 		"variables_hash_bucket_size": 256, "variables_hash_max_size": 2048,
@@ -174,7 +170,7 @@ func (r *renderer) http() directive {
 	})
 	fleets = r.adopt(layer(r.realIP(), cacheDefaults(fleets), fleets), "")
 	return block("http", nil, slices.Concat(own, asInOwnServer(slices.Concat(r.logFormats(), fleets, byName(r.urls))), r.variables(),
-		r.accessLogs(), byName(r.upstreams), asInOwnServer(servers), r.privateServers())...)
+		r.accessLogs(), byName(r.upstreams), asInOwnServer(servers), r.private())...)
 }
 
 func byName(all map[string]directive) (list directives) {
@@ -209,8 +205,10 @@ func withHashSizes(list directives, least map[string]int) directives {
 	return append(sizes, rest...)
 }
 
-// privateServers listen on sockets in Work: one for the agent, and one that stands for a missing default backend.
-func (r *renderer) privateServers() directives {
+const privateServers = 2
+
+// private servers listen on sockets in Work: one for the agent, and one that stands for a missing default backend.
+func (r *renderer) private() directives {
 	quiet := func(socket string, body ...directive) directive {
 		return block("server", nil, append(directives{
 			line("listen", "unix:"+r.In(socket)), line("access_log", "off"), line("allow", "all"),
@@ -224,7 +222,8 @@ func (r *renderer) privateServers() directives {
 			block("location", words("=", "/status"), line("stub_status")),
 			block("location", words("/"), lua("content", "control")),
 			block("location", words(declarations), declareVariables()...)),
-		quiet(NotFoundSocket, line("client_max_body_size", "0"), line("return", "404")),
+		// tuning.lua finds the zone in this, the last server. No request gets as far as the limit.
+		quiet(NotFoundSocket, line("client_max_body_size", "0"), line("limit_conn", connectionsZone, "1"), line("return", "404")),
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"maps"
-	"net"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,13 +12,65 @@ import (
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// Captures reports whether NGINX could give this server the requests of another host, which has to be named to prevent it.
-func (s *Server) Captures(host string) bool {
-	if domain, ok := strings.CutPrefix(s.Host, "*."); ok {
-		_, parent, _ := strings.Cut(host, ".")
-		return parent == domain
+// Server is the NGINX server of one host, or with no Host the one that the others of a table share.
+type Server struct {
+	route.Server
+	Host, Table, AliasOf string
+	// Paths are the host's own, where they have to compete with the locations of its snippet.
+	Paths []route.Written
+	// These ask for those locations, which cost too much to be in each of a thousand servers.
+	ErrorPages, Mirrors, SignIn bool
+	// ID follows from the content.
+	ID string `json:"-"`
+}
+
+func serverOf(h *route.Host) *Server {
+	if h.Server == nil {
+		return nil
 	}
-	return s.Host == route.AnyHost || strings.HasPrefix(s.Host, "~")
+	s := &Server{Server: *h.Server, Host: h.Name, Table: h.Table, AliasOf: h.AliasOf}
+	competes := slices.ContainsFunc(s.Snippet, isPrefixLocation) || slices.ContainsFunc(s.Snippet, isRegexLocation)
+	denies := route.Denials(s.Snippet) != nil
+	for _, r := range h.Rules {
+		s.ErrorPages, s.Mirrors = s.ErrorPages || r.ErrorPages != nil, s.Mirrors || r.Mirror != nil
+		s.SignIn = s.SignIn || r.ExternalAuth != nil
+		switch {
+		case !competes || r.IsImplied():
+		case denies && r.Written != nil:
+			s.Paths = append(s.Paths, *r.Written) // As a regex it would outrank every plain location that denies.
+		default:
+			s.Paths = append(s.Paths, route.Written{Path: r.Path, Type: r.Type})
+		}
+	}
+	s.ID = "s" + digest(s)
+	return s
+}
+
+// Name tells the router which server a request came through. It outlasts changes to the server, and is empty for a shared one.
+func (s *Server) Name() string {
+	if s.Host == "" {
+		return ""
+	}
+	return "s" + digest(route.InTable(s.Table, s.Host))
+}
+
+// isWide reports whether NGINX may give the server the requests of narrower hosts, which it does not know. Lua hands those
+// to the shared server, in the first phase that it has.
+func (s *Server) isWide() bool { return s.Host != "" && !route.IsOneName(s.Host) }
+
+// beforeLua finds the directives that act on a connection or a request before that phase.
+var beforeLua = regexp.MustCompile(`^(ssl_.*|http2.*|.*client_header_.*|.*real_ip.*|ignore_invalid_headers|underscores_in_headers|merge_slashes|error_page)$`)
+
+// isGreedy reports whether a wide server would leave its mark on another host's request even so.
+func (s *Server) isGreedy() bool {
+	return s.isWide() && (s.Ciphers != "" || s.PreferCiphers != nil || slices.ContainsFunc(s.Snippet, func(d directive) bool { return beforeLua.MatchString(d.Name) }))
+}
+
+func (s *Server) mayTake(name string) bool {
+	if domain, ok := strings.CutPrefix(route.AsWritten(s.Host), route.OneLabel); ok {
+		return strings.HasSuffix(name, "."+domain)
+	}
+	return true
 }
 
 // matchLimit allows some milliseconds of backtracking. An ordinary pattern takes a few steps for each byte of a path.
@@ -28,66 +79,63 @@ const matchLimit = "200000"
 // bounded goes before a tenant's regex that NGINX itself matches.
 const bounded = "(*LIMIT_MATCH=" + matchLimit + ")"
 
-// serverName is a host's name as NGINX has to see it, whose own "*." would span several labels.
-func serverName(host string) string {
-	if domain, ok := strings.CutPrefix(host, "*."); ok {
-		return `~^(?<subdomain>[^.]+)\.` + regexp.QuoteMeta(domain) + "$"
-	}
-	if pattern, ok := strings.CutPrefix(host, "~"); ok {
-		return "~" + bounded + pattern
-	}
-	return host
-}
-
-// servers stand in the router's order, because NGINX takes the first regex that matches: wildcards before patterns.
+// servers are written in the router's order of hosts. Every wildcard is a regex to NGINX, which takes the first that matches.
 func (r *renderer) servers() directives {
-	var wildcards, rest directives
-	sharedIsDefault := true
-	for _, s := range r.plan.Servers {
-		isDefault := s.Host == route.AnyHost
-		sharedIsDefault = sharedIsDefault && !isDefault
-		d := r.server(s, isDefault, words(serverName(s.Host)))
-		if strings.HasPrefix(s.Host, "*.") {
-			wildcards = append(wildcards, d)
-		} else {
-			rest = append(rest, d)
+	var list directives
+	tables := slices.Sorted(maps.Keys(r.plan.shared))
+	own := slices.SortedFunc(maps.Values(r.plan.own), func(a, b *plannedServer) int {
+		return cmp.Or(route.CompareHosts(a.Host, b.Host), cmp.Compare(a.Table, b.Table))
+	})
+	for _, s := range own {
+		name := s.Host
+		if s.isWide() && name != route.AnyHost {
+			name = "~" + bounded + route.HostPattern(name)
 		}
+		// The shared servers and the private ones come last.
+		fromEnd := len(tables) - slices.Index(tables, s.Table) + privateServers
+		list = append(list, r.server(s, s.Host == route.AnyHost, words(name), fromEnd))
 	}
-	names := words("_")
-	if !sharedIsDefault {
-		names = words("_shared")
+	for _, table := range tables {
+		shared := r.plan.shared[table]
+		isDefault := r.plan.own[route.InTable(table, route.AnyHost)] == nil
+		names := append(words("_shared"), slices.Sorted(maps.Keys(shared.listed))...)
+		// NGINX responds with 421 to a Host that differs from the handshake's name only if that name matched a server.
+		if isDefault && slices.ContainsFunc(own, func(s *plannedServer) bool { return s.ClientAuth != nil }) {
+			names = append(names, "~^")
+		}
+		list = append(list, r.server(shared, isDefault, names, 0))
 	}
-	for _, host := range r.plan.SharedHosts {
-		names = append(names, serverName(host))
-	}
-	// NGINX answers 421 to a Host that differs from the handshake's name only if that name matched a server. Where a
-	// later server needs the names that are left, such a request gets 400 for its missing certificate instead.
-	if slices.ContainsFunc(r.plan.Servers, func(s *Server) bool { return s.ClientAuth != nil }) &&
-		sharedIsDefault && !slices.ContainsFunc(r.plan.Servers, func(s *Server) bool { return strings.HasPrefix(s.Host, "~") }) {
-		names = append(names, "~^")
-	}
-	return slices.Concat(wildcards, directives{r.server(&Server{Profiles: r.plan.Shared}, sharedIsDefault, names)}, rest)
+	return list
 }
 
-// server writes the shared server if s has no Host.
-func (r *renderer) server(s *Server, isDefault bool, names []string) directive {
-	body := append(r.listeners(isDefault), line("server_name", names...))
-	body = append(body, lua("header_filter", "dismiss")) // The router does the same, but a snippet can answer before it.
-	if r.screensFirst(s) {
-		body = append(body, lua("server_rewrite", "screen"))
+// server is told where its table's shared server stands, counted from the end of all.
+func (r *renderer) server(planned *plannedServer, isDefault bool, names []string, sharedFromEnd int) directive {
+	s := planned.Server
+	body := append(r.listeners(s.Table, isDefault), line("server_name", names...))
+	if s.Table != "" {
+		body = append(body, lua("ssl_certificate", "certificate", s.Table))
+	}
+	if s.isWide() {
+		body = append(body, lua("server_rewrite", "enter_wide", s.Table, s.NeedsCertificate(), sharedFromEnd, r.screensFirst(&Server{})))
+	} else if r.screensFirst(s) {
+		body = append(body, lua("server_rewrite", "screen", s.Table))
 	}
 	if s.AliasOf != "" {
 		body = append(body, line("set", "$tg_server_name", s.AliasOf))
 	}
-	if s.Host != "" && !route.IsOneName(s.Host) && len(r.settings.Bindings) > 0 {
+	if s.isWide() && len(r.settings.Bindings) > 0 {
 		// The router checks the same for the routes, but a snippet acts before it.
 		body = append(body, block("if", words("$tg_owners", "!~", "^$| "+regexp.QuoteMeta(s.Source.Namespace)+" "), line("return", "404")))
 	}
-	body = append(body, r.clientAuth(s.ClientAuth)...)
+	body = append(body, r.clientAuth(s)...)
 	for _, list := range r.blocklists() {
 		body = append(body, block("if", list.Args[1:], line("return", "403")))
 	}
-	own := r.adopt(layer(r.settings.Server, s.Directives), "")
+	ciphers := ifSet("ssl_prefer_server_ciphers", s.PreferCiphers, onOff)
+	if s.Ciphers != "" {
+		ciphers = append(ciphers, line("ssl_ciphers", s.Ciphers))
+	}
+	own := r.adopt(layer(r.settings.Server, ciphers, s.Snippet), "")
 	if s.NeedsCertificate() {
 		own = onlyOverTLS(own)
 	}
@@ -95,13 +143,13 @@ func (r *renderer) server(s *Server, isDefault bool, names []string) directive {
 
 	plain := &Profile{ID: "plain"}
 	locations := map[string]directive{}
-	for _, p := range append([]*Profile{plain}, s.Profiles...) {
+	for _, p := range slices.AppendSeq([]*Profile{plain}, maps.Values(planned.profiles)) {
 		for _, location := range r.profile(p, s) {
 			locations[strings.Join(location.Args, " ")] = location
 		}
 	}
 	body = append(body, r.routers(s, plain)...)
-	body = append(body, block("location", words("@close"), line("keepalive_timeout", "0"), lua("rewrite", "resume")))
+	body = append(body, r.helpers(s)...)
 	for _, name := range slices.Sorted(maps.Keys(locations)) {
 		body = append(body, locations[name])
 	}
@@ -110,10 +158,10 @@ func (r *renderer) server(s *Server, isDefault bool, names []string) directive {
 
 // screensFirst reports whether a snippet can act on a request before the router has screened it.
 func (r *renderer) screensFirst(s *Server) bool {
-	return len(r.settings.Server)+len(s.Directives) > 0 || has(r.settings.HTTP, "more_set_input_headers")
+	return s.isWide() || len(r.settings.Server)+len(s.Snippet) > 0 || has(r.settings.HTTP, "more_set_input_headers")
 }
 
-// onlyOverTLS does for a snippet's own locations what gate.lua does for routes.
+// onlyOverTLS does for a snippet's own locations what access.lua does for rules.
 func onlyOverTLS(list directives) directives {
 	for i, d := range list {
 		if d.Name == "location" && contains(d.Block, func(inner directive) bool { return inner.Name == "proxy_pass" }) {
@@ -123,130 +171,19 @@ func onlyOverTLS(list directives) directives {
 	return list
 }
 
-// routers are the locations in which requests arrive. They check no body's length, which only the route knows.
-func (r *renderer) routers(s *Server, plain *Profile) directives {
-	unlimited := directives{line("client_max_body_size", "0")}
-	// The commonest routes are served right there, unless the plain profile would act before the route is known.
-	if s.Host == "" && r.settings.ModSecurity == nil && len(r.settings.LocationSnippet) == 0 {
-		body := slices.Concat(directives{lua("rewrite", "route", "", r.screensFirst(s), true)}, layer(r.proxying(plain, nil, nil), unlimited), r.pass(plain, s))
-		return directives{block("location", words("/"), body...)}
-	}
-	name := ""
-	if s.Host != "" {
-		name = s.Name()
-	}
-	var list directives
-	for _, args := range routerPaths(s) {
-		list = append(list, block("location", args, append(unlimited, lua("rewrite", "route", name, r.screensFirst(s)))...))
-	}
-	return list
-}
-
-func isPrefixLocation(d directive) bool {
-	return d.Name == "location" && (len(d.Args) == 1 && !strings.ContainsAny(d.Args[0][:min(1, len(d.Args[0]))], "=~@") ||
-		len(d.Args) == 2 && d.Args[0] == "^~")
-}
-
-func isRegexLocation(d directive) bool {
-	return d.Name == "location" && len(d.Args) > 0 && strings.HasPrefix(d.Args[0], "~")
-}
-
-// routerPaths gives the router every path of the host that outranks a location of the snippet, and "/".
-func routerPaths(s *Server) [][]string {
-	var prefixes []string
-	taken := map[string]bool{}
-	for _, d := range s.Directives {
-		if isPrefixLocation(d) {
-			prefixes = append(prefixes, d.Args[len(d.Args)-1])
-			taken[d.Args[len(d.Args)-1]] = true
-		} else if d.Name == "location" {
-			taken[strings.Join(d.Args, "")] = true
-		}
-	}
-	paths := [][]string{{"/"}}
-	add := func(args ...string) {
-		if key := strings.Join(args, ""); !taken[key] {
-			taken[key] = true
-			paths = append(paths, args)
-		}
-	}
-	hasRegex := slices.ContainsFunc(s.Directives, isRegexLocation)
-	for _, p := range s.Paths {
-		if hasRegex && (p.Match == route.Exact || p.Match == route.Prefix && !strings.HasSuffix(p.Path, "/")) {
-			add("=", p.Path)
-		}
-		switch {
-		case p.Match == route.Regex && len(prefixes) == 0:
-		case p.Match == route.Regex:
-			add("~*", bounded+"^"+p.Path)
-		case p.Path == "/" || !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(p.Path+"/", prefix) }):
-		case p.Match == route.Exact:
-			add("=", p.Path)
-		case strings.HasSuffix(p.Path, "/"):
-			add(p.Path)
-		default:
-			add("=", p.Path)
-			add(p.Path + "/")
-		}
-	}
-	return paths
-}
-
-// addresses are those on which a port is opened.
-func (r *renderer) addresses(port int) []string {
-	hosts := words(cmp.Or(r.Address, "0.0.0.0"))
-	if hosts[0] == "0.0.0.0" && r.IPv6 && !r.settings.Listen.NoIPv6 {
-		hosts = append(hosts, "::")
-	}
-	for i, host := range hosts {
-		hosts[i] = net.JoinHostPort(host, strconv.Itoa(port))
-	}
-	return hosts
-}
-
-// socketOptions may be given only once for each address.
-func (r *renderer) socketOptions() []string {
-	options := words("backlog=" + strconv.Itoa(cmp.Or(r.Backlog, 511)))
-	// With one worker it gains nothing, and would let a second proxy take the same port unnoticed.
-	if r.workers() > 1 && !r.settings.Listen.NoReusePort {
-		options = append(options, "reuseport")
-	}
-	return options
-}
-
-func (r *renderer) listeners(isDefault bool) directives {
-	var list directives
-	listen := func(port int, socket string, options ...string) {
-		if isDefault {
-			options = append(options, "default_server")
-		}
-		if r.behindStream() {
-			list = append(list, line("listen", append(words("unix:"+r.In(socket)), options...)...))
-			return
-		}
-		if r.settings.Listen.ProxyProtocol {
-			options = append(options, "proxy_protocol")
-		}
-		if isDefault {
-			options = append(options, r.socketOptions()...)
-		}
-		for _, address := range r.addresses(port) {
-			list = append(list, line("listen", append(words(address), options...)...))
-		}
-	}
-	listen(r.HTTPPort, httpSocket)
-	listen(r.HTTPSPort, httpsSocket, "ssl")
-	return list
-}
-
 // clientAuth needs a real server: Lua's verify_client lets one host's certificate pass at another.
-func (r *renderer) clientAuth(auth *route.ClientAuth) directives {
+func (r *renderer) clientAuth(s *Server) directives {
+	auth := s.ClientAuth
 	if auth == nil {
 		return nil
 	}
+	verify := auth.Verify
+	if s.isWide() && s.NeedsCertificate() {
+		verify = "optional" // Lua demands it, once it knows that the request is this host's.
+	}
 	list := directives{
 		line("ssl_client_certificate", r.file(auth.CA)),
-		line("ssl_verify_client", auth.Verify),
+		line("ssl_verify_client", verify),
 		line("ssl_verify_depth", strconv.Itoa(auth.Depth)),
 	}
 	if auth.CRL != "" {

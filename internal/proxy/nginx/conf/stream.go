@@ -3,6 +3,7 @@ package conf
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -24,7 +25,8 @@ func (r *renderer) behindStream() bool {
 func (r *renderer) stream() directives {
 	s := r.settings
 	hasServer := slices.ContainsFunc(s.Stream, func(d directive) bool { return d.Name == "server" })
-	if !r.behindStream() && len(s.Streams) == 0 && !hasServer {
+	hasPort := slices.ContainsFunc(s.Listeners, func(l route.Listener) bool { return l.Stream != nil })
+	if !r.behindStream() && !hasPort && !hasServer {
 		return nil
 	}
 	list := withHashSizes(s.Stream, map[string]int{"map_hash_bucket_size": 512, "map_hash_max_size": 32768})
@@ -34,14 +36,24 @@ func (r *renderer) stream() directives {
 	if r.behindStream() {
 		list = append(list, r.frontServers()...)
 	}
-	for _, stream := range s.Streams {
-		body := append(r.streamListeners(stream.Port, stream.UDP, stream.AcceptProxy), line("proxy_pass", stream.Address))
-		if stream.SendProxy {
-			body = append(body, line("proxy_protocol", "on"))
+	for _, l := range s.Listeners {
+		if l.Stream != nil {
+			list = append(list, r.streamServer(l))
 		}
-		list = append(list, block("server", nil, append(body, stream.Directives...)...))
 	}
 	return list
+}
+
+func (r *renderer) streamServer(l route.Listener) directive {
+	to, udp := l.Stream, l.Protocol == route.ListenUDP
+	body := append(r.streamListeners(l.PodPort, udp, to.AcceptProxy), line("proxy_pass", to.Address), line("proxy_timeout", to.Timeout))
+	if to.SendProxy {
+		body = append(body, line("proxy_protocol", "on"))
+	}
+	if udp {
+		body = append(body, line("proxy_responses", strconv.Itoa(to.Responses)))
+	}
+	return block("server", nil, body...)
 }
 
 func (r *renderer) streamListeners(port int, udp, proxyProtocol bool) directives {
@@ -65,8 +77,8 @@ func (r *renderer) frontServers() directives {
 		return block("server", nil, slices.Concat(listeners, body, directives{line("access_log", "off")})...)
 	}
 	hosts, lists := words("default", ""), map[string]directive{}
-	for _, host := range slices.Sorted(maps.Keys(r.plan.Passthrough)) {
-		to := r.plan.Passthrough[host]
+	for _, host := range slices.Sorted(maps.Keys(r.plan.passthrough)) {
+		to := r.plan.passthrough[host]
 		if len(to.Allow)+len(to.Deny) == 0 {
 			hosts = append(hosts, mapKey(host), to.Address)
 			continue

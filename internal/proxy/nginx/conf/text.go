@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tidegate.dev/tidegate/internal/route"
@@ -35,6 +36,22 @@ func lua(phase, entry string, args ...any) directive {
 		}
 	}
 	return line(luaMark+phase+"_by_lua_block", fmt.Sprintf("tidegate.%s(%s)", entry, strings.Join(spelled, ", ")))
+}
+
+// spell writes a template as NGINX reads it.
+func spell(t route.Template) string {
+	var text strings.Builder
+	for _, part := range t {
+		switch {
+		case part.Variable != "":
+			text.WriteString("${" + part.Variable + "}")
+		case part.Group != 0:
+			text.WriteString("$" + strconv.Itoa(part.Group))
+		default:
+			text.WriteString(strings.ReplaceAll(part.Text, "$", "${literal_dollar}"))
+		}
+	}
+	return text.String()
 }
 
 func onOff(on bool) string {
@@ -137,7 +154,7 @@ func setting(d directive) string {
 		}
 	// A snippet's auth_basic or auth_request must not take the place of the route's. NGINX refuses the pair.
 	case "add_header", "add_trailer", "proxy_hide_header", "grpc_hide_header", "proxy_pass_header", "proxy_cookie_flags", "sub_filter", "proxy_ssl_conf_command",
-		"error_page", "allow", "deny", "limit_req", "limit_conn", "auth_basic", "auth_request", "auth_request_set", "mirror",
+		"error_page", "allow", "deny", "limit_req", "limit_conn", "auth_basic", "auth_request", "auth_request_set", "mirror", "proxy_cache_valid",
 		"set", "if", "rewrite", "return", "break":
 	default:
 		if !strings.HasPrefix(d.Name, "more_") && !strings.HasPrefix(d.Name, "set_") && !d.IsBlock {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -18,8 +17,8 @@ func (r *renderer) upstream(name string, pool route.KeepAlive) string {
 		if pool.Requests > 0 {
 			body = append(body, line("keepalive_requests", strconv.Itoa(pool.Requests)))
 		}
-		if pool.Timeout != "" {
-			body = append(body, line("keepalive_timeout", pool.Timeout))
+		if pool.IdleSeconds > 0 {
+			body = append(body, line("keepalive_timeout", strconv.Itoa(pool.IdleSeconds)+"s"))
 		}
 		if pool.Lifetime != "" {
 			body = append(body, line("keepalive_time", pool.Lifetime))
@@ -35,9 +34,8 @@ func (r *renderer) upstreamByName(name string, pool route.KeepAlive) string {
 	if pool.Connections == 0 {
 		return r.upstream(name, pool)
 	}
-	idle, _ := time.ParseDuration(cmp.Or(pool.Timeout, "60s")) // The translator writes seconds.
 	r.upstreams[name] = block("upstream", words(name), line("server", "0.0.0.1"),
-		lua("balancer", "balance", int(idle.Seconds()), cmp.Or(pool.Requests, 1000)), line("balancer_keepalive", strconv.Itoa(pool.Connections)))
+		lua("balancer", "balance", pool.IdleSeconds, cmp.Or(pool.Requests, 1000)), line("balancer_keepalive", strconv.Itoa(pool.Connections)))
 	return name
 }
 
@@ -45,7 +43,7 @@ func (r *renderer) upstreamByName(name string, pool route.KeepAlive) string {
 // under another's name or client certificate.
 func (r *renderer) pass(p *Profile, s *Server) directives {
 	var tls directives
-	for _, list := range []directives{r.settings.HTTP, r.settings.Server, s.Directives, r.backendTLS(p), r.settings.Location, p.Directives, p.Snippet, r.settings.LocationSnippet} {
+	for _, list := range []directives{r.settings.HTTP, r.settings.Server, s.Snippet, r.backendTLS(p), r.settings.Location, p.Snippet, r.settings.LocationSnippet} {
 		tls = layer(tls, slices.DeleteFunc(slices.Clone(list), func(d directive) bool { return !setsBackendTLS(d) }))
 	}
 	identity := ""
@@ -83,7 +81,7 @@ func setsBackendTLS(d directive) bool {
 }
 
 func (r *renderer) backendTLS(p *Profile) directives {
-	t := p.BackendTLS
+	t := p.TLS
 	if t == nil {
 		return nil
 	}
@@ -113,8 +111,8 @@ func (r *renderer) backendTLS(p *Profile) directives {
 
 // fastCGIParameters are the meta-variables of RFC 3875, those that PHP expects besides, and the proxy's own headers, in
 // whose place FastCGI would get the client's.
-func fastCGIParameters(protocol route.Protocol, headers directives) directives {
-	if protocol != route.FastCGI {
+func fastCGIParameters(via route.Transport, headers directives) directives {
+	if via.Protocol != route.FastCGI {
 		return nil
 	}
 	list := directives{line("fastcgi_param", "HTTPS", "$https", "if_not_empty")}
@@ -134,5 +132,13 @@ func fastCGIParameters(protocol route.Protocol, headers directives) directives {
 			list = append(list, line("fastcgi_param", "HTTP_"+strings.ReplaceAll(name, "-", "_"), header.Args[1], "if_not_empty"))
 		}
 	}
-	return list
+	script := cmp.Or(via.FastCGI, &route.Script{})
+	var own directives
+	if script.Index != "" {
+		own = append(own, line("fastcgi_index", script.Index))
+	}
+	for _, parameter := range script.Parameters {
+		own = append(own, line("fastcgi_param", string(parameter.Name), spell(parameter.Value)))
+	}
+	return layer(list, own)
 }

@@ -23,7 +23,7 @@ func declareVariables() directives {
 		"tg_server_name", "tg_pass_host", "tg_pass_via",
 		"tg_series", "tg_id", "tg_ticket", "tg_skip", "tg_ran", "tg_log", "tg_span", "tg_host", "tg_connection", "tg_client",
 		"tg_realm", "tg_users", "tg_side_scheme", "tg_side_name", "tg_side_host", "tg_side_target",
-		"tg_auth_method", "tg_auth_uri", "tg_auth_scheme", "tg_auth_redirect", "tg_auth_key", "tg_auth_signature")) {
+		"tg_auth_method", "tg_auth_uri", "tg_auth_scheme", "tg_auth_redirect", "tg_auth_key", "tg_auth_cache", "tg_auth_connection", "tg_auth_signature")) {
 		list = append(list, line("set", "$"+name, ""))
 	}
 	return list
@@ -94,13 +94,20 @@ func (r *renderer) variables() directives {
 		mapping("$tg_body", "", "default", "$http_content_length:$http_transfer_encoding:$http2"),
 		hsts,
 	}
+	ports := words("", "$tg_own_port", "default", "$server_port")
+	for _, l := range s.Listeners {
+		if l.Stream == nil {
+			ports = append(ports, strconv.Itoa(r.podPort(l)), strconv.Itoa(l.Port))
+		}
+	}
 	list = append(list,
 		mapping("$tg_acme", "$https$request_method$request_uri", `~^(?:GET|HEAD)/\.well-known/acme-challenge/[\w-]+\z`, "1", "default", "0"),
 		mapping("$tg_unverified", "$https$tg_acme", "0", "1", "default", "0"),
 		block("geo", words("$literal_dollar"), line("default", "$")),
 		mapping("$tg_server_name", "", "default", "$host"),
 		mapping("$tg_own_port", "$https", "on", "443", "default", "80"),
-		mapping("$tg_server_port", "$server_port", strconv.Itoa(r.HTTPPort), "80", strconv.Itoa(r.HTTPSPort), "443", "", "$tg_own_port", "default", "$server_port"))
+		mapping("$tg_own_host", "$http_host", "", "$host", "default", "$http_host"),
+		mapping("$tg_server_port", "$server_port", ports...))
 	if len(s.Bindings) > 0 {
 		owners := block("map", words("$host", "$tg_owners"), line("hostnames"))
 		for _, host := range slices.Sorted(maps.Keys(s.Bindings)) {
@@ -121,6 +128,9 @@ func (r *renderer) forwarded() directives {
 	f := r.settings.Forwarding
 	ownScheme := func(name string) directive { return mapping(name, "", "default", "$scheme") }
 	list := directives{mapping("$pass_server_port", "$https", "on", "443", "default", "80")}
+	if slices.ContainsFunc(r.settings.Listeners, func(l route.Listener) bool { return l.Stream == nil && l.PodPort != 0 }) {
+		list = directives{mapping("$pass_server_port", "", "default", "$tg_server_port")}
+	}
 	if r.settings.Listen.ProxyProtocol {
 		// A balancer that ends TLS says so only by the port that the client used.
 		ownScheme = func(name string) directive {
@@ -144,7 +154,7 @@ func (r *renderer) forwarded() directives {
 	return append(list,
 		mapping("$tg_trusted_list", "$tg_trusted", "1", headerVariable(f.ForHeader), "default", ""),
 		inRanges("$tg_trusted", "$realip_remote_addr", f.Trusted),
-		ownScheme("$tg_own_scheme"), ownHost("$tg_own_host"),
+		ownScheme("$tg_own_scheme"),
 		believed("$pass_access_scheme", "$http_x_forwarded_proto", "$tg_own_scheme"),
 		believed("$pass_port", "$http_x_forwarded_port", "$pass_server_port"),
 		mapping("$best_http_host", "$tg_trusted:"+headerVariable(f.HostHeader), "~^1:(?<tg_first_host>[^,]+)", "$tg_first_host", "default", "$tg_own_host"),

@@ -1,30 +1,32 @@
 -- Lists of client addresses.
+local store = require("tidegate.store")
+
 local var = ngx.var
 
----@class Ranges the first and last address of each range in turn, sorted and disjoint, in base64 until first used
+---@class Ranges the first and last address of each range in turn, sorted and disjoint
 ---@field v4 string[]?
 ---@field v6 string[]?
----@field decoded boolean?
 
 local MAPPED = ("\0"):rep(10) .. "\255\255"
 
 local addresses = {}
 
----@param ranges Ranges
-local function decode(ranges)
+---@type fun(id: string): Ranges?
+local lists = store.kind("ranges/", function(ranges)
   for _, list in pairs(ranges) do
     for i = 1, #list do
       list[i] = ngx.decode_base64(list[i])
     end
   end
-  ranges.decoded = true
-end
+  return ranges
+end)
 
----@param ranges Ranges
----@return boolean
-function addresses.has_client(ranges)
-  if not ranges.decoded then
-    decode(ranges)
+---@param id string
+---@return boolean? nil if there is no such list
+function addresses.has_client(id)
+  local ranges = lists(id)
+  if not ranges then
+    return nil
   end
   local address = var.binary_remote_addr
   if #address == 16 and address:sub(1, 12) == MAPPED then
@@ -45,14 +47,14 @@ function addresses.has_client(ranges)
   return false
 end
 
----@param route Route
+---@param rule Rule
 ---@return integer? verdict 403, ngx.OK for a client on the allow list, or nil if the lists say nothing of it
-function addresses.verdict(route)
-  if route.deny and addresses.has_client(route.deny) then
+function addresses.verdict(rule)
+  if rule.deny and addresses.has_client(rule.deny) ~= false then
     return 403
   end
-  if route.allow then
-    return addresses.has_client(route.allow) and ngx.OK or 403
+  if rule.allow then
+    return addresses.has_client(rule.allow) and ngx.OK or 403
   end
 end
 

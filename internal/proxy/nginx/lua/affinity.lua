@@ -47,11 +47,11 @@ local function name_of(endpoint)
 end
 
 ---@param backend Backend
----@param rule table
+---@param policy table
 ---@param key string
 ---@return Endpoint?
-local function endpoint_of(backend, rule, key)
-  if not rule.persistent then
+local function endpoint_of(backend, policy, key)
+  if not policy.persistent then
     return pick.by_hash(backend, key)
   end
   for _, endpoint in ipairs(backend) do
@@ -62,17 +62,17 @@ local function endpoint_of(backend, rule, key)
 end
 
 ---@param state State
----@param rule table
+---@param policy table
 ---@return Endpoint
-function affinity.choose(state, rule)
+function affinity.choose(state, policy)
   local backend, tried = state.backend, state.tried
   local key = read(state.target)
-  local endpoint = key and endpoint_of(backend, rule, key)
-  if endpoint and not (tried and rule.changeOnFailure) then
+  local endpoint = key and endpoint_of(backend, policy, key)
+  if endpoint and not (tried and policy.changeOnFailure) then
     return endpoint
   end
-  if rule.persistent or rule.followOnly then
-    endpoint = pick.in_turn(backend, tried)
+  if policy.persistent or policy.followOnly then
+    endpoint = pick.round_robin(backend, tried)
     key = name_of(endpoint)
   else
     for _ = 1, KEY_TRIES do
@@ -83,27 +83,27 @@ function affinity.choose(state, rule)
       end
     end
   end
-  state.cookie = not rule.followOnly and key or nil
+  state.cookie = not policy.followOnly and key or nil
   return endpoint
 end
 
 ---@param state State
 ---@return string the value of Set-Cookie
 function affinity.cookie(state)
-  local rule = state.target.balance.affinity
-  local parts = { rule.cookie .. "=" .. state.cookie .. "|" .. mark(state.target.backend) }
+  local policy = state.target.balance.affinity
+  local parts = { policy.cookie .. "=" .. state.cookie .. "|" .. mark(state.target.backend) }
   local function add(name, value)
     parts[#parts + 1] = value and name .. (value == true and "" or "=" .. value) or nil
   end
-  local same_site = rule.sameSite
-  if same_site == "None" and rule.conditionalSameSiteNone and ngx.re.find(var.http_user_agent or "", MISHANDLES_NONE, "jo") then
+  local same_site = policy.sameSite
+  if same_site == "None" and policy.conditionalSameSiteNone and ngx.re.find(var.http_user_agent or "", MISHANDLES_NONE, "jo") then
     same_site = nil
   end
-  add("Expires", rule.expires and ngx.cookie_time(ngx.time() + rule.expires))
-  add("Max-Age", rule.maxAge)
-  add("Domain", rule.domain)
-  add("Path", rule.path or state.route.path)
-  add("Secure", rule.secure or var.https == "on")
+  add("Expires", policy.expires and ngx.cookie_time(ngx.time() + policy.expires))
+  add("Max-Age", policy.maxAge)
+  add("Domain", policy.domain)
+  add("Path", policy.path or state.rule.path)
+  add("Secure", policy.secure or var.https == "on")
   add("HttpOnly", true)
   add("SameSite", same_site)
   return table.concat(parts, "; ")

@@ -3,7 +3,7 @@ local base = require("resty.core.base")
 local ffi = require("ffi")
 local fleet = require("tidegate.fleet")
 local hosts = require("tidegate.hosts")
-local latecomers = require("tidegate.latecomers")
+local native = require("tidegate.native")
 local store = require("tidegate.store")
 
 local ngx, var, C = ngx, ngx.var, ffi.C
@@ -12,6 +12,8 @@ local byte, find, sub = string.byte, string.find, string.sub
 local Headers, HEADER_BYTES = ffi.typeof("ngx_http_lua_ffi_table_elt_t *"), ffi.sizeof("ngx_http_lua_ffi_table_elt_t")
 local truncated = ffi.new("int[1]")
 
+-- NGINX's own status, which it sends as 400.
+local NO_CERTIFICATE = 496
 -- Removing a header takes a look at all the others.
 local MAX_FORGED = 100
 -- Clients choose the names, so only this many are remembered.
@@ -52,7 +54,7 @@ local function classify(written)
   return kinds[written]
 end
 
----NGINX routes by the request line's host, or by Host up to a colon, and backends get Host as it is.
+---NGINX rules by the request line's host, or by Host up to a colon, and backends get Host as it is.
 ---@param header string
 ---@param name string
 ---@return boolean
@@ -75,11 +77,11 @@ end
 
 ---An auth service may stand behind the fleet itself, where our request arrives as any client's does.
 ---@param name string the host of its URL
----@param own Host that of the request that it is asked about
+---@param state State that of the request that it is asked about
 ---@return string signature empty for a service elsewhere
-function arrival.signature_for(name, own)
-  local host = hosts.find(name)
-  return host and (host.name ~= "_" or host == own) and sign(name) or ""
+function arrival.signature_for(name, state)
+  local host = hosts.find(name, state.table)
+  return host and (host.name ~= "_" or host == state.host) and sign(name) or ""
 end
 
 ---@param suspects string[] the headers that are not plain
@@ -104,24 +106,41 @@ local function clear(suspects, name)
   end
 end
 
+---Has the client repeat its request, which then reaches a newer worker.
+---@return integer status
+function arrival.ask_again()
+  ngx.header.location = var.pass_access_scheme .. "://" .. var.best_http_host .. var.request_uri
+  return ngx.HTTP_TEMPORARY_REDIRECT
+end
+
+---@param generation integer the workers up to this one lack a guard of any host
+function arrival.outdate(generation)
+  ngx.shared.tg_orders:set("outdated", generation)
+end
+
 ---@param name string the request's $host
+---@param host Host?
 ---@return integer? status if the request goes no further
-function arrival.screen(name)
+function arrival.screen(name, host)
   if ngx.req.is_internal() then
     return nil
   end
-  -- These are the calls behind ngx.req.get_headers, which would make a table and two strings for each header.
+  if fleet.draining then
+    native.end_connection()
+  end
+  -- These are the calls behind ngx.req.get_headers, which would make a table and two strings for each header,
+  -- and take twice as long (make bench RUN=FFI).
   local request = base.get_request()
   local count = C.ngx_http_lua_ffi_req_get_headers_count(request, 0, truncated)
   local headers = ffi.cast(Headers, base.get_string_buf(count * HEADER_BYTES))
   C.ngx_http_lua_ffi_req_get_headers(request, headers, count, 0)
-  local host, upgrades, suspects = name, nil, nil
+  local sent_host, upgrades, suspects = name, nil, nil
   for i = 0, count - 1 do
     local key, value = headers[i].key, headers[i].value
     local header = ffi.string(key.data, key.len)
     local kind = kinds[header] or classify(header)
     if kind == "host" then
-      host = ffi.string(value.data, value.len)
+      sent_host = ffi.string(value.data, value.len)
     elseif kind == "upgrade" then
       upgrades = (upgrades or "") .. "," .. ffi.string(value.data, value.len):lower()
     elseif kind ~= "plain" then
@@ -129,25 +148,52 @@ function arrival.screen(name)
       suspects[#suspects + 1] = header
     end
   end
-  if not names_host(host, name) then
+  if not names_host(sent_host, name) then
     return ngx.HTTP_BAD_REQUEST
   end
   if upgrades and (find(upgrades, "[,%s]h2") or find(upgrades, "http/2", 1, true)) then
     suspects = suspects or {}
     suspects[#suspects + 1] = "upgrade"
   end
-  if latecomers.would_skip_guard(name) then
-    latecomers.dismiss()
-    ngx.header.location = var.pass_access_scheme .. "://" .. var.best_http_host .. var.request_uri
-    return ngx.HTTP_TEMPORARY_REDIRECT
+  if fleet.draining and (host and host.outdated or (ngx.shared.tg_orders:get("outdated") or 0) >= fleet.generation) then
+    return arrival.ask_again()
   end
   return suspects and clear(suspects, name)
 end
 
+---The header filter of the responses that NGINX gives before any Lua has run, such as that to a blocked client.
+function arrival.leave()
+  if fleet.draining and not ngx.is_subrequest then
+    native.end_connection()
+  end
+end
+
 ---The first phase of a server whose snippets act before the router.
-function arrival.screen_first()
+---@param hosts_table string?
+function arrival.screen_first(hosts_table)
   store.refresh()
-  local status = arrival.screen(var.host)
+  local status = arrival.screen(var.host, hosts.find(var.host, hosts_table))
+  if status then
+    return ngx.exit(status)
+  end
+end
+
+---The first phase of a wildcard's server, to which NGINX also gives the requests of narrower hosts.
+---@param hosts_table string?
+---@param needs_certificate boolean
+---@param shared integer where the shared server stands
+---@param shared_screens boolean its router leaves the screening to this phase
+function arrival.enter_wide(hosts_table, needs_certificate, shared, shared_screens)
+  store.refresh()
+  local host = hosts.find(var.host, hosts_table)
+  local is_own = not host or host.server
+  if not is_own then
+    native.move_to_server(shared)
+  end
+  local status = (is_own or shared_screens) and arrival.screen(var.host, host)
+  if not status and is_own and needs_certificate and var.https == "on" and var.ssl_client_verify ~= "SUCCESS" then
+    status = not ngx.req.is_internal() and NO_CERTIFICATE
+  end
   if status then
     return ngx.exit(status)
   end

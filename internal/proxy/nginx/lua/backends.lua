@@ -19,7 +19,7 @@ local store = require("tidegate.store")
 ---@field port string?
 ---@field balance table?
 
--- Cluster DNS gives its answers a life of 5 to 30 s.
+-- Cluster DNS gives its responses a life of 5 to 30 s.
 local NAME_SECONDS = 5
 local AGENT_TIMEOUT_MS = 5000
 

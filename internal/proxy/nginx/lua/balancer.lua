@@ -1,4 +1,4 @@
--- Gives NGINX the endpoint for each try of a request.
+-- Gives NGINX the endpoint for each attempt of a request.
 local balancer = require("ngx.balancer")
 local affinity = require("tidegate.affinity")
 local pick = require("tidegate.pick")
@@ -6,7 +6,7 @@ local request = require("tidegate.request")
 local template = require("tidegate.template")
 
 -- proxy_next_upstream_tries is the real limit. This one ends a request for which that is 0, which means none.
-local MAX_TRIES = 64
+local MAX_ATTEMPTS = 64
 -- What a failure counts for among latencies, in seconds.
 local FAILURE_LATENCY = 1
 
@@ -38,26 +38,28 @@ return function(idle, requests)
   if not backend then
     return ngx.exit(ngx.ERROR)
   end
-  local tries = 1
+  local attempts = 1
   if state.endpoint then
     state.tried = state.tried or {}
     state.tried[state.endpoint] = true
-    tries = (state.tries or 1) + 1
-    state.tries = tries
+    attempts = (state.attempts or 1) + 1
+    state.attempts = attempts
   end
 
   local balance = state.target and state.target.balance
-  local endpoint = balance and choose(state, balance) or pick.in_turn(backend, state.tried)
+  local endpoint = balance and choose(state, balance) or pick.round_robin(backend, state.tried)
   state.endpoint = endpoint
-  balancer.set_current_peer(endpoint.address, endpoint.port)
-  if idle then
+  balancer.set_current_peer(endpoint.address, endpoint.port, state.pool_name)
+  if state.pool then
+    balancer.enable_keepalive(state.pool.idleSeconds, state.pool.requests)
+  elseif idle and idle > 0 then
     balancer.enable_keepalive(idle, requests)
   end
-  if tries < MAX_TRIES and not state.once then
+  if attempts < MAX_ATTEMPTS and not state.once then
     balancer.set_more_tries(1)
   end
-  local timeouts = state.route and state.route.timeouts
+  local timeouts = state.rule and state.rule.timeouts
   if timeouts then
-    balancer.set_timeouts(timeouts.connect, timeouts.send, timeouts.read)
+    balancer.set_timeouts(timeouts.connect / 1000, timeouts.send / 1000, timeouts.read / 1000)
   end
 end

@@ -22,10 +22,12 @@ return function(settings_path, snapshot_path)
     fleet[name] = value
   end
 
-  -- A request's whole way through the router is one trace. With the default of 500 constants, a route with a few
+  -- A request's whole way through the router is one trace. With the default of 500 constants, a rule with a few
   -- annotations is too long for that, and is left to the interpreter.
   jit.opt.start("maxirconst=2000", "maxsnap=2000")
 
+  -- Most of the heap is hosts, and a request leaves little garbage. By default the heap would grow to twice what is in use.
+  collectgarbage("setpause", 150)
   local store = require("tidegate.store")
   if store.is_new() then
     assert(store.apply(io.lines(snapshot_path)))
@@ -34,28 +36,35 @@ return function(settings_path, snapshot_path)
 
   ffi.C.malloc_trim(0) -- What process.go had glibc keep while the configuration was read.
 
-  local gate, side, router = require("tidegate.gate"), require("tidegate.side"), require("tidegate.router")
+  local access, arrival = require("tidegate.access"), require("tidegate.arrival")
+  local certificate, subrequest = require("tidegate.certificate"), require("tidegate.subrequest")
+  local start_worker = require("tidegate.worker")
+  local function forget()
+    store.forget()
+    certificate.forget()
+  end
   return {
     start_worker = function()
       math.randomseed(ngx.now() * 1000 + ngx.worker.pid())
-      assert(ngx.timer.every(30, store.sweep))
+      start_worker({ sweep = store.sweep, forget = forget })
     end,
     control = require("tidegate.control"),
-    certificate = require("tidegate.certificate"),
-    screen = require("tidegate.arrival").screen_first,
-    route = router.route,
-    resume = router.resume,
-    enter = gate.enter,
-    satisfy = gate.satisfy,
-    admitted = gate.admitted,
-    pass = gate.pass,
-    ask = side.ask,
-    answered = side.answered,
-    sign_in = side.sign_in,
-    mirror = side.mirror,
-    forward = side.forward,
+    certificate = certificate.choose,
+    screen = arrival.screen_first,
+    leave = arrival.leave,
+    enter_wide = arrival.enter_wide,
+    route = require("tidegate.router"),
+    enter = access.enter,
+    satisfy = access.satisfy,
+    admitted = access.admitted,
+    pass = access.pass,
+    resume = access.resume,
+    ask = subrequest.ask,
+    answered = subrequest.answered,
+    sign_in = subrequest.sign_in,
+    mirror = subrequest.mirror,
+    forward = subrequest.forward,
     error_page = require("tidegate.error_page").enter,
-    dismiss = require("tidegate.latecomers").dismiss,
     balance = require("tidegate.balancer"),
     respond = require("tidegate.response"),
   }

@@ -3,6 +3,7 @@ local lrucache = require("resty.lrucache")
 local ssl = require("ngx.ssl")
 local fleet = require("tidegate.fleet")
 local hosts = require("tidegate.hosts")
+local native = require("tidegate.native")
 local store = require("tidegate.store")
 
 -- A parsed pair takes about 8 KiB, and parsing it about as long as a handshake.
@@ -32,13 +33,23 @@ local function load(name)
   return pair
 end
 
-return function()
+local certificate = {}
+
+function certificate.forget()
+  parsed = assert(lrucache.new(1))
+end
+
+---@param hosts_table string? that of the listener
+function certificate.choose(hosts_table)
   store.refresh()
   local name = (ssl.server_name() or "_"):lower():gsub("%.$", "")
-  local host = hosts.find(name)
-  local tls = host and hosts.tls(host, name)
+  local host = hosts.find(name, hosts_table)
+  local tls = host and hosts.tls(host, name, hosts_table)
   if fleet.rejectUnknownSNI and not tls and (not host or host.name == "_") then
     return ngx.exit(ngx.ERROR)
+  end
+  if fleet.hasWideClientAuth and host and not host.server then
+    native.ask_no_certificate(ssl.get_req_ssl_pointer()) -- NGINX has taken the name for a wildcard's.
   end
   local pair = load(tls and tls.certificate) or load(fleet.defaultCertificate)
   if pair and not (ssl.clear_certs() and ssl.set_cert(pair.chain) and ssl.set_priv_key(pair.key)) then
@@ -46,3 +57,5 @@ return function()
     return ngx.exit(ngx.ERROR)
   end
 end
+
+return certificate

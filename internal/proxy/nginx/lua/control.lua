@@ -1,6 +1,7 @@
 -- Answers the agent on the control socket.
+local arrival = require("tidegate.arrival")
+local cjson = require("cjson")
 local fleet = require("tidegate.fleet")
-local latecomers = require("tidegate.latecomers")
 local shed = require("tidegate.shed")
 local store = require("tidegate.store")
 
@@ -17,25 +18,29 @@ commands["/records"] = function(body)
   end
 end
 
-commands["/close"] = function(body)
-  shed.close_all(tonumber(body))
-end
+commands["/close"] = shed.close_all
 
 commands["/outdate"] = function(body)
-  latecomers.outdate(tonumber(body))
+  arrival.outdate(tonumber(body))
 end
 
 commands["/shed"] = function(body)
   shed.close_some(tonumber(body))
 end
 
-commands["/http2"] = function()
-  return tostring(shed.met_http2())
+commands["/regexes"] = function(body)
+  local complaints = {}
+  for _, pattern in ipairs(cjson.decode(body)) do
+    local _, _, err = ngx.re.find("", pattern)
+    complaints[pattern] = err and err:match("compile%(%) failed: (.-) in \"")
+  end
+  return cjson.encode(complaints)
 end
 
 return function()
   -- Around a reload, workers of two generations accept here, and they may not share one dictionary.
-  if tonumber(ngx.var.arg_generation) ~= fleet.generation then
+  local generation, dictionary = tonumber(ngx.var.arg_generation), tonumber(ngx.var.arg_dictionary)
+  if (generation or fleet.generation) ~= fleet.generation or (dictionary or fleet.dictionary) ~= fleet.dictionary then
     return ngx.exit(ngx.HTTP_CONFLICT)
   end
   ngx.req.read_body()

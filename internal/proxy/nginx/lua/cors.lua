@@ -12,45 +12,45 @@ local ngx, var = ngx, ngx.var
 
 local cors = {}
 
----@param rule CORS
+---@param policy CORS
 ---@return string?
-local function allowed_origin(rule)
-  if rule.anyOrigin then
+local function allowed_origin(policy)
+  if policy.anyOrigin then
     return "*"
   end
   local origin = var.http_origin
-  if not origin or not rule.origins then
+  if not origin or not policy.origins then
     return nil
   end
   local lower = origin:lower()
-  if rule.origins[lower] or rule.origins[(lower:gsub("://[%w-]+%.", "://*.", 1))] then
+  if policy.origins[lower] or policy.origins[(lower:gsub("://[%w-]+%.", "://*.", 1))] then
     return origin
   end
 end
 
 ---@param state State
----@param rule CORS
-function cors.check(state, rule)
-  state.origin = allowed_origin(rule)
+---@param policy CORS
+function cors.check(state, policy)
+  state.origin = allowed_origin(policy)
   if state.origin and not state.early and ngx.req.get_method() == "OPTIONS" then
     state.early = 204
   end
 end
 
 ---@param state State
----@param rule CORS
-function cors.mark(state, rule)
+---@param policy CORS
+function cors.mark(state, policy)
   local header = ngx.header
   header["Access-Control-Allow-Origin"] = state.origin
-  if rule.credentials then
+  if policy.credentials then
     header["Access-Control-Allow-Credentials"] = "true"
   end
-  header["Access-Control-Allow-Methods"] = rule.methods
-  header["Access-Control-Allow-Headers"] = rule.headers
-  if rule.exposeHeaders then
-    header["Access-Control-Expose-Headers"] = rule.exposeHeaders
+  header["Access-Control-Allow-Methods"] = policy.methods
+  header["Access-Control-Allow-Headers"] = policy.headers
+  if policy.exposeHeaders then
+    header["Access-Control-Expose-Headers"] = policy.exposeHeaders
   end
-  header["Access-Control-Max-Age"] = rule.maxAge
+  header["Access-Control-Max-Age"] = policy.maxAge
   if state.early == 204 then
     header["Content-Type"] = "text/plain charset=UTF-8"
   end

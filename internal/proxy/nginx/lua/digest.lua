@@ -6,11 +6,11 @@ local NONCE_SECONDS = 60
 
 local digest = {}
 
----@param rule {users: string}
+---@param policy {users: string}
 ---@param time string
 ---@return string
-local function nonce_at(rule, time)
-  return time .. "." .. ngx.md5(ngx.hmac_sha1(rule.users, time))
+local function nonce_at(policy, time)
+  return time .. "." .. ngx.md5(ngx.hmac_sha1(policy.users, time))
 end
 
 ---@return table<string, string>
@@ -23,29 +23,29 @@ local function credentials()
   return fields
 end
 
----@param rule {realm: string, users: string, secrets: table<string, string>?}
+---@param policy {realm: string, users: string, secrets: table<string, string>?}
 ---@param user string
 ---@return string?
-local function secret_of(rule, user)
-  if not rule.secrets then
-    rule.secrets = {}
-    for line in rule.users:gmatch("[^\r\n]+") do
+local function secret_of(policy, user)
+  if not policy.secrets then
+    policy.secrets = {}
+    for line in policy.users:gmatch("[^\r\n]+") do
       local name, realm, secret = line:match("^([^:]+):(.*):(%x+)")
-      if name and realm == rule.realm then
-        rule.secrets[name] = rule.secrets[name] or secret
+      if name and realm == policy.realm then
+        policy.secrets[name] = policy.secrets[name] or secret
       end
     end
   end
-  return rule.secrets[user]
+  return policy.secrets[user]
 end
 
----@param rule {realm: string, users: string}
+---@param policy {realm: string, users: string}
 ---@return integer verdict ngx.OK or 401
-function digest.verdict(rule)
+function digest.verdict(policy)
   local sent, stale = credentials(), ""
-  local secret = sent.username and secret_of(rule, sent.username)
+  local secret = sent.username and secret_of(policy, sent.username)
   local time = sent.nonce and sent.nonce:match("^%d+")
-  if secret and time and sent.nonce == nonce_at(rule, time) and sent.uri == var.request_uri and sent.response then
+  if secret and time and sent.nonce == nonce_at(policy, time) and sent.uri == var.request_uri and sent.response then
     local expected = ngx.md5(table.concat({
       secret, sent.nonce, sent.nc or "", sent.cnonce or "", "auth", ngx.md5(var.request_method .. ":" .. sent.uri),
     }, ":"))
@@ -58,7 +58,7 @@ function digest.verdict(rule)
     end
   end
   ngx.header["WWW-Authenticate"] = string.format('Digest algorithm="MD5", qop="auth", realm="%s", nonce="%s"%s',
-    rule.realm, nonce_at(rule, tostring(ngx.time())), stale)
+    policy.realm, nonce_at(policy, tostring(ngx.time())), stale)
   return 401
 end
 

@@ -16,29 +16,30 @@ local HEADERS = {
 local error_page = {}
 
 ---Tells that backend what failed.
----@param route Route
+---@param rule Rule
 ---@param code integer
-function error_page.describe(route, code)
+function error_page.describe(rule, code)
   ngx.req.set_header("X-Code", code)
   ngx.req.set_header("X-Format", var.http_accept)
   for header, variable in pairs(HEADERS) do
-    ngx.req.set_header(header, variables.of_route[variable](route))
+    ngx.req.set_header(header, variables.of_rule[variable](rule))
   end
 end
 
----@param code integer
-function error_page.enter(code)
+function error_page.enter()
+  local code = ngx.status
+  ngx.status = code -- This clears the error, whose status NGINX would send in place of the page's own.
   local state = request.kept()
   if not state then
     return ngx.exit(code)
   end
-  local route = state.route
-  local backend = backends.of(route.errors) or backends.of(fleet.defaultTarget)
+  local rule = state.rule
+  local backend = backends.of(rule.errors) or backends.of(fleet.defaultTarget)
   if not backend then
     return ngx.exit(fleet.defaultTarget and 503 or 404)
   end
   state.target, state.backend, state.endpoint, state.tried, state.cookie = nil, backend, nil, nil, nil
-  error_page.describe(route, code)
+  error_page.describe(rule, code)
   ngx.req.discard_body()
   ngx.req.set_uri("/")
 end

@@ -2,7 +2,11 @@
 
 ---@class Fleet
 ---@field generation integer
----@field variables table<string, boolean> the route variables that the configuration reads
+---@field draining boolean? a reload has replaced this worker
+---@field dictionary integer the size of the records' shared memory, by which the agent knows it
+---@field maxBody integer? the limit in the locations that are not pinned
+---@field hasWideClientAuth boolean? a wildcard's server asks for client certificates
+---@field variables table<string, boolean> the rule variables that the configuration reads
 ---@field resolver string the agent's socket
 ---@field notFound string the socket that answers 404
 ---@field redirectCode integer

@@ -1,69 +1,88 @@
--- Finds the host for a name.
-local paths = require("tidegate.paths")
+-- Finds the host for a name, in the order of route.CompareHosts.
+local rules = require("tidegate.rules")
 local store = require("tidegate.store")
 
 local find, sub = string.find, string.sub
 
----@class Host: Paths
+---@class Host: Rules, Versioned
 ---@field name string
 ---@field aliasOf string?
 ---@field wildcard boolean?
 ---@field namespaces string[]? all of these must be among the owners of a name that is bound
 ---@field server string? the NGINX server that it needs; nil for the shared one
 ---@field tls {certificate: string?}?
----@field appRoot string?
----@field refuse integer?
 ---@field needsCertificate boolean? a client has to show one
----@field outdated table<string, boolean>? the generations that have it without one of its guards
----@field special boolean? something other than its routes may answer
 
 local hosts = {}
 
----@type fun(name: string): Host?
-local named = store.kind("host/", paths.index)
+-- Many rules lead to one Service in the same way.
+---@type table<string, Target>
+local plain_targets = setmetatable({}, { __mode = "v" })
+
+---@type fun(id: string): Host?
+local by_id = store.kind("host/", function(host)
+  for _, rule in ipairs(host.rules or {}) do
+    local target = rule.target
+    if target and not target.balance then
+      rule.target = plain_targets[target.backend] or target
+      plain_targets[target.backend] = rule.target
+    end
+  end
+  return rules.index(host)
+end)
 local listed = store.kind("list/", function(record)
   return record
 end)
 
 ---@param name string
----@param get fun(name: string): Host?
+---@param start string the table's part of an ID
 ---@return Host?
-local function wildcard(name, get)
+local function one_label(name, start)
   local dot = find(name, ".", 2, true)
-  return dot and get("*" .. sub(name, dot))
+  return dot and by_id(start .. "*" .. sub(name, dot))
 end
 
 ---@param name string
----@param get fun(name: string): Host?
+---@param start string
 ---@return Host?
-local function by_pattern(name, get)
-  local patterns = listed("patterns")
-  for i = 1, patterns and #patterns or 0 do
+local function any_depth(name, start)
+  local dot = find(name, ".", 2, true)
+  return dot and (by_id(start .. "**" .. sub(name, dot)) or any_depth(sub(name, dot + 1), start))
+end
+
+---@param name string
+---@param start string
+---@return Host?
+local function any_domain(name, start)
+  local labels = name:match("^(.+)%.[^.]+$")
+  return labels and (by_id(start .. labels .. ".*") or any_domain(labels, start))
+end
+
+---@param name string
+---@param start string
+---@return Host?
+local function by_regex(name, start)
+  local names = listed(start .. "regexes")
+  for i = 1, names and #names or 0 do
     -- The list can name a host that this worker does not have yet.
-    local host = ngx.re.find(name, sub(patterns[i], 2), "ijo") and get(patterns[i])
+    local host = ngx.re.find(name, sub(names[i], 2), "ijo") and by_id(start .. names[i])
     if host then
       return host
     end
   end
 end
 
+-- A name that is longer than DNS allows could have thousands of labels.
+local MAX_NAME = 253
+
 ---@param name string in lower case, with no port and no final dot
+---@param hosts_table string? that of the listener
 ---@return Host?
-function hosts.find(name)
-  return named(name) or wildcard(name, named) or by_pattern(name, named) or named("_")
-end
-
----@param name string
----@return Host?
-local function newest(name)
-  return store.newest("host/" .. name)
-end
-
----The host that the newest workers find, with no index of its paths.
----@param name string
----@return Host?
-function hosts.newest(name)
-  return newest(name) or wildcard(name, newest) or by_pattern(name, newest) or newest("_")
+function hosts.find(name, hosts_table)
+  local start = hosts_table and hosts_table .. " " or ""
+  return by_id(hosts_table and start .. name or name) or one_label(name, start)
+    or #name <= MAX_NAME and (any_depth(name, start) or any_domain(name, start))
+    or by_regex(name, start) or by_id(start .. "_")
 end
 
 ---Whether the request's name is bound to other namespaces than those of the host that caught it.
@@ -84,12 +103,13 @@ end
 ---A host with no TLS of its own uses that of the wildcard host above it.
 ---@param host Host
 ---@param name string
+---@param hosts_table string?
 ---@return {certificate: string?}?
-function hosts.tls(host, name)
+function hosts.tls(host, name, hosts_table)
   if host.tls then
     return host.tls
   end
-  local above = wildcard(name, named)
+  local above = one_label(name, hosts_table and hosts_table .. " " or "")
   return above and above.tls
 end
 

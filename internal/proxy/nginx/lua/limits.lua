@@ -33,18 +33,18 @@ local function take(key, interval, burst)
 end
 
 ---@param state State
----@param limit {perSecond: integer?, perMinute: integer?, burstFactor: integer?}
+---@param limit {perSecond: integer?, perMinute: integer?, burstFactor: integer?, exempt: string?}
 ---@return integer? status
 function limits.check(state, limit)
-  local route = state.route
-  if route.exempt and addresses.has_client(route.exempt) then
+  local rule = state.rule
+  if limit.exempt and addresses.has_client(limit.exempt) then
     return nil
   end
   local client = fleet.limits.client and template.expand(fleet.limits.client, state) or ngx.var.binary_remote_addr
   if client == "" then
     return nil
   end
-  local source = route.source or {}
+  local source = rule.source or {}
   local key = ngx.md5_bin((source.namespace or "") .. "/" .. (source.name or "") .. "/" .. client)
   ngx.var.tg_client = key
 

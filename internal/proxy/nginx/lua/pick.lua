@@ -13,7 +13,7 @@ local pick = {}
 ---@param backend Backend
 ---@param tried table<Endpoint, boolean>?
 ---@return Endpoint
-function pick.in_turn(backend, tried)
+function pick.round_robin(backend, tried)
   local turn = backend.turn % #backend + 1
   backend.turn = turn
   if tried then
@@ -83,7 +83,7 @@ end
 ---@return Endpoint
 function pick.by_latency(backend, tried)
   if tried or #backend == 1 then
-    return pick.in_turn(backend, tried)
+    return pick.round_robin(backend, tried)
   end
   local first = math.random(#backend)
   local a, b = backend[first], backend[(first + math.random(#backend - 1) - 1) % #backend + 1]

@@ -1,5 +1,6 @@
 -- Random hexadecimal text. OpenSSL takes about a microsecond for each call, whatever the length, so this asks for
--- many requests' worth at once. The pool is filled only in workers, each of which has its own generator.
+-- many requests' worth at once: an id then takes a tenth of the time of $request_id (make bench RUN=FFI).
+-- The pool is filled only in workers, each of which has its own generator.
 local ffi = require("ffi")
 local get_request = require("resty.core.base").get_request
 

@@ -1,6 +1,6 @@
 -- Keeps a request from a backend that could read its path as one with further guards. Only hosts whose paths have
 -- different guards come here. route/readings.go is the same in Go, and a test holds the two together.
-local paths = require("tidegate.paths")
+local rules = require("tidegate.rules")
 
 local ngx, var = ngx, ngx.var
 local find, gsub, sub = string.find, string.gsub, string.sub
@@ -14,7 +14,7 @@ local ODD = [[^[^?]*?(?:[%;\\#]|/[/.])]]
 ---@field pattern string
 ---@field withQuery boolean?
 ---@field tested boolean?
----@field guards string[]?
+---@field guardIDs string[]?
 ---@field length integer?
 
 local NONE = {}
@@ -100,29 +100,29 @@ local function all(raw)
   return forms
 end
 
----@param route Route
----@param other Route?
+---@param rule Rule
+---@param other Rule?
 ---@return boolean
-local function lacks_guards_of(route, other)
-  return other ~= nil and (other == paths.UNCLEAR or not paths.covers(route.guards, other.guards))
+local function lacks_guards_of(rule, other)
+  return other ~= nil and (other == rules.UNCLEAR or not rules.covers(rule.guardIDs, other.guardIDs))
 end
 
 ---@param fences Fence[]
----@param route Route
----@param as_written Route? the route of this reading
+---@param rule Rule
+---@param as_written Rule? the rule of this reading
 ---@param reading string
 ---@return integer? status
-local function fenced(fences, route, as_written, reading)
+local function fenced(fences, rule, as_written, reading)
   for i = 1, #fences do
     local fence = fences[i]
-    local exempt = fence.guards and paths.covers(route.guards, fence.guards)
-      or fence.length and as_written and paths.reach(as_written) >= fence.length
+    local exempt = fence.guardIDs and rules.covers(rule.guardIDs, fence.guardIDs)
+      or fence.length and as_written and rules.reach(as_written) >= fence.length
     if not exempt then
       local query = fence.withQuery and var.request_uri:match("%?.*") or ""
-      if paths.matches(reading .. query, fence.pattern, "ijo") then
+      if rules.matches(reading .. query, fence.pattern, "ijo") then
         if not fence.tested then
           return ngx.HTTP_NOT_FOUND
-        elseif not paths.matches(fence.withQuery and var.request_uri or var.uri, fence.pattern, "jo") then
+        elseif not rules.matches(fence.withQuery and var.request_uri or var.uri, fence.pattern, "jo") then
           return ngx.HTTP_BAD_REQUEST
         end
       end
@@ -131,36 +131,36 @@ local function fenced(fences, route, as_written, reading)
 end
 
 ---@param host Host
----@param route Route
+---@param rule Rule
 ---@param reading string
----@param as_written Route?
+---@param as_written Rule?
 ---@return integer? status
-local function judge(host, route, reading, as_written)
-  local other = paths.reread(host, reading, true)
+local function judge(host, rule, reading, as_written)
+  local other = rules.reread(host, reading, "backend in any case")
   -- Two paths that differ only in case were both published on purpose.
-  if lacks_guards_of(route, as_written) or lacks_guards_of(route, other)
-    and not (other.match == route.match and other.path ~= route.path and other.path:lower() == route.path:lower()) then
+  if lacks_guards_of(rule, as_written) or lacks_guards_of(rule, other)
+    and not (other.type == rule.type and other.path ~= rule.path and other.path:lower() == rule.path:lower()) then
     return ngx.HTTP_BAD_REQUEST
   end
-  return fenced(host.fences or NONE, route, as_written, reading) or fenced(route.fences or NONE, route, as_written, reading)
+  return fenced(host.fences or NONE, rule, as_written, reading) or fenced(rule.fences or NONE, rule, as_written, reading)
 end
 
 ---@param host Host
----@param route Route the one that NGINX's own reading leads to
+---@param rule Rule the one that NGINX's own reading leads to
 ---@param uri string that reading
 ---@return integer? status nil if the request may go on
-function readings.evade(host, route, uri)
+function readings.evade(host, rule, uri)
   -- After a rewrite or an internal redirect the backend gets the new path.
   local target = ngx.req.is_internal() and ngx.escape_uri(uri, 0) or var.request_uri
   if not ngx.re.find(target, ODD, "jo") then
-    return judge(host, route, uri, route)
+    return judge(host, rule, uri, rule)
   end
   local found = all(target:match("^[^?]*"))
   if not found then
     return ngx.HTTP_BAD_REQUEST
   end
   for _, reading in ipairs(found) do
-    local status = judge(host, route, reading, (paths.reread(host, reading, false)))
+    local status = judge(host, rule, reading, (rules.reread(host, reading, "backend")))
     if status then
       return status
     end
@@ -181,23 +181,23 @@ local function climbs(path, floor)
   return false
 end
 
----Whether a path that a route has rewritten can be read as a guarded one that it does not spell, as "/files/../admin" can.
+---Whether a path that a rule has rewritten can be read as a guarded one that it does not spell, as "/files/../admin" can.
 ---Guarded paths may be rewritten too, so no reading may leave the folder that the rewrite's target names.
 ---@param host Host
----@param route Route
+---@param rule Rule
 ---@param uri string
 ---@return boolean
-function readings.stray(host, route, uri)
+function readings.stray(host, rule, uri)
   local target = ngx.escape_uri(uri, 0)
   if sub(uri, 1, 1) ~= "/" or not ngx.re.find(target, ODD, "jo") then
     return false
   end
-  local spelt, found = paths.reread(host, uri, true), all(target)
-  local start = route.rewrite.path and route.rewrite.path[1].text or ""
+  local spelt, found = rules.reread(host, uri, "backend in any case"), all(target)
+  local start = rule.rewrite.path and rule.rewrite.path[1].text or ""
   local _, slashes = gsub(start, "/", "")
   for _, reading in ipairs(found or NONE) do
-    local other = paths.reread(host, reading, true)
-    if climbs(reading, math.max(slashes - 1, 0)) or other ~= spelt and lacks_guards_of(route, other) then
+    local other = rules.reread(host, reading, "backend in any case")
+    if climbs(reading, math.max(slashes - 1, 0)) or other ~= spelt and lacks_guards_of(rule, other) then
       return true
     end
   end

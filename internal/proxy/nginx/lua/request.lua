@@ -11,21 +11,26 @@ local var = ngx.var
 
 ---@class State
 ---@field ticket string?
+---@field table string? the listener's table of hosts
 ---@field host Host?
----@field route Route?
----@field groups table? the groups of the route's regex
----@field early integer? an answer that is given before the profile's snippet can run
+---@field rule Rule?
+---@field groups table? the groups of the rule's regex
+---@field early integer? a response that is given before the profile's snippet can run
+---@field streams boolean? the length of its body is not known
+---@field choice BackendRef? if that had to be made before a location was entered
 ---@field target Target? what the balancer chooses from, with `backend`
 ---@field backend Backend?
 ---@field endpoint Endpoint? the latest choice
 ---@field tried table<Endpoint, boolean>?
----@field tries integer?
+---@field attempts integer?
 ---@field origin string? the value of Access-Control-Allow-Origin
 ---@field cookie string? the key of a new affinity cookie
 ---@field verdict integer? of the address lists and digest auth, under `satisfy any`
 ---@field admitted boolean? that verdict makes other auth needless
 ---@field started number? when the latest try began, if latency chooses endpoints
----@field once boolean? a side request that has nowhere else to try
+---@field pool {idleSeconds: integer, requests: integer}? keeps a subrequest's connection
+---@field pool_name string?
+---@field once boolean? a subrequest that has nowhere else to try
 ---@field auth {headers: table, cookies: string|string[]|nil}? what the auth service answered
 
 local request = {}
@@ -78,7 +83,7 @@ end
 ---@return State? nil for a request that never reached the router
 function request.current()
   local state = get_ctx()
-  if state.route or state.backend then
+  if state.rule or state.backend then
     return state
   end
   return kept[var.tg_ticket]

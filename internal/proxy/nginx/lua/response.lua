@@ -1,8 +1,9 @@
--- Puts a route's headers on its answer, be that the backend's or the proxy's own.
+-- Puts a rule's headers on its response, be that the backend's or the proxy's own.
 local add_header = require("ngx.resp").add_header
 local affinity = require("tidegate.affinity")
 local cors = require("tidegate.cors")
 local pick = require("tidegate.pick")
+local replace = require("tidegate.replacements")
 local request = require("tidegate.request")
 local template = require("tidegate.template")
 
@@ -33,25 +34,28 @@ end
 
 return function()
   local state = request.current()
-  local route = state and state.route
-  if not route then
+  local rule = state and state.rule
+  if not rule then
     return
+  end
+  if rule.replacements and state.target then
+    replace(rule.replacements, state)
   end
   if state.cookie then
     add_header("Set-Cookie", affinity.cookie(state))
   end
   -- On ingress-nginx CORS replaces what more_set_headers has set, and add_header comes last.
-  if route.responseHeaders then
-    set_headers(state, route.responseHeaders, false)
+  if rule.responseHeaders then
+    set_headers(state, rule.responseHeaders, false)
   end
   if state.origin then
-    cors.mark(state, route.cors)
+    cors.mark(state, rule.cors)
   end
-  if state.auth and state.auth.cookies and (route.externalAuth.alwaysSetCookie or SUCCESS[ngx.status]) then
+  if state.auth and state.auth.cookies and (rule.externalAuth.alwaysSetCookie or SUCCESS[ngx.status]) then
     add_header("Set-Cookie", state.auth.cookies)
   end
-  if route.responseHeaders then
-    set_headers(state, route.responseHeaders, true)
+  if rule.responseHeaders then
+    set_headers(state, rule.responseHeaders, true)
   end
   if state.started and state.endpoint then
     pick.note_latency(state.endpoint, ngx.now() - state.started)

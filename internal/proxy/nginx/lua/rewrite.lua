@@ -23,21 +23,21 @@ local function for_query(value)
 end
 
 ---@param state State
----@param rule {path: Template?, query: Template?, dropQuery: boolean?, isURL: boolean?}
+---@param policy {path: Template?, query: Template?, dropQuery: boolean?, isURL: boolean?}
 ---@return string? url where the client is sent, if the rule names another site
-return function(state, rule)
-  state.groups = state.groups or ngx.re.match(var.uri, state.route.path, "ijo")
+return function(state, policy)
+  state.groups = state.groups or ngx.re.match(var.uri, state.rule.path, "ijo")
   if not state.groups then
     return nil
   end
-  local path = rule.path and template.expand(rule.path, state, rule.isURL and for_url or as_is) or ""
+  local path = policy.path and template.expand(policy.path, state, policy.isURL and for_url or as_is) or ""
   local query
-  if rule.query or rule.dropQuery or rule.isURL then
-    query = rule.query and template.without_spaces(template.expand(rule.query, state, for_query)) or ""
-    local own = not rule.dropQuery and var.args or ""
+  if policy.query or policy.dropQuery or policy.isURL then
+    query = policy.query and template.without_spaces(template.expand(policy.query, state, for_query)) or ""
+    local own = not policy.dropQuery and var.args or ""
     query = query .. (query ~= "" and own ~= "" and "&" or "") .. own
   end
-  if rule.isURL then
+  if policy.isURL then
     return query == "" and path or path .. "?" .. query
   end
   ngx.req.set_uri(path == "" and "/" or path, false, true)

@@ -1,16 +1,16 @@
--- Chooses a request's host and route, and takes it to the route's profile. It never reads the body.
+-- Chooses a request's host and rule, and takes it to the rule's profile. It never reads the body.
 local arrival = require("tidegate.arrival")
 local cors = require("tidegate.cors")
 local fleet = require("tidegate.fleet")
-local gate = require("tidegate.gate")
+local access = require("tidegate.access")
 local hosts = require("tidegate.hosts")
-local latecomers = require("tidegate.latecomers")
-local paths = require("tidegate.paths")
+local native = require("tidegate.native")
+local rules = require("tidegate.rules")
 local readings = require("tidegate.readings")
-local redirect = require("tidegate.redirect")
 local request = require("tidegate.request")
 local shed = require("tidegate.shed")
 local store = require("tidegate.store")
+local targets = require("tidegate.targets")
 local trace = require("tidegate.trace")
 local variables = require("tidegate.variables")
 
@@ -19,50 +19,35 @@ local ngx, var = ngx, ngx.var
 -- $tg_body is Content-Length, Transfer-Encoding and the mark of HTTP/2, with a colon between each two.
 local NO_BODY = "::"
 
----@type Route
-local NOT_FOUND = { path = "/", match = "prefix", refuse = 404 }
----@type Route
-local HEALTH = { path = "/healthz", match = "exact", refuse = 200, noAccessLog = true }
----@type Route
-local UNAVAILABLE = { path = "/", match = "prefix", refuse = 503 }
-
-local router = {}
+---@type Rule
+local NOT_FOUND = { path = "/", type = "prefix", status = 404 }
+---@type Rule
+local UNAVAILABLE = { path = "/", type = "prefix", status = 503 }
 
 ---@param state State
 ---@param host Host?
 ---@param server string?
----@return Route
+---@return Rule
 local function choose(state, host, server)
   -- A host that wants client certificates must never be served by a server that did not ask for one.
   if not host or host.server ~= server then
-    return UNAVAILABLE
+    return fleet.draining and { path = "/", status = arrival.ask_again() } or UNAVAILABLE
   end
-  if host.only and not host.special then
+  if host.only and not host.namespaces then
     return host.only
   end
   local uri = var.uri
-  if host.name == "_" and uri == "/healthz" then
-    return HEALTH
-  end
-  if host.namespaces and hosts.is_foreign(host) then
+  local rule, groups = rules.find(host, uri)
+  -- A load balancer's probe is answered whatever name it uses.
+  if not rule or host.namespaces and rule.status ~= 200 and hosts.is_foreign(host) then
     return NOT_FOUND
   end
-  if host.refuse then
-    return { path = "/", refuse = host.refuse }
-  end
-  if host.appRoot and uri == "/" then
-    return redirect.app_root(host)
-  end
-  local route, groups, add_slash = paths.find(host, uri)
-  if add_slash then
-    return redirect.add_slash(route, uri)
-  end
-  local status = host.uneven and route and route.target and readings.evade(host, route, uri)
+  local status = host.uneven and rule.target and not rule.implied and readings.evade(host, rule, uri)
   if status then
-    return paths.closed(route, status)
+    return rules.closed(rule, status)
   end
   state.groups = groups
-  return route or NOT_FOUND
+  return rule
 end
 
 ---A named location checks only chunked bodies against its limit, and the router's own location checks none.
@@ -71,55 +56,52 @@ end
 ---@return boolean known whether the body's length is known, so that nothing is left to check
 local function check_length(state, body)
   local length = tonumber(body:sub(1, body:find(":", 1, true) - 1))
-  local limit = state.route.maxBody
+  local limit = state.rule.maxBody
   if length and limit and length > limit then
     state.early = 413
   end
   return length ~= nil
 end
 
----@param server string? the name of the NGINX server, or nil in the shared one
+---@param hosts_table string? that of the listener
+---@param server string? the name of the NGINX server, or nil in a shared one
 ---@param screened boolean the server has screened the request already
----@param direct boolean? this location can itself serve the routes that have no profile
-function router.route(server, screened, direct)
+---@param direct boolean? this location can itself serve the rules that have the plain profile
+return function(hosts_table, server, screened, direct)
   local version, name = store.refresh(), var.host
-  local refusal = not screened and arrival.screen(name)
-  if refusal then
-    return ngx.exit(refusal)
+  local host = hosts.find(name, hosts_table)
+  local status = not screened and arrival.screen(name, host)
+  if status then
+    return ngx.exit(status)
   end
-  local host = hosts.find(name)
   local state = request.begin()
-  local route = choose(state, host, server)
-  state.host, state.route = host, route
+  local rule = choose(state, host, server)
+  state.table, state.host, state.rule = hosts_table, host, rule
 
   local body = var.tg_body
-  local length_known = body == NO_BODY or check_length(state, body)
-  if route.cors then
-    cors.check(state, route.cors)
+  state.streams = body ~= NO_BODY and not check_length(state, body)
+  if rule.cors then
+    cors.check(state, rule.cors)
   end
-  variables.describe(host, route)
-  if route.trace and fleet.tracing then
-    trace.start(state, route, fleet.tracing)
+  variables.describe(host, rule)
+  if rule.trace and fleet.tracing then
+    trace.start(state, rule, fleet.tracing)
+  end
+  if shed.is_last(version) then
+    native.end_connection()
   end
 
-  latecomers.dismiss()
-  local last = shed.is_last(version)
-  if direct and length_known and not last and not route.location then
-    if fleet.hasErrorPages then
+  state.choice = rule.apart and targets.pick(rule)
+  local location = (state.choice or rule).location
+  if direct and not (state.streams or location) then
+    if fleet.hasErrorPages or rule.tuning then
       request.keep(state)
     end
-    return gate.check(state)
+    return access.check(state)
   end
   request.keep(state)
-  if state.early or route.refuse then
+  if state.early or rule.status then
     var.tg_skip = "1"
   end
-  return ngx.exec(last and "@close" or route.location or "@plain")
+  return ngx.exec(location or "@plain")
 end
-
----Goes on from @close, which has marked the connection to be closed after this answer.
-function router.resume()
-  return ngx.exec(request.kept().route.location or "@plain")
-end
-
-return router

@@ -18,7 +18,7 @@ local store = {}
 ---@field value table?
 
 local version = 0
----@type table<string, table<string, Entry>>
+---@type table<string, {entries: table<string, Entry>, found: table?, as_of: number?}>
 local caches = {}
 
 ---@return boolean
@@ -80,27 +80,30 @@ function store.decode(id)
   return text and cjson.decode(text)
 end
 
----@param key string
----@return table? record as the newest workers have it, decoded anew
-function store.newest(key)
-  local id = dict:get(key)
-  local record = id and store.decode(id)
-  if id and not record then
-    return dict:get(key) ~= id and store.newest(key) or nil
-  end
-  return record and not record.gone and record or nil
-end
+---@class Versioned the Go type nginx.Version, with what a host adds
+---@field since integer?
+---@field previous number?
+---@field gone boolean?
+---@field guards string? a digest of them, if it has any
+---@field outdated boolean? this worker cannot serve it, and newer ones can
 
----A record that needs what only later workers have names the one that stands in for it here.
+local NOT_YET = { gone = true }
+
+---A worker from before a reload goes by the last record that its configuration can serve. Once newer workers take requests,
+---it does so only if the host has gained no guard since.
 ---@param id number
----@return table|false|nil record false if there is none for this worker
+---@return table|false|nil record false if there is none for this worker, and nil if it was replaced a moment ago
 local function decode_for_worker(id)
-  local record = store.decode(id)
-  local other = record and record.standIns and record.standIns[tostring(fleet.generation)]
-  if other then
-    return other ~= 0 and store.decode(other)
+  local newest = store.decode(id)
+  local record = newest
+  while record and (record.since or 0) > fleet.generation do
+    record = not record.previous and NOT_YET or store.decode(record.previous)
   end
-  return record and not record.gone and record
+  if record ~= newest and fleet.draining and (not record or newest.guards and newest.guards ~= record.guards) then
+    newest.outdated, newest.rules = true, nil
+    return newest
+  end
+  return newest and (record and not record.gone and record or false)
 end
 
 ---Makes the lookup for one kind of record.
@@ -108,11 +111,12 @@ end
 ---@param prepare fun(record: table): table runs once for each record in each worker
 ---@return fun(name: string): table?
 function store.kind(prefix, prepare)
-  local cache = {}
-  caches[prefix] = cache
+  local kind = { entries = {} }
+  caches[prefix] = kind
 
-  local function load(name, entry)
-    local id = dict:get(prefix .. name)
+  local function load(name)
+    local id, cache = dict:get(prefix .. name), kind.entries
+    local entry = cache[name]
     if not id then
       if entry then
         cache[name] = nil
@@ -122,7 +126,7 @@ function store.kind(prefix, prepare)
     if not entry or entry.id ~= id then
       local record = decode_for_worker(id)
       if record == nil then
-        return dict:get(prefix .. name) ~= id and load(name, entry) or nil
+        return dict:get(prefix .. name) ~= id and load(name) or nil
       end
       entry = { id = id, version = version, value = record and prepare(record) or nil }
       cache[name] = entry
@@ -131,21 +135,22 @@ function store.kind(prefix, prepare)
     return entry.value
   end
 
-  -- The answers since the last change. Among thousands of records, each table on the way to one is a cache miss.
-  local answers, as_of, absent = {}, nil, 0
+  -- What was found since the last change. Among thousands of records, each table on the way to one is a cache miss.
+  local absent = 0
   return function(name)
-    if as_of ~= version then
-      answers, as_of, absent = {}, version, 0
+    if kind.as_of ~= version then
+      kind.found, kind.as_of, absent = {}, version, 0
     end
-    local value = answers[name]
+    local found = kind.found
+    local value = found[name]
     if value ~= nil then
       return value or nil
     end
-    value = load(name, cache[name])
+    value = load(name)
     if value then
-      answers[name] = value
+      found[name] = value
     elseif absent < MAX_ABSENT and #name <= MAX_NAME then
-      answers[name], absent = false, absent + 1
+      found[name], absent = false, absent + 1
     end
     return value
   end
@@ -155,16 +160,24 @@ local swept = 0
 
 ---Forgets the copies of records that are gone and that no request has asked for since.
 function store.sweep()
-  if store.refresh() == swept or ngx.worker.exiting() then
+  if store.refresh() == swept then
     return
   end
   swept = version
-  for prefix, cache in pairs(caches) do
+  for prefix, kind in pairs(caches) do
+    local cache = kind.entries
     for name, entry in pairs(cache) do
       if entry.version ~= version and dict:get(prefix .. name) ~= entry.id then
         cache[name] = nil
       end
     end
+  end
+end
+
+---Forgets every copy.
+function store.forget()
+  for _, kind in pairs(caches) do
+    kind.entries, kind.found, kind.as_of = {}, nil, nil
   end
 end
 

@@ -1,82 +1,74 @@
--- Chooses among a route's target, its canary and its fallback.
+-- Chooses among a rule's backends and its fallback.
 local affinity = require("tidegate.affinity")
 local backends = require("tidegate.backends")
+local conditions = require("tidegate.conditions")
 local error_page = require("tidegate.error_page")
 local fleet = require("tidegate.fleet")
 local variables = require("tidegate.variables")
-
-local var = ngx.var
 
 -- A path with no backend is guarded like any other, so its 404 comes from a server of our own, after auth.
 ---@type Backend
 local NOT_FOUND = { { address = fleet.notFound, port = 0 }, turn = 0 }
 
-local WORDS = { always = true, never = false }
+---@class BackendRef: Target the Go type route.BackendRef
+---@field weight integer?
+---@field canary table?
+---@field status integer?
+---@field location string?
 
 local targets = {}
 
----@param canary table
----@return boolean? nil if the header does not decide
-local function by_header(canary)
-  canary.variable = canary.variable or "http_" .. canary.header:lower():gsub("-", "_")
-  local value = var[canary.variable]
-  if not value then
-    return nil
-  elseif canary.headerValue then
-    return value == canary.headerValue or nil
-  elseif canary.headerPattern then
-    return ngx.re.find(value, canary.headerPattern, "jo") ~= nil or nil
+---@param rule Rule
+---@return BackendRef
+local function wanted(rule)
+  local list, total = rule.backends, 0
+  for i = 1, #list do
+    if affinity.holds(list[i]) then
+      return list[i]
+    end
+    total = total + (list[i].weight or 0)
   end
-  return WORDS[value]
+  for i = 1, rule.overrides and #rule.overrides or 0 do
+    if conditions.holds(rule.overrides[i]) then
+      return list[rule.overrides[i].backend + 1]
+    end
+  end
+  local left = math.random() * total
+  for i = #list, 2, -1 do
+    left = left - (list[i].weight or 0)
+    if left < 0 then
+      return list[i]
+    end
+  end
+  return list[1]
 end
 
----@param route Route
----@return boolean
-local function wants_canary(route)
-  local canary = route.canary
-  if affinity.holds(route.target) then
-    return false
-  elseif affinity.holds(canary.target) then
-    return true
-  end
-  local decided
-  if canary.header then
-    decided = by_header(canary)
-  end
-  if decided == nil and canary.cookie then
-    decided = WORDS[var["cookie_" .. canary.cookie] or ""]
-  end
-  if decided == nil then
-    return math.random() * canary.total < (canary.weight or 0)
-  end
-  return decided
+---@param rule Rule one that has several backends
+---@return BackendRef
+function targets.pick(rule)
+  local choice = wanted(rule)
+  return choice.canary and not choice.status and not backends.of(choice) and rule.backends[1] or choice
 end
 
 ---Sets the state's target and backend.
 ---@param state State
----@return integer? status the answer, if nothing can take the request
+---@return integer? status the response, if nothing can take the request
 function targets.choose(state)
-  local route = state.route
-  local target, backend = route.target, nil
+  local rule = state.rule
+  local target = state.choice or rule.backends and targets.pick(rule) or rule.target
   if not target then
     state.backend = NOT_FOUND
     return nil
+  elseif target.status then
+    return target.status
+  elseif target.canary then
+    variables.describe_canary(rule, target)
   end
-  if route.canary and wants_canary(route) then
-    if route.canary.refuse then
-      return route.canary.refuse
-    end
-    backend = backends.of(route.canary.target)
-    if backend then
-      target = route.canary.target
-      variables.describe_canary(route)
-    end
-  end
-  backend = backend or backends.of(target)
-  if not backend and route.fallback then
-    target = route.fallback
+  local backend = backends.of(target)
+  if not backend and rule.fallback then
+    target = rule.fallback
     backend = backends.of(target)
-    error_page.describe(route, 503)
+    error_page.describe(rule, 503)
   end
   if not backend then
     return 503

@@ -36,12 +36,12 @@ end
 
 --- The names are OpenTelemetry's for an HTTP server. The query is left out, since it often holds secrets.
 ---@return table<string, string>
-local function tags(state, route, tracing)
+local function tags(state, rule, tracing)
   local var = ngx.var
-  local source, target = route.source or {}, route.target or {}
+  local source, target = rule.source or {}, rule.target or {}
   local all = {
     ["http.request.method"] = clipped(var.request_method),
-    ["http.route"] = clipped(route.path),
+    ["http.route"] = clipped(rule.path),
     ["url.scheme"] = var.scheme,
     ["url.path"] = clipped(var.request_uri:match("^[^?]*")),
     ["server.address"] = clipped(var.host),
@@ -58,14 +58,14 @@ local function tags(state, route, tracing)
   return all
 end
 
---- Begins the span of a request whose route is traced.
+--- Begins the span of a request whose rule is traced.
 ---@param state table what templates are expanded with
----@param route table a route.Route that has a trace
+---@param rule table a route.Rule that has a trace
 ---@param tracing table? the fleet's route.Tracing
-function M.start(state, route, tracing)
+function M.start(state, rule, tracing)
   tracing = tracing or {}
   local trace, parent, sampled
-  if not route.trace.ignoreIncoming then
+  if not rule.trace.ignoreIncoming then
     trace, parent, sampled = incoming()
   end
   if trace and not tracing.endpoint then
@@ -85,14 +85,14 @@ function M.start(state, route, tracing)
     return
   end
 
-  local operation, vendors = route.trace.operation, ngx.var.http_tracestate
+  local operation, vendors = rule.trace.operation, ngx.var.http_tracestate
   ngx.var.tg_span = cjson.encode({
     trace = trace,
     id = id,
     parent = parent,
     state = vendors and #vendors <= MAX_STATE and vendors or nil,
-    name = clipped(operation and template.expand(operation, state)) or clipped(ngx.req.get_method() .. " " .. route.path),
-    tags = tags(state, route, tracing),
+    name = clipped(operation and template.expand(operation, state)) or clipped(ngx.req.get_method() .. " " .. rule.path),
+    tags = tags(state, rule, tracing),
   })
 end
 

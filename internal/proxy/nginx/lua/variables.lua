@@ -1,4 +1,4 @@
--- The NGINX variables that tell of a request's route.
+-- The NGINX variables that tell of a request's rule.
 local fleet = require("tidegate.fleet")
 local random = require("tidegate.random")
 
@@ -16,34 +16,34 @@ local function upstream_name(target)
   return target.name
 end
 
----@type table<string, fun(route: Route): string?>
-variables.of_route = {
-  namespace = function(route)
-    return route.source and route.source.namespace
+---@type table<string, fun(rule: Rule): string?>
+variables.of_rule = {
+  namespace = function(rule)
+    return rule.source and rule.source.namespace
   end,
-  ingress_name = function(route)
-    return route.source and route.source.name
+  ingress_name = function(rule)
+    return rule.source and rule.source.name
   end,
-  service_name = function(route)
-    return route.target and route.target.service
+  service_name = function(rule)
+    return rule.target and rule.target.service
   end,
-  service_port = function(route)
-    return route.target and route.target.port
+  service_port = function(rule)
+    return rule.target and rule.target.port
   end,
-  location_path = function(route)
-    return route.path
+  location_path = function(rule)
+    return rule.label or rule.path
   end,
   escaped_request_uri = function()
     return ngx.escape_uri(var.request_uri)
   end,
-  proxy_upstream_name = function(route)
-    return upstream_name(route.target)
+  proxy_upstream_name = function(rule)
+    return upstream_name(rule.target)
   end,
 }
 
 -- Setting a variable costs a lookup and a copy, so only those that the configuration reads are set.
 local names = {}
-for name in pairs(variables.of_route) do
+for name in pairs(variables.of_rule) do
   if fleet.variables[name] and name ~= "proxy_upstream_name" then
     names[#names + 1] = name
   end
@@ -54,38 +54,39 @@ local makes_id = not fleet.variables.request_id
 local wants_more = #names > 0
 
 ---@param host Host?
----@param route Route
-function variables.describe(host, route)
+---@param rule Rule
+function variables.describe(host, rule)
   if host and host.aliasOf then
     var.tg_server_name = host.aliasOf
   elseif host and host.wildcard and not host.server then
     var.subdomain = var.host:match("^[^.]*")
   end
-  -- An error page or a backend's X-Accel-Redirect brings a request here again, with what its first route set.
+  -- An error page or a backend's X-Accel-Redirect brings a request here again, with what its first rule set.
   if ngx.req.is_internal() then
     var.tg_host, var.tg_connection = var.best_http_host, var.connection_upgrade
   end
-  var.tg_series = route.series or ""
+  var.tg_series = rule.series or ""
   if makes_id then
     random.set_variable("tg_id", 32)
   end
   if wants_upstream_name then
-    var.proxy_upstream_name = upstream_name(route.target)
+    var.proxy_upstream_name = upstream_name(rule.target)
   end
   if wants_more then
     for i = 1, #names do
-      var[names[i]] = variables.of_route[names[i]](route) or ""
+      var[names[i]] = variables.of_rule[names[i]](rule) or ""
     end
   end
-  if route.noAccessLog then
+  if rule.noAccessLog then
     var.tg_log = "0"
   end
 end
 
----@param route Route
-function variables.describe_canary(route)
-  var.tg_series = route.series and route.series .. "c"
-  var.proxy_alternative_upstream_name = upstream_name(route.canary.target)
+---@param rule Rule
+---@param canary Target
+function variables.describe_canary(rule, canary)
+  var.tg_series = rule.series and rule.series .. "c"
+  var.proxy_alternative_upstream_name = upstream_name(canary)
 end
 
 return variables

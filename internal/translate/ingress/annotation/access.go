@@ -32,24 +32,28 @@ func (r *reader) either(older string) string {
 
 func (r *reader) access() {
 	allowlist := r.either("whitelist-source-range")
-	r.base.Allow, r.base.Deny = r.CIDRs(allowlist), r.CIDRs("denylist-source-range")
-	if !r.Has(allowlist) {
+	r.base.Allow, r.base.Deny = r.fleet.config.Allow, r.fleet.config.Deny
+	if r.Has(allowlist) {
+		r.base.Allow = route.NewRanges(r.CIDRs(allowlist))
+	} else {
 		r.inherit("whitelist-source-range")
 	}
-	if !r.Has("denylist-source-range") {
+	if r.Has("denylist-source-range") {
+		r.base.Deny = route.NewRanges(r.CIDRs("denylist-source-range"))
+	} else {
 		r.inherit("denylist-source-range")
 	}
 	if r.base.Allow != nil || r.base.Deny != nil {
 		// Without these the lists would see the load balancer's address, which is often a private one that they admit.
 		r.inherit("use-forwarded-headers", "enable-real-ip", "use-proxy-protocol", "proxy-real-ip-cidr", "forwarded-for-header")
 	}
-	r.profile.SatisfyAny = r.String("satisfy") == "any"
+	r.base.SatisfyAny = r.String("satisfy") == "any"
 
 	limit := route.RateLimit{PerSecond: max(r.Int("limit-rps"), 0), PerMinute: max(r.Int("limit-rpm"), 0)}
 	// NGINX counts connections in 16 bits.
-	r.profile.MaxConnections = min(max(r.Int("limit-connections"), 0), 65535)
-	if limit.PerSecond+limit.PerMinute+r.profile.MaxConnections > 0 {
-		limit.BurstFactor, limit.Exempt = r.Int("limit-burst-multiplier"), r.CIDRs(r.either("limit-whitelist"))
+	limit.InProgress = min(max(r.Int("limit-connections"), 0), 65535)
+	if limit.PerSecond+limit.PerMinute+limit.InProgress > 0 {
+		limit.BurstFactor, limit.Exempt = r.Int("limit-burst-multiplier"), route.NewRanges(r.CIDRs(r.either("limit-whitelist")))
 		r.base.RateLimit = &limit
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
@@ -36,23 +34,11 @@ var features = []func(*reader){
 	(*reader).modSecurity, (*reader).nameGuards, (*reader).snippetAsData,
 }
 
-// Objects finds what annotations refer to. Each method returns nil for an absent object.
-type Objects interface {
-	Secret(namespace, name string) *corev1.Secret
-	ConfigMap(namespace, name string) *corev1.ConfigMap
-}
-
 // Fleet is what a fleet's settings mean for its Ingresses.
 type Fleet struct {
-	// Location and Timeouts are the annotations' defaults, for route.Settings.
-	Location []route.Directive
-	Timeouts route.Timeouts
-
 	config        *settings.Config
 	assumePresent bool
-	auth          *externalAuth
-	// allow and deny name the guards that are the fleet's address lists.
-	allow, deny string
+	auth          *route.ExternalAuth
 	// plain serves all Ingresses that have no annotation, which saves memory where there are many.
 	plain *Config
 }
@@ -60,23 +46,21 @@ type Fleet struct {
 // NewFleet reads the settings that concern annotations, and adds its problems to config's. With assumePresent, an
 // absent Secret or ConfigMap is no problem.
 func NewFleet(config *settings.Config, assumePresent bool) *Fleet {
-	f := &Fleet{config: config, assumePresent: assumePresent, Timeouts: timeouts(config.Values)}
-	f.Location = proxyDirectives(config.Values, config.Scope, config.Bool("retry-non-idempotent"))
-	f.allow, f.deny = route.Digest("allow", config.CIDRs("whitelist-source-range")), route.Digest("deny", config.CIDRs("denylist-source-range"))
+	f := &Fleet{config: config, assumePresent: assumePresent}
 	if !config.Has("global-auth-url") {
 		config.Lacks("global-auth-url", "global-auth-signin", "global-auth-response-headers", "global-auth-snippet")
 	} else {
 		f.auth = readExternalAuth(config.Values, "global-", config.Scope)
-		f.auth.profile.Verify = verifyAuth(config.Values, "global-auth-url", config.Values)
+		noteVerification(config.Values, "global-auth-url", config.Values)
 		own := checked(config.Values, "global-auth-snippet", parsed(config.Values, "global-auth-snippet"), config.Scope, snippet.Location)
-		f.auth.profile.Directives = append(snippet.LineBreakGuard(own), own...)
+		f.auth.Snippet = append(snippet.LineBreakGuard(own), own...)
 	}
 	f.plain, _ = f.read(object.Ref{}, nil, nil, nil)
 	return f
 }
 
 // Read reads an Ingress's annotations.
-func (f *Fleet) Read(ingress object.Ref, annotations map[string]string, objects Objects) (*Config, []problem.Problem) {
+func (f *Fleet) Read(ingress object.Ref, annotations map[string]string, objects object.Reader) (*Config, []problem.Problem) {
 	given, strays := map[string]string{}, map[string]string{}
 	for key, text := range annotations {
 		if name, ok := strings.CutPrefix(key, Prefix); ok {
@@ -91,13 +75,25 @@ func (f *Fleet) Read(ingress object.Ref, annotations map[string]string, objects 
 	return f.read(ingress, given, strays, objects)
 }
 
+// Unreadable is the Config of an Ingress whose annotations cannot be read. It keeps its place, and closes its hosts if it
+// names a guard of theirs.
+func (f *Fleet) Unreadable(ingress object.Ref, annotations map[string]string) *Config {
+	lost := route.GuardIDs{route.Digest("lost", ingress.Namespace, ingress.Name)}
+	c := &Config{fleet: f, Dropped: true, Guards: lost, guards: lost, withoutAuth: lost}
+	c.Host.Closed = annotations[Prefix+"auth-tls-secret"] != ""
+	if annotations[Prefix+"server-snippet"] != "" {
+		c.Host.Denials = []route.Directive{route.Unavailable()}
+	}
+	return c
+}
+
 // reader is one Ingress while its features are applied.
 type reader struct {
 	*table.Values
 	*Config
 	fleet   *Fleet
 	ingress object.Ref
-	objects Objects
+	objects object.Reader
 	scope   snippet.Scope
 	// authSnippet waits for the external auth that it belongs to.
 	authSnippet []route.Directive
@@ -106,7 +102,7 @@ type reader struct {
 }
 
 // read takes the Ingress's annotations without their prefix, and strays with theirs.
-func (f *Fleet) read(ingress object.Ref, given, strays map[string]string, objects Objects) (*Config, []problem.Problem) {
+func (f *Fleet) read(ingress object.Ref, given, strays map[string]string, objects object.Reader) (*Config, []problem.Problem) {
 	var overruled []string
 	for older, newer := range olderNames {
 		if strings.TrimSpace(given[older]) != "" && strings.TrimSpace(given[newer]) != "" {

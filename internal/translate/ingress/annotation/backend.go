@@ -1,13 +1,13 @@
 package annotation
 
 import (
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/settings"
 	"tidegate.dev/tidegate/internal/translate/table"
 	"tidegate.dev/tidegate/internal/translate/value"
 )
@@ -39,29 +39,24 @@ var protocols = map[string]route.Protocol{
 }
 
 func (r *reader) backend() {
-	r.profile.Protocol = protocols[strings.ToUpper(r.String("backend-protocol"))]
+	r.transport.Protocol = protocols[strings.ToUpper(r.String("backend-protocol"))]
 	r.ClusterIP = r.Bool("service-upstream")
 	r.base.UpstreamHost = r.Template("upstream-vhost", r.scope.Variables)
 	r.base.Connection = r.String("connection-proxy-header")
 	r.DefaultBackend = r.String("default-backend")
-	// NGINX has no error page for 499, which is only ever logged.
-	r.profile.ErrorCodes = slices.DeleteFunc(r.Codes("custom-http-errors"), func(code int) bool { return code == 499 })
-	r.profile.KeepBackendErrors = r.Bool("disable-proxy-intercept-errors")
+	r.base.ErrorPages = settings.ReadErrorPages(r.Values)
 
-	var fastCGI []route.Directive
-	if r.Has("fastcgi-index") {
-		fastCGI = append(fastCGI, route.Line("fastcgi_index", r.String("fastcgi-index")))
-	}
+	script := route.Script{Index: r.String("fastcgi-index")}
 	r.eachEntry("fastcgi-params-configmap", false, func(name, text string) *value.Problem {
-		fastCGI = append(fastCGI, route.Line("fastcgi_param", name, text))
-		_, invalid := value.ParseTemplate(text, r.scope.Variables)
+		template, invalid := value.ParseTemplate(text, r.scope.Variables)
+		script.Parameters = append(script.Parameters, route.Header{Name: route.HeaderName(name), Value: template})
 		return invalid
 	})
 	for _, name := range []string{"fastcgi-index", "fastcgi-params-configmap"} {
-		if r.Has(name) && r.profile.Protocol != route.FastCGI {
+		if r.Has(name) && r.transport.Protocol != route.FastCGI {
 			r.Report(name, problem.NoEffect, problem.Same, "it does nothing without backend-protocol FCGI", "set that too, or remove it")
-			fastCGI = nil
+			script = route.Script{}
 		}
 	}
-	r.profile.Directives = append(r.profile.Directives, fastCGI...)
+	r.transport.FastCGI = unlessSame(&script, &route.Script{})
 }

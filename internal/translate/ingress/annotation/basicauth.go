@@ -42,8 +42,7 @@ func (r *reader) basicAuth() {
 		r.Refuse("auth-secret", problem.UnusableObject, `the Secret has no key "auth"`, "put the htpasswd file under that key, or set auth-secret-type to auth-map")
 	}
 	r.base.BasicAuth = &route.BasicAuth{Realm: r.String("auth-realm"), Users: route.Secret(users), Digest: r.String("auth-type") == "digest"}
-	r.profile.BasicAuth = !r.base.BasicAuth.Digest
-	if err := route.CheckPasswords(r.base.BasicAuth.Users); err != nil && r.profile.BasicAuth {
+	if err := route.CheckPasswords(r.base.BasicAuth.Users); err != nil && !r.base.BasicAuth.Digest {
 		r.Refuse("auth-secret", problem.OverLimit, err.Error(), "make it again with `htpasswd -B -C 10`")
 	}
 	if r.base.BasicAuth.Realm == "off" {

@@ -1,8 +1,8 @@
 package annotation
 
 import (
+	"cmp"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -16,7 +16,7 @@ type Config struct {
 	// Dropped says that the Ingress only keeps its place, and Refused that its paths answer 503.
 	Dropped, Refused bool
 	// Guards are those that the Ingress itself asks for, as against the fleet's.
-	Guards route.Guards
+	Guards route.GuardIDs
 	// MaybeRegex and MaybeCanary say that it seems to ask for that, with a flawed value or under a misspelt name.
 	MaybeRegex, MaybeCanary bool
 	// VerifiesBackends says that it asks to, whether or not BackendTLS can.
@@ -32,8 +32,8 @@ type Config struct {
 	// DefaultBackend is a Service of the Ingress's namespace.
 	DefaultBackend string
 	Balance        route.Balance
-	// Canary lacks its Target and Source. It is nil unless the Ingress is a canary.
-	Canary *route.Canary
+	// Canary is nil unless the Ingress is a canary.
+	Canary *Canary
 	// LegacyCanary keeps a canary from taking on the main Ingress's affinity.
 	LegacyCanary bool
 	BackendTLS   *route.BackendTLS
@@ -41,17 +41,15 @@ type Config struct {
 
 	fleet *Fleet
 	// guards are all that its routes have, and withoutAuth those of the fleet's no-auth-locations.
-	guards, withoutAuth route.Guards
-	base                route.Route
-	profile             route.Profile
-	// headers is profile.Snippet as data, if it can be.
+	guards, withoutAuth route.GuardIDs
+	base                route.Rule
+	transport           route.Transport
+	// headers is base.Snippet as data, if it can be.
 	headers *snippet.Headers
 	// nested stand for the locations in the path's snippet, and come before the rest of it.
 	nested []route.Directive
 	// prefix is X-Forwarded-Prefix.
 	prefix route.Template
-	// logsRewrites makes the rewrite a directive, since NGINX logs no other.
-	logsRewrites bool
 }
 
 // HostWide is what an Ingress asks of its hosts as a whole.
@@ -65,78 +63,88 @@ type HostWide struct {
 	ClientAuth   *route.ClientAuth
 	ClientSecret string
 	// Closed says that client certificates were asked for and cannot be checked.
-	Closed                 bool
-	Ciphers, PreferCiphers string
-	Snippet                []route.Directive
+	Closed        bool
+	Ciphers       string
+	PreferCiphers *bool
+	Snippet       []route.Directive
 	// Denials are those of the server snippet as it was written, even if it cannot be applied.
 	Denials []route.Directive
 }
 
-// Place is where a route stands.
+// Place is where a rule stands.
 type Place struct {
-	Path  string
-	Match route.Match
+	Path string
+	Type route.PathType
 	// Rewrite applies the rewrite target.
 	Rewrite bool
 	// UnderAddHeader says that the host or the fleet has add_header directives. A path's own hide those, which they
 	// can do only as directives.
 	UnderAddHeader bool
-	// BackendTLS is the host's, for an Ingress that has none.
-	BackendTLS *route.BackendTLS
 }
 
-// Route makes a route with no Source, no Guards and no targets.
-func (c *Config) Route(at Place) route.Route {
+// Rule makes a rule with no Source, no GuardIDs and no backends.
+func (c *Config) Rule(at Place) route.Rule {
+	match := route.Match{Path: at.Path, Type: at.Type}
 	if c.Dropped || c.Refused {
-		return route.Route{Path: at.Path, Match: at.Match, Refuse: http.StatusServiceUnavailable}
+		return route.Rule{Match: match, Respond: &route.Response{Status: http.StatusServiceUnavailable}}
 	}
-	r, profile := c.base, c.profile
-	r.Path, r.Match = at.Path, at.Match
+	r, fleet := c.base, &c.fleet.config.Settings
+	r.Match = match
 	if c.isUnder("no-tls-redirect-locations", at.Path) {
 		r.HTTPS = route.HTTPSRedirect{}
 	}
 	if c.isUnder("no-auth-locations", at.Path) {
-		r.BasicAuth, r.ExternalAuth, profile.BasicAuth, profile.ExternalAuth = nil, nil, false, nil
+		r.BasicAuth, r.ExternalAuth = nil, nil
+	}
+	if r.ErrorPages == nil && r.ExternalAuth != nil && r.ExternalAuth.SignIn != nil {
+		r.ErrorPages = fleet.ErrorPages // The redirect is an error page too, and one list replaces another.
 	}
 	if !at.Rewrite {
 		r.Rewrite = nil
 	} else if c.prefix != nil {
 		r.RequestHeaders = []route.Header{{Name: "X-Forwarded-Prefix", Value: c.prefix}}
 	}
-	if c.SpeaksTLS() {
-		if profile.BackendTLS = c.BackendTLS; c.BackendTLS == nil {
-			profile.BackendTLS = at.BackendTLS
-		}
-	}
-	if c.headers != nil && (!at.UnderAddHeader || !snippet.Has(profile.Snippet, "add_header")) {
-		profile.Snippet = nil
+	if c.headers != nil && (!at.UnderAddHeader || !snippet.Has(r.Snippet, "add_header")) {
+		r.Snippet = nil
 		r.RequestHeaders = slices.Concat(r.RequestHeaders, c.headers.Request)
 		r.ResponseHeaders = slices.Concat(c.headers.Response, r.ResponseHeaders)
 	}
-	guard := snippet.LineBreakGuard(slices.Concat(c.nested, profile.Snippet))
-	if at.Match == route.Regex {
-		c.joinSnippet(&r, &profile)
+	guard := snippet.LineBreakGuard(slices.Concat(c.nested, r.Snippet))
+	if at.Type == route.Regex {
+		c.joinSnippet(&r)
 	}
-	// A test that fails empties the groups, so these two come before the one that fills them.
+	// A failed `if` regex clears $1 to $9, so these two go before the path's match.
 	if guard != nil || c.nested != nil {
-		profile.Snippet = slices.Concat(guard, c.nested, profile.Snippet)
+		r.Snippet = slices.Concat(guard, c.nested, r.Snippet)
 	}
-	if !reflect.ValueOf(&profile).Elem().IsZero() {
-		r.Profile = new(profile)
-	}
+	snippets := slices.Concat(r.Snippet, fleet.LocationSnippet)
+	respondsEarly := snippet.Responds(snippets) || r.ModSecurity != nil || fleet.ModSecurity != nil
+	hasPages := r.ErrorPages != nil || r.ExternalAuth != nil && r.ExternalAuth.SignIn != nil
+	r.Pinned = slices.ContainsFunc(snippets, route.Directive.Pins)
+	r.PinnedPages = respondsEarly && (hasPages || r.RelativeRedirects)
 	return r
 }
 
 // joinSnippet gives a snippet what it would find in a location of its own: the path's groups, and the rewrite after it.
-func (c *Config) joinSnippet(r *route.Route, profile *route.Profile) {
-	if snippet.UsesPathGroups(profile.Snippet) {
+func (c *Config) joinSnippet(r *route.Rule) {
+	if snippet.UsesPathGroups(r.Snippet) {
 		match := route.Directive{Name: "if", Args: []string{"$uri", "~*", value.Bounded("^" + r.Path)}, IsBlock: true}
-		profile.Snippet = slices.Concat([]route.Directive{match}, profile.Snippet)
+		r.Snippet = slices.Concat([]route.Directive{match}, r.Snippet)
 	}
-	if r.Rewrite != nil && r.Redirect == nil && (c.logsRewrites || snippet.Rewrites(profile.Snippet)) {
+	// NGINX logs only the rewrites that are directives.
+	if r.Rewrite != nil && r.Respond == nil && (r.LogRewrites || snippet.Rewrites(r.Snippet)) {
 		last := route.Line("rewrite", value.Bounded("(?i)"+r.Path), c.RewriteTarget, "break")
-		r.Rewrite, profile.Snippet = nil, slices.Concat(profile.Snippet, []route.Directive{last})
+		r.Rewrite, r.Snippet = nil, slices.Concat(r.Snippet, []route.Directive{last})
 	}
+}
+
+// Transport is how the Ingress's backends are reached. lent is the host's identity, for an Ingress that has none.
+func (c *Config) Transport(lent *route.BackendTLS) route.Transport {
+	transport := c.transport
+	if c.SpeaksTLS() {
+		transport.TLS = cmp.Or(c.BackendTLS, lent)
+	}
+	return transport
 }
 
 func (c *Config) isUnder(key, path string) bool {
@@ -150,8 +158,8 @@ func (c *Config) isUnder(key, path string) bool {
 
 // SpeaksTLS reports whether the backends may be reached over TLS.
 func (c *Config) SpeaksTLS() bool {
-	return slices.Contains([]route.Protocol{route.HTTPS, route.AutoHTTP, route.GRPCS}, c.profile.Protocol)
+	return slices.Contains([]route.Protocol{route.HTTPS, route.AutoHTTP, route.GRPCS}, c.transport.Protocol)
 }
 
 // HasErrorCodes reports whether the Ingress lists statuses of its own for DefaultBackend.
-func (c *Config) HasErrorCodes() bool { return c.profile.ErrorCodes != nil }
+func (c *Config) HasErrorCodes() bool { return c.base.ErrorPages != nil }

@@ -1,9 +1,10 @@
 package annotation
 
 import (
-	"fmt"
+	"math"
 	"net/url"
-	"slices"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"tidegate.dev/tidegate/internal/route"
@@ -25,35 +26,30 @@ var externalAuthRows = table.Group{Title: "External authentication", Rows: []tab
 	{Name: "auth-always-set-cookie", Format: table.Bool, Default: "false", Invalid: problem.Refused, Needs: "auth-url", Doc: "Passes the service's cookie on with errors too."},
 	{Name: "auth-cache-key", Format: variables, Risk: table.Medium, Needs: "auth-url", Doc: "Reuses an answer for requests with the same key."},
 	{Name: "auth-cache-duration", Format: table.CacheTimes, Default: "200 202 401 5m", Risk: table.Medium, Invalid: problem.Refused, Needs: "auth-url", Doc: "Which answers are kept, and how long."},
-	{Name: "auth-keepalive", Format: table.Int, Default: "0", Needs: "auth-url", Doc: "Idle connections to the service that each worker keeps."},
+	{Name: "auth-keepalive", Format: table.Int, Default: "0", Needs: "auth-url", Doc: "Above 0, connections to the service are kept, in a pool of 320 that each worker has for all auth services."},
 	{Name: "auth-keepalive-requests", Format: table.Int, Default: "1000", Needs: "auth-url", Doc: "Requests on one of them."},
 	{Name: "auth-keepalive-timeout", Format: table.Age, Default: "60", Needs: "auth-url", Doc: "How long one stays idle."},
 	{Name: "auth-keepalive-share-vars", Format: table.Bool, Default: "false", Needs: "auth-url", Doc: "Shares variables with the request to the service, which is always done here."},
 	{Name: "enable-global-auth", Format: table.Bool, Default: "true", Doc: "Set to false to skip the fleet's `global-auth-url`."},
 }}
 
-type externalAuth struct {
-	route   route.ExternalAuth
-	profile route.AuthProfile
-}
-
 func (r *reader) externalAuth() {
 	auth := r.fleet.auth
 	switch {
 	case r.Has("auth-url"):
 		auth = readExternalAuth(r.Values, "", r.scope)
-		// A canary's service is never asked.
-		auth.profile.Verify = r.Canary == nil && verifyAuth(r.Values, "auth-url", r.fleet.config.Values)
+		if r.Canary == nil { // A canary's service is never asked.
+			noteVerification(r.Values, "auth-url", r.fleet.config.Values)
+		}
 		r.eachEntry("auth-proxy-set-headers", true, func(name, text string) *value.Problem {
-			auth.profile.Directives = append(auth.profile.Directives, route.Line("proxy_set_header", name, text))
-			_, invalid := value.ParseTemplate(text, r.scope.Variables)
+			template, invalid := value.ParseTemplate(text, r.scope.Variables)
+			auth.Headers = append(auth.Headers, route.Header{Name: route.HeaderName(name), Value: template})
 			return invalid
 		})
-		auth.profile.Directives = append(auth.profile.Directives, r.authSnippet...)
+		auth.Snippet = r.authSnippet
 		connections, requests, timeout := r.Int("auth-keepalive"), r.Int("auth-keepalive-requests"), r.Int("auth-keepalive-timeout")
 		if min(connections, requests, timeout) > 0 {
-			// NGINX allocates the whole pool in each worker at once.
-			auth.profile.KeepAlive = route.KeepAlive{Connections: min(connections, 1024), Requests: requests, Timeout: fmt.Sprintf("%ds", timeout)}
+			auth.KeepAlive = route.KeepAlive{Connections: connections, Requests: requests, IdleSeconds: timeout}
 		}
 	case !r.Bool("enable-global-auth"):
 		auth = nil
@@ -64,53 +60,45 @@ func (r *reader) externalAuth() {
 		r.Lacks("auth-url", "auth-signin", "auth-response-headers", "auth-method", "auth-snippet", "auth-proxy-set-headers")
 		return
 	}
-	r.base.ExternalAuth, r.profile.ExternalAuth = &auth.route, &auth.profile
+	r.base.ExternalAuth = auth
 }
 
-// verifyAuth decides whether the service's certificate is checked. ingress-nginx checks none, so a fleet that has made no
-// choice is told.
-func verifyAuth(v *table.Values, name string, fleet *table.Values) bool {
-	if !strings.HasPrefix(strings.ToLower(v.String(name)), "https:") || !fleet.Bool("auth-url-verify") {
-		return false
-	}
-	if !fleet.Has("auth-url-verify") && !fleet.Has("auth-url-ca-secret") {
+// noteVerification tells a fleet that has made no choice that the service's certificate is checked. ingress-nginx checks none.
+func noteVerification(v *table.Values, name string, fleet *table.Values) {
+	if strings.HasPrefix(strings.ToLower(v.String(name)), "https:") && !fleet.Has("auth-url-verify") && !fleet.Has("auth-url-ca-secret") {
 		v.Report(name, problem.NotAllowed, problem.Differs,
 			"the service's certificate is verified, which ingress-nginx does not do, so requests fail unless it is from a public CA and for this name",
 			`have the fleet set auth-url-verify to "true" if it is, name its CA in auth-url-ca-secret, or set auth-url-verify to "false"`)
 		v.Problems[len(v.Problems)-1].Need = problem.Need{Key: "auth-url-verify", Value: "false"}
 	}
-	return true
 }
 
 // readExternalAuth reads an Ingress's values, or with the prefix "global-" the fleet's.
-func readExternalAuth(v *table.Values, prefix string, scope snippet.Scope) *externalAuth {
+func readExternalAuth(v *table.Values, prefix string, scope snippet.Scope) *route.ExternalAuth {
 	if invalid := value.CheckTarget(v.String(prefix+"auth-url"), scope.AllowLocal); invalid != nil {
 		v.Refuse(prefix+"auth-url", problem.InvalidValue, invalid.Reason, invalid.Fix)
 	}
-	auth := &externalAuth{route: route.ExternalAuth{
+	auth := &route.ExternalAuth{
 		URL:             v.Template(prefix+"auth-url", scope.Variables),
 		Method:          v.String(prefix + "auth-method"),
 		SignIn:          v.Template(prefix+"auth-signin", scope.Variables),
 		RequestRedirect: v.Template(prefix+"auth-request-redirect", scope.Variables),
 		AlwaysSetCookie: v.Bool(prefix + "auth-always-set-cookie"),
 		CacheKey:        v.Template(prefix+"auth-cache-key", scope.Variables),
-	}}
-	if auth.route.SignIn != nil {
+	}
+	if auth.SignIn != nil {
 		back, _ := value.ParseTemplate(wayBack(v.String(prefix+"auth-signin"), v.String(prefix+"auth-signin-redirect-param")), nil)
-		auth.route.SignIn = append(auth.route.SignIn, back...)
+		auth.SignIn = append(auth.SignIn, back...)
 	}
 	for _, name := range v.List(prefix + "auth-response-headers") {
 		if invalid := value.CheckHeader(name, ""); invalid != nil {
 			v.Reject(prefix+"auth-response-headers", invalid)
 		}
-		auth.route.ResponseHeaders = append(auth.route.ResponseHeaders, route.HeaderName(name))
+		auth.ResponseHeaders = append(auth.ResponseHeaders, route.HeaderName(name))
 	}
-	if auth.route.CacheKey != nil {
+	if auth.CacheKey != nil {
 		for _, entry := range v.List(prefix + "auth-cache-duration") {
-			// proxy_cache_valid takes a time such as "1h 30m" only as one argument.
-			words := strings.Fields(entry)
-			time := slices.IndexFunc(words, func(word string) bool { return strings.Trim(word, "0123456789") != "" })
-			auth.profile.Cache = append(auth.profile.Cache, append(words[:time:time], strings.Join(words[time:], "")))
+			auth.Cache = append(auth.Cache, cacheTimes(entry)...)
 		}
 	}
 	return auth
@@ -127,4 +115,27 @@ func wayBack(signIn, parameter string) string {
 		separator = "&"
 	}
 	return separator + parameter + "=$pass_access_scheme://$http_host$escaped_request_uri"
+}
+
+var (
+	timeSpan    = regexp.MustCompile(`(\d+)(ms|[smhdwMy])`)
+	unitSeconds = map[string]int{"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "M": 30 * 86400, "y": 365 * 86400}
+)
+
+// cacheTimes reads statuses and a time, such as "200 202 1h 30m". With no status, NGINX keeps 200, 301 and 302.
+func cacheTimes(entry string) (times []route.CacheTime) {
+	seconds := 0
+	for _, span := range timeSpan.FindAllStringSubmatch(entry, -1) {
+		count, _ := strconv.ParseInt(span[1], 10, 32) // One that is too large gives the largest.
+		seconds = min(seconds+int(count)*unitSeconds[span[2]], math.MaxInt32)
+	}
+	statuses := strings.Fields(timeSpan.ReplaceAllString(entry, ""))
+	if len(statuses) == 0 {
+		statuses = []string{"200", "301", "302"}
+	}
+	for _, text := range statuses {
+		status, _ := strconv.Atoi(text) // The format has made sure of it.
+		times = append(times, route.CacheTime{Status: status, Seconds: seconds})
+	}
+	return times
 }

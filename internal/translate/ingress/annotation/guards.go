@@ -13,31 +13,25 @@ var blocks = regexp.MustCompile(`(?i)SecRuleEngine\s+"?On|ctl:ruleEngine=On`)
 
 // nameGuards gives each of the Ingress's guards a name that follows from its content. It runs after all that sets one.
 func (r *reader) nameGuards() {
-	var addresses, auth, others route.Guards
-	name := func(into *route.Guards, own bool, name string) {
+	var addresses, auth, others route.GuardIDs
+	name := func(into *route.GuardIDs, own bool, name string) {
 		if *into = append(*into, name); own {
 			r.Guards = append(r.Guards, name)
 		}
 	}
-	switch {
-	case admitsAll(r.base.Allow) && !r.profile.SatisfyAny:
-	case r.Has(r.either("whitelist-source-range")):
-		name(&addresses, true, route.Digest("allow", r.base.Allow))
-	case r.base.Allow != nil:
-		name(&addresses, false, r.fleet.allow)
+	if allow := r.base.Allow; allow != nil && (!admitsAll(allow) || r.base.SatisfyAny) {
+		name(&addresses, r.Has(r.either("whitelist-source-range")), "+"+allow.ID)
 	}
-	if r.Has("denylist-source-range") {
-		name(&addresses, true, route.Digest("deny", r.base.Deny))
-	} else if r.base.Deny != nil {
-		name(&addresses, false, r.fleet.deny)
+	if deny := r.base.Deny; deny != nil {
+		name(&addresses, r.Has("denylist-source-range"), "-"+deny.ID)
 	}
 	if basic := r.base.BasicAuth; basic != nil {
 		name(&auth, true, route.Digest("password", basic.Users, basic.Digest))
 	}
 	if service := r.base.ExternalAuth; service != nil {
-		name(&auth, r.Has("auth-url"), route.Digest("service", service.URL, service.Method, r.profile.ExternalAuth.Directives))
+		name(&auth, r.Has("auth-url"), route.Digest("service", service.URL, service.Method, service.Headers, service.Snippet))
 	}
-	rules, own := r.profile.ModSecurity, r.profile.ModSecurity != nil
+	rules, own := r.base.ModSecurity, r.base.ModSecurity != nil
 	if !own {
 		rules = r.fleet.config.Settings.ModSecurity
 	}
@@ -53,9 +47,9 @@ func (r *reader) nameGuards() {
 	}
 
 	r.guards, r.withoutAuth = slices.Concat(addresses, auth, others), slices.Concat(addresses, others)
-	if either := slices.Concat(addresses, auth); r.profile.SatisfyAny && len(either) > 1 {
+	if either := slices.Concat(addresses, auth); r.base.SatisfyAny && len(either) > 1 {
 		// Passing one of them is no proof of having passed any particular one.
-		r.guards = append(route.Guards{route.Digest("any", either)}, others...)
+		r.guards = append(route.GuardIDs{route.Digest("any", either)}, others...)
 		if len(r.Guards) > 0 {
 			r.Guards = r.guards
 		}
@@ -63,12 +57,12 @@ func (r *reader) nameGuards() {
 }
 
 // admitsAll is true of the list that cert-manager puts on its solvers, and that people write to override a fleet's.
-func admitsAll(list []route.CIDR) bool {
-	return slices.ContainsFunc(list, func(cidr route.CIDR) bool { return cidr.Bits() == 0 && cidr.Addr().Is4() })
+func admitsAll(list *route.Ranges) bool {
+	return slices.ContainsFunc(list.List(), func(cidr route.CIDR) bool { return cidr.Bits() == 0 && cidr.Addr().Is4() })
 }
 
 // GuardsAt names the guards of one of the Ingress's paths, with those that it takes from the fleet.
-func (c *Config) GuardsAt(path string) route.Guards {
+func (c *Config) GuardsAt(path string) route.GuardIDs {
 	if c.isUnder("no-auth-locations", path) {
 		return c.withoutAuth
 	}
@@ -77,9 +71,9 @@ func (c *Config) GuardsAt(path string) route.Guards {
 
 // AddressLists gives the lists that an Ingress's paths have, and says whether those are all its guards.
 func (c *Config) AddressLists() (deny, allow []route.CIDR, alone bool) {
-	lists := min(len(c.base.Deny), 1) + min(len(c.base.Allow), 1)
+	lists := min(len(c.base.Deny.List()), 1) + min(len(c.base.Allow.List()), 1)
 	if admitsAll(c.base.Allow) {
 		lists--
 	}
-	return c.base.Deny, c.base.Allow, len(c.guards) == lists && len(c.withoutAuth) == lists && c.base.BasicAuth == nil && c.base.ExternalAuth == nil
+	return c.base.Deny.List(), c.base.Allow.List(), len(c.guards) == lists && len(c.withoutAuth) == lists && c.base.BasicAuth == nil && c.base.ExternalAuth == nil
 }

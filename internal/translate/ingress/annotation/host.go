@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/table"
 	"tidegate.dev/tidegate/internal/translate/value"
@@ -40,7 +41,7 @@ var hostRows = table.Group{Title: "The whole host", Rows: []table.Row{
 func (r *reader) host() {
 	r.Host.Ciphers = r.String("ssl-ciphers")
 	if r.Has("ssl-prefer-server-ciphers") {
-		r.Host.PreferCiphers = r.OnOff("ssl-prefer-server-ciphers")
+		r.Host.PreferCiphers = new(r.Bool("ssl-prefer-server-ciphers"))
 	}
 	r.Host.Passthrough = r.Bool("ssl-passthrough")
 	written := r.List("server-alias")
@@ -71,36 +72,17 @@ func hostNames(alias string) ([]string, *value.Problem) {
 	}
 	alias = strings.ToLower(alias)
 	domain := strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(alias, "*"), "."), ".*")
-	quoted := regexp.QuoteMeta(domain)
 	if len(domain) <= validation.DNS1123SubdomainMaxLength && dnsName.MatchString(domain) {
 		switch alias {
 		case domain:
 			return []string{domain}, nil
 		case "*." + domain:
-			return []string{anyDepth + quoted + "$"}, nil
+			return []string{route.AnyDepth + domain}, nil
 		case "." + domain:
-			return []string{domain, anyDepth + quoted + "$"}, nil
+			return []string{domain, route.AnyDepth + domain}, nil
 		case domain + ".*":
-			return []string{"~^" + quoted + `\..+$`}, nil
+			return []string{domain + route.AnyDomain}, nil
 		}
 	}
 	return nil, value.Unusable(alias, "is not a host name", "correct it")
-}
-
-const anyDepth = `~^.+\.`
-
-// AsAlias gives the name that "*.domain" has as an alias, and nothing for any other host.
-func AsAlias(host string) string {
-	if domain, ok := strings.CutPrefix(host, "*."); ok {
-		return anyDepth + regexp.QuoteMeta(domain) + "$"
-	}
-	return ""
-}
-
-// AsWritten gives "*.domain" for an alias that was written so, and any other name unchanged.
-func AsWritten(alias string) string {
-	if quoted, ok := strings.CutPrefix(alias, anyDepth); ok {
-		return "*." + strings.NewReplacer(`\`, "", "$", "").Replace(quoted)
-	}
-	return alias
 }

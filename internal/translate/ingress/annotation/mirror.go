@@ -22,7 +22,6 @@ func (r *reader) mirror() {
 		return
 	}
 	if url := r.Template("mirror-target", r.scope.Variables); url != nil {
-		r.base.Mirror = &route.Mirror{URL: url, Host: r.Template("mirror-host", r.scope.Variables)}
-		r.profile.Mirror = &route.MirrorProfile{WithoutBody: !r.Bool("mirror-request-body")}
+		r.base.Mirror = &route.Mirror{URL: url, Host: r.Template("mirror-host", r.scope.Variables), WithoutBody: !r.Bool("mirror-request-body")}
 	}
 }

@@ -20,7 +20,7 @@ func (r *reader) modSecurity() {
 	var fleets route.ModSecurity
 	if ofFleet := r.fleet.config.Settings.ModSecurity; ofFleet != nil {
 		if fleets = *ofFleet; !r.Bool("enable-modsecurity") {
-			r.profile.ModSecurity = &route.ModSecurity{Rules: "SecRuleEngine Off\n"}
+			r.base.ModSecurity = &route.ModSecurity{Rules: "SecRuleEngine Off\n"}
 		}
 	}
 	if !r.Has("enable-modsecurity") {
@@ -50,6 +50,6 @@ func (r *reader) modSecurity() {
 		own.Rules, own.CoreRules = own.Rules+rules, own.CoreRules || core
 	}
 	if r.fleet.config.Settings.ModSecurity == nil || own != fleets {
-		r.profile.ModSecurity = &own
+		r.base.ModSecurity = &own
 	}
 }

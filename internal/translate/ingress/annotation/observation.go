@@ -17,9 +17,7 @@ var observationRows = table.Group{Title: "Logs and tracing", Rows: []table.Row{
 
 func (r *reader) observation() {
 	r.base.NoAccessLog = !r.Bool("enable-access-log")
-	if r.logsRewrites = r.Bool("enable-rewrite-log"); r.logsRewrites {
-		r.profile.Directives = append(r.profile.Directives, route.Line("rewrite_log", "on"))
-	}
+	r.base.LogRewrites = r.Bool("enable-rewrite-log")
 	if r.Bool("enable-opentelemetry") {
 		r.base.Trace = &route.Trace{
 			Operation:      r.Template("opentelemetry-operation-name", r.scope.Variables),

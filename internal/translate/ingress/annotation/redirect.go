@@ -26,9 +26,6 @@ var redirectRows = table.Group{Title: "Redirects", Rows: []table.Row{
 
 func (r *reader) redirect() {
 	r.base.RelativeRedirects = r.Bool("relative-redirects")
-	if r.base.RelativeRedirects && (r.profile.Snippet != nil || r.nested != nil || r.fleet.config.Has("location-snippet")) {
-		r.profile.Directives = append(r.profile.Directives, route.Line("absolute_redirect", "off"))
-	}
 	if force := r.Bool("force-ssl-redirect"); force || r.Bool("ssl-redirect") {
 		r.base.HTTPS = route.HTTPSRedirect{
 			When: route.HTTPSIfTLS, KeepSlash: r.Bool("preserve-trailing-slash"), WithPort: r.Bool("use-port-in-redirects"),
@@ -57,5 +54,7 @@ func (r *reader) redirectTo(name string, usual, highest int) {
 			fmt.Sprintf("%d is out of range, so %d is sent", code, usual), fmt.Sprintf("write a status from 300 to %d", highest))
 		code = usual
 	}
-	r.base.Redirect = &route.Redirect{Code: code, URL: r.Template(name, r.scope.Variables)}
+	if location := r.Template(name, r.scope.Variables); location != nil {
+		r.base.Respond = &route.Response{Status: code, Location: location}
+	}
 }

@@ -51,12 +51,12 @@ func (r *reader) snippets() {
 	}
 	server = checked(r.Values, "server-snippet", server, r.scope, snippet.Server)
 	r.nested = checked(r.Values, "configuration-snippet", nested, r.scope, snippet.Location)
-	r.profile.Snippet = checked(r.Values, "configuration-snippet", path, r.scope, snippet.Location)
+	r.base.Snippet = checked(r.Values, "configuration-snippet", path, r.scope, snippet.Location)
 	auth = checked(r.Values, "auth-snippet", auth, r.scope, snippet.Location)
 
 	// The three share their variables. The finding goes to the one that tips them over.
 	var all []route.Directive
-	for i, directives := range [][]route.Directive{server, slices.Concat(r.nested, r.profile.Snippet), auth} {
+	for i, directives := range [][]route.Directive{server, slices.Concat(r.nested, r.base.Snippet), auth} {
 		all = append(all, directives...)
 		if invalid := snippet.CheckGrowth(all); invalid != nil {
 			r.Refuse(snippetRows.Rows[i].Name, problem.OverLimit, invalid.Reason, invalid.Fix)
@@ -66,7 +66,7 @@ func (r *reader) snippets() {
 	r.Host.Snippet = append(snippet.LineBreakGuard(server), server...)
 	r.authSnippet = append(snippet.LineBreakGuard(auth), auth...)
 
-	replaced, repeated := snippet.Collisions(r.profile.Snippet)
+	replaced, repeated := snippet.Collisions(r.base.Snippet)
 	if replaced != nil {
 		r.Report("configuration-snippet", problem.Conflict, problem.Differs,
 			"it replaces the proxy's own "+strings.Join(replaced, ", ")+", where ingress-nginx sends both values", "remove the line if the proxy's value will do")
@@ -107,9 +107,9 @@ func (r *reader) authVariables() (directives []route.Directive) {
 // snippetAsData spares a reload where it can.
 func (r *reader) snippetAsData() {
 	// As directives, these two change the request before the auth service sees it, and as data after.
-	early := snippet.Has(r.profile.Snippet, "more_set_input_headers") || snippet.Has(r.profile.Snippet, "more_clear_input_headers")
-	if r.profile.Snippet != nil && (!early || r.base.ExternalAuth == nil && r.base.BasicAuth == nil) {
-		r.headers = snippet.AsHeaders(r.profile.Snippet, r.scope.Variables)
+	early := snippet.Has(r.base.Snippet, "more_set_input_headers") || snippet.Has(r.base.Snippet, "more_clear_input_headers")
+	if r.base.Snippet != nil && (!early || r.base.ExternalAuth == nil && r.base.BasicAuth == nil) {
+		r.headers = snippet.AsHeaders(r.base.Snippet, r.scope.Variables)
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
+	"maps"
 	"math/big"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,10 +19,12 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
-// Cluster is an ingress.Source. Its keys are "namespace/name".
+// Cluster is a translate.Source. Its keys are "namespace/name".
 type Cluster struct {
+	Ingresses  map[string]*networkingv1.Ingress
 	Services   map[string]*corev1.Service
 	Slices     map[string][]*discoveryv1.EndpointSlice
 	Secrets    map[string]*corev1.Secret
@@ -32,7 +36,8 @@ type Cluster struct {
 // NewCluster makes an empty one.
 func NewCluster() *Cluster {
 	return &Cluster{
-		Services: map[string]*corev1.Service{}, Slices: map[string][]*discoveryv1.EndpointSlice{},
+		Ingresses: map[string]*networkingv1.Ingress{},
+		Services:  map[string]*corev1.Service{}, Slices: map[string][]*discoveryv1.EndpointSlice{},
 		Secrets: map[string]*corev1.Secret{}, ConfigMaps: map[string]*corev1.ConfigMap{},
 	}
 }
@@ -41,6 +46,36 @@ func (c *Cluster) key(namespace, name string) string {
 	c.Reads++
 	return namespace + "/" + name
 }
+
+// Ingress is nil if there is none.
+func (c *Cluster) Ingress(namespace, name string) *networkingv1.Ingress {
+	return c.Ingresses[namespace+"/"+name]
+}
+
+// AllIngresses are in no order.
+func (c *Cluster) AllIngresses() []*networkingv1.Ingress {
+	return slices.Collect(maps.Values(c.Ingresses))
+}
+
+// SetIngress adds one, and names it.
+func (c *Cluster) SetIngress(in *networkingv1.Ingress) object.Ref {
+	c.Ingresses[in.Namespace+"/"+in.Name] = in
+	return Ref(object.Ingress, in.Namespace+"/"+in.Name)
+}
+
+// DeleteIngress names the one that it has deleted.
+func (c *Cluster) DeleteIngress(key string) object.Ref {
+	delete(c.Ingresses, key)
+	return Ref(object.Ingress, key)
+}
+
+// Ref names an object.
+func Ref(kind, key string) object.Ref {
+	return object.Ref{Kind: kind, Namespace: meta(key).Namespace, Name: meta(key).Name}
+}
+
+// All takes every Ingress for the fleet's.
+func All(*networkingv1.Ingress) bool { return true }
 
 // Service is nil if there is none.
 func (c *Cluster) Service(namespace, name string) *corev1.Service {

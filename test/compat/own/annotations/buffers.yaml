@@ -6,7 +6,6 @@ ingresses:
 - {name: tight}
 - name: sized
   annotations: {proxy-buffering: "on", proxy-buffers-number: 9, proxy-busy-buffers-size: 12k, proxy-max-temp-file-size: 77m}
-directives: [proxy_buffers 9 4k;, proxy_busy_buffers_size 12k;, proxy_max_temp_file_size 77m;]
 requests:
 - {url: "http://roomy.example.com/roomy", method: POST, body: "{100000 bytes}", want: {status: 200}}
 - url: http://tight.example.com/tight

@@ -1,0 +1,149 @@
+//go:build linux
+
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"tidegate.dev/tidegate/internal/proxy/nginx"
+	"tidegate.dev/tidegate/internal/route"
+)
+
+// laneTimeout is ample for a saturated worker to take some records.
+const laneTimeout = 10 * time.Second
+
+// lane has the records that never reload: endpoints, certificates and address lists. It has a lock of its own, so that they
+// wait for no reload and no test of a configuration, only for a new dictionary.
+type lane struct {
+	mu         sync.Mutex
+	records    map[string]*laneRecord
+	rejections map[string]route.Rejection
+	// unused has the deleted records that are still in the dictionary, and since when.
+	unused map[string]time.Time
+	// behind says that the dictionary may lack some of them.
+	behind bool
+}
+
+type laneRecord struct {
+	data []byte
+	id   uint64
+}
+
+// Update puts those of the records into force that cannot reload. It may be called while Apply is busy.
+func (a *Agent) Update(ctx context.Context, records []route.Record) {
+	l := &a.lane
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	running := a.running.Load()
+	var changes nginx.Changes
+	for _, r := range records {
+		old := cmp.Or(l.records[r.Key], &laneRecord{})
+		delete(l.unused, r.Key)
+		if route.CanReload(r.Key) || bytes.Equal(old.data, r.Data) {
+			continue
+		}
+		delete(l.rejections, r.Key)
+		data, err := a.readLaneRecord(r)
+		if err != nil {
+			l.rejections[r.Key] = route.Rejection{Key: r.Key, Reason: err.Error()}
+			continue
+		}
+		next := &laneRecord{data: data, id: a.lastID.Add(1)}
+		if l.records[r.Key] = next; running != nil {
+			changes.Put(next.id, r.Key, data)
+			changes.Drop(old.id)
+		}
+	}
+	a.sendLane(ctx, &changes)
+}
+
+// readLaneRecord gives a record as Lua reads it, and tells the metrics of it.
+func (a *Agent) readLaneRecord(r route.Record) ([]byte, error) {
+	if strings.ContainsFunc(r.Key, unicode.IsControl) || bytes.IndexByte(r.Data, '\n') >= 0 {
+		return nil, errControl
+	}
+	switch kind, name := route.SplitKey(r.Key); kind {
+	case route.KindBackend:
+		backend, err := decode[route.Backend](r.Data)
+		a.metrics.SetBackend(name, backend)
+		return r.Data, err
+	case route.KindCertificate:
+		certificate, err := decode[route.Certificate](r.Data)
+		a.metrics.SetCertificate(name, certificate)
+		return r.Data, err
+	case route.KindRanges:
+		list, err := decode[[]route.CIDR](r.Data)
+		if err != nil {
+			return nil, err
+		}
+		return nginx.RangesRecord(*list), nil
+	default:
+		_, err := decode[route.Replicas](r.Data)
+		return r.Data, err
+	}
+}
+
+// removeFromLane comes after the hosts that used the records have changed. A backend or an address list stays for as long
+// as a host's previous record may name it. It needs the agent's lock.
+func (a *Agent) removeFromLane(ctx context.Context, keys []string) {
+	l := &a.lane
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var changes nginx.Changes
+	for _, key := range keys {
+		delete(l.rejections, key)
+		if l.records[key] != nil {
+			l.unused[key] = time.Now()
+		}
+	}
+	for key, since := range l.unused {
+		kind, name := route.SplitKey(key)
+		if (kind == route.KindBackend || kind == route.KindRanges) && len(a.previous) > 0 && time.Since(since) < previousLife {
+			continue
+		}
+		old := l.records[key]
+		delete(l.records, key)
+		delete(l.unused, key)
+		changes.Unlink(key)
+		changes.Drop(old.id)
+		switch kind {
+		case route.KindBackend:
+			a.metrics.SetBackend(name, nil)
+		case route.KindCertificate:
+			a.metrics.SetCertificate(name, nil)
+		default:
+		}
+	}
+	a.sendLane(ctx, &changes)
+}
+
+func (a *Agent) sendLane(ctx context.Context, changes *nginx.Changes) {
+	running := a.running.Load()
+	if running == nil || len(changes.Bytes()) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, laneTimeout)
+	defer cancel()
+	if err := a.send(ctx, running, changes); err != nil {
+		a.log.Info("NGINX gets all routes anew", "reason", err)
+		a.lane.behind = true
+	}
+}
+
+// state gives the lane's rejections, sorted, and whether it is behind.
+func (l *lane) state() (rejections []route.Rejection, behind bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(l.rejections)) {
+		rejections = append(rejections, l.rejections[key])
+	}
+	return rejections, l.behind
+}

@@ -1,0 +1,49 @@
+// Package conf owns NGINX's configuration text. It is pure: a Plan and a Layout go in, text and files come out.
+package conf
+
+import (
+	"path"
+)
+
+// The descriptors on which NGINX inherits the agent's pipes.
+const (
+	accessLogPipe = "/dev/fd/3"
+	requestsPipe  = "/dev/fd/4"
+	spansPipe     = "/dev/fd/5"
+)
+
+// Layout is what the machine decides, as against the fleet.
+type Layout struct {
+	// Root is NGINX's root file system, and Libraries the folder of its shared libraries.
+	Root, Libraries string
+	// Work holds configuration, keys and sockets. Temp holds bodies and caches.
+	Work, Temp string
+	// Address is where traffic is taken; empty for every address.
+	Address             string
+	HTTPPort, HTTPSPort int
+	IPv6                bool
+	Workers, Backlog    int
+	// OpenFiles is the most that a process may ask for; zero if that is unknown.
+	OpenFiles uint64
+	AsRoot    bool
+	// RequestFormat and SpanFormat are the lines that the agent reads.
+	RequestFormat, SpanFormat string
+	// ModSecurityDefaults is the text of the recommended settings.
+	ModSecurityDefaults string
+}
+
+// The names of the files in Layout.Work.
+const (
+	ControlSocket   = "control.sock"
+	ResolverSocket  = "resolver.sock"
+	NotFoundSocket  = "not-found.sock"
+	SettingsFile    = "settings.json"
+	SnapshotFile    = "snapshot"
+	CertificateFile = "default.pem"
+	// FilesFolder holds Output.Files.
+	FilesFolder = "files"
+	LuaFolder   = "lua"
+)
+
+// In returns the path of a file in Work.
+func (l Layout) In(name ...string) string { return path.Join(l.Work, path.Join(name...)) }

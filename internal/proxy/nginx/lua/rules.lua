@@ -1,0 +1,312 @@
+-- Finds the first of a host's rules that matches, through an index of their paths. route.Host.Find is the same in Go, and a
+-- test holds the two together.
+local conditions = require("tidegate.conditions")
+
+local byte, sub = string.byte, string.sub
+local re_match = ngx.re.match
+
+local SLASH = byte("/")
+
+-- Each match has a limit, but a host can have 2,000 regexes. Ordinary ones take about a microsecond each.
+local MAX_CPU_SECONDS = 0.05
+-- Reading the CPU's clock is a system call.
+local MATCHES_PER_LOOK = 16
+
+---@class Rule the Go type route.Rule, as nginx/record.go extends it
+---@field path string
+---@field type "exact"|"prefix"|"regex"
+---@field conditions Condition[]?
+---@field written {path: string, type: "exact"|"prefix", lower: string}?
+---@field guardIDs string[]?
+---@field fences Fence[]?
+---@field status integer? of a direct response
+---@field implied boolean?
+---@field location string?
+---@field series string?
+---@field https "always"|"tls"|nil when plain requests are redirected
+---@field rank integer its place in the host's order
+---@field next Rule? the next one with the same path and type
+---@field next_folded Rule? the same in any case
+---@field compiled boolean? this worker has matched its regex before
+---@field lead string? plain text, in lower case, with which every path that a regex takes begins
+
+---@class Index each path's first rule
+---@field exact table<string, Rule>
+---@field prefix table<string, Rule>
+
+---@class Rules: Index
+---@field rules Rule[]?
+---@field only Rule? the rule that takes every request, if there is no other
+---@field regex Rule[]?
+---@field longest integer the length of the longest prefix
+---@field mixed boolean? its rules have different guards
+---@field uneven boolean? some backend can be reached past fewer guards than another path has
+---@field fences Fence[]?
+---@field folded Index? by paths in lower case, on an uneven host
+
+---@alias Reader "backend"|"backend in any case"|nil who reads a path, if not the proxy
+
+local NONE = {}
+local ANY_CASE = "backend in any case"
+
+local rules = {}
+
+---Takes a request that two rules claim, where neither has all the guards of the other.
+---@type Rule
+rules.UNCLEAR = { path = "/", type = "prefix", status = 400 }
+
+-- What the regexes of the request in hand have cost. Nothing yields between rules.find and the calls that follow it.
+local matches, began = 0, nil
+
+---Whether a request that has passed some guards has passed all of others.
+---@param guards string[]?
+---@param others string[]?
+---@return boolean
+function rules.covers(guards, others)
+  for i = 1, others and #others or 0 do
+    local found = false
+    for j = 1, guards and #guards or 0 do
+      found = found or guards[j] == others[i]
+    end
+    if not found then
+      return false
+    end
+  end
+  return true
+end
+
+---A rule for one request, which refuses it and is counted as `like` is.
+---@param like Rule
+---@param status integer
+---@return Rule
+function rules.closed(like, status)
+  return {
+    path = like.path, type = like.type, lead = like.lead, source = like.source, series = like.series, guardIDs = like.guardIDs,
+    status = status,
+  }
+end
+
+---@param host Rules
+---@return Rules
+function rules.index(host)
+  local list = host.rules or NONE
+  local first = list[1]
+  host.rules = nil
+  if #list == 1 and first.type == "prefix" and first.path == "/" and not (first.conditions or host.uneven) then
+    host.only = first
+    return host
+  end
+  host.exact, host.prefix, host.longest = {}, {}, 0
+  host.folded = host.uneven and { exact = {}, prefix = {} }
+  for rank, rule in ipairs(list) do
+    rule.rank = rank
+    if rule.type == "regex" then
+      rule.pattern, rule.lead = "^" .. rule.path, rule.lead or ""
+      host.regex = host.regex or {}
+      table.insert(host.regex, rule)
+    end
+    if rule.written then
+      rule.written.lower = rule.written.path:lower()
+    end
+  end
+  for rank = #list, 1, -1 do
+    local rule = list[rank]
+    local index, folded = host[rule.type], host.folded and host.folded[rule.type]
+    if rule.type ~= "regex" then
+      rule.next, index[rule.path] = index[rule.path], rule
+      host.longest = math.max(host.longest, rule.type == "prefix" and #rule.path or 0)
+    end
+    if folded then
+      rule.next_folded, folded[rule.path:lower()] = folded[rule.path:lower()], rule
+    end
+  end
+  return host
+end
+
+---Falling through to a shorter path could pass by another's auth.
+---@param reason string
+local function give_up(reason)
+  ngx.log(ngx.WARN, "a path's regex was given up on: ", reason)
+  return ngx.exit(ngx.HTTP_INTERNAL_SERVER_ERROR)
+end
+
+---@param subject string
+---@param pattern string
+---@param options string
+---@return table? groups
+---@return string? refusal PCRE's reason for not compiling the pattern
+local function match(subject, pattern, options)
+  local groups, err = re_match(subject, pattern, options)
+  if err and err:find("failed: %-%d") then
+    return give_up(err)
+  end
+  matches = matches + 1
+  if matches % MATCHES_PER_LOOK == 0 then
+    local now = os.clock()
+    began = began or now
+    if now - began > MAX_CPU_SECONDS then
+      return give_up("the host's regexes together took too long")
+    end
+  end
+  return groups, err
+end
+
+---For a fence, which closes all if it cannot be compiled.
+---@param subject string
+---@param pattern string
+---@param options string
+---@return boolean
+function rules.matches(subject, pattern, options)
+  local groups, err = match(subject, pattern, options)
+  return (groups or err) ~= nil
+end
+
+---@param rule Rule
+---@param uri string
+---@return Rule? rule the same, or one that keeps its place
+---@return table? groups
+local function try(rule, uri)
+  if not rule.compiled then
+    began = nil
+  end
+  local groups, err = match(uri, rule.pattern, "ijo")
+  if not rule.compiled then
+    rule.compiled, began = true, nil -- Compiling takes far longer, but only once.
+    if err then
+      ngx.log(ngx.ERR, "a path is left out, since PCRE refuses its regex: ", err)
+    end
+  end
+  if err and rule.guardIDs then
+    return rules.closed(rule, ngx.HTTP_NOT_FOUND) -- The path begins as the regex does.
+  end
+  return groups and rule, groups
+end
+
+---@param written {path: string, type: string, lower: string}
+---@param uri string
+---@param any_case boolean then uri is in lower case
+---@return boolean
+local function takes(written, uri, any_case)
+  local path = any_case and written.lower or written.path
+  return path == uri
+    or written.type == "prefix" and sub(uri, 1, #path) == path and (byte(uri, #path + 1) == SLASH or byte(path, -1) == SLASH)
+end
+
+---The length of the plain text with which a rule's paths begin.
+---@param rule Rule
+---@return integer
+function rules.reach(rule)
+  return #(rule.written and rule.written.path or rule.lead or rule.path)
+end
+
+---@param rule Rule
+---@param reader Reader
+---@return boolean
+local function applies(rule, reader)
+  return not (reader and rule.implied and not rule.guardIDs) and (not rule.conditions or conditions.hold(rule.conditions))
+end
+
+---The first regex that matches, unless that takes the request from a rule with further guards to which the paths lead as they
+---were written: an Exact one, or else the one that spells out the most of the path.
+---@param host Rules
+---@param uri string
+---@param reader Reader
+---@param before number only the rules before this rank count
+---@return Rule?, table? groups
+local function by_regex(host, uri, reader, before)
+  local list, lower, any_case = host.regex, uri:lower(), reader == ANY_CASE
+  local first, groups, meant, reach = nil, nil, nil, -1
+  for i = 1, #list do
+    local rule = list[i]
+    if rule.rank > before or first and not host.mixed then
+      break
+    end
+    local written = rule.written
+    local own = written and written.type == "exact" and math.huge or rules.reach(rule)
+    local wanted = (not first or own > reach and not written) and sub(lower, 1, #rule.lead) == rule.lead
+    local is_meant = own > reach and written and takes(written, any_case and lower or uri, any_case) and rule
+    if (wanted or is_meant) and applies(rule, reader) then
+      if wanted then
+        local taker, found = try(rule, uri)
+        if taker and not first then
+          first, groups = taker, found
+        end
+        is_meant = is_meant or own > reach and not written and taker
+      end
+      if is_meant then
+        meant, reach = is_meant, own
+      end
+    end
+  end
+  if not meant or first and rules.covers(first.guardIDs, meant.guardIDs) then
+    return first, groups
+  elseif not first or rules.covers(meant.guardIDs, first.guardIDs) then
+    return meant, meant.pattern and match(uri, meant.pattern, "ijo")
+  end
+  return rules.UNCLEAR
+end
+
+---@param best Rule?
+---@param rule Rule? the first of one path
+---@param reader Reader
+---@return Rule? earlier the first of that path's rules that applies, if it comes before the best so far, or else that
+local function earlier(best, rule, reader)
+  while rule and not applies(rule, reader) do
+    rule = rule[reader == ANY_CASE and "next_folded" or "next"]
+  end
+  return rule and (not best or rule.rank < best.rank) and rule or best
+end
+
+---@param best Rule
+---@return Rule most the one with the most guards, among those that differ from it only in case
+local function most_guarded(best)
+  local rule = best.next_folded
+  while rule do
+    if rule.path ~= best.path and #(rule.guardIDs or NONE) > #(best.guardIDs or NONE) and applies(rule) then
+      best = rule
+    end
+    rule = rule.next_folded
+  end
+  return best
+end
+
+---Goes on from rules.find, with another reading of the same request's path.
+---@param host Rules
+---@param uri string
+---@param reader Reader
+---@return Rule? rule
+---@return table? groups those of a regex
+function rules.reread(host, uri, reader)
+  local index, key = host, uri
+  if reader == ANY_CASE then
+    index, key = host.folded, uri:lower()
+  end
+  local prefix = index.prefix
+  local best = earlier(earlier(nil, index.exact[key], reader), prefix[key], reader)
+  for i = math.min(#key, host.longest + 1), 1, -1 do
+    if byte(key, i) == SLASH then
+      best = earlier(earlier(best, prefix[sub(key, 1, i)], reader), prefix[sub(key, 1, i - 1)], reader)
+    end
+  end
+  if host.regex then
+    local rule, groups = by_regex(host, uri, reader, best and best.rank or math.huge)
+    if rule then
+      return rule, groups
+    end
+  end
+  return best and reader == ANY_CASE and most_guarded(best) or best
+end
+
+---@param host Rules
+---@param uri string decoded and normalised
+---@return Rule? rule
+---@return table? groups
+function rules.find(host, uri)
+  if host.only then
+    return host.only
+  end
+  matches, began = 0, nil
+  return rules.reread(host, uri)
+end
+
+return rules

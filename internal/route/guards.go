@@ -1,0 +1,76 @@
+package route
+
+// Guards keep requests from a rule's backends.
+type Guards struct {
+	GuardIDs GuardIDs `json:"guardIDs,omitempty"`
+	Fences   []Fence  `json:"fences,omitempty"`
+	// MaxBody is zero for no limit.
+	MaxBody   Size       `json:"maxBody,omitzero"`
+	RateLimit *RateLimit `json:"rateLimit,omitzero"`
+	// Deny is checked before Allow, which refuses every other address.
+	Deny         *Ranges       `json:"deny,omitzero"`
+	Allow        *Ranges       `json:"allow,omitzero"`
+	BasicAuth    *BasicAuth    `json:"basicAuth,omitzero"`
+	ExternalAuth *ExternalAuth `json:"externalAuth,omitzero"`
+	// SatisfyAny admits a request that passes any one of the address lists, basic auth and external auth.
+	SatisfyAny bool `json:"satisfyAny,omitzero"`
+	// ModSecurity replaces the fleet's. It gives the rule a location of its own.
+	ModSecurity *ModSecurity `json:"modSecurity,omitzero"`
+}
+
+// RateLimit counts for each Source and client. Zero is no limit.
+type RateLimit struct {
+	PerSecond int `json:"perSecond,omitzero"`
+	PerMinute int `json:"perMinute,omitzero"`
+	// BurstFactor times the rate may arrive at once.
+	BurstFactor int `json:"burstFactor,omitzero"`
+	// InProgress is the most requests at one time.
+	InProgress int     `json:"inProgress,omitzero"`
+	Exempt     *Ranges `json:"exempt,omitzero"`
+}
+
+// BasicAuth asks for a password.
+type BasicAuth struct {
+	Realm string `json:"realm,omitzero"`
+	// Users is an htpasswd file, or an htdigest file with Digest.
+	Users  Secret `json:"users,omitzero"`
+	Digest bool   `json:"digest,omitzero"`
+}
+
+// ExternalAuth asks a service about each request.
+type ExternalAuth struct {
+	// URL is http or https. Its host is resolved when it is needed.
+	URL Template `json:"url"`
+	// Method is empty for GET.
+	Method string `json:"method,omitzero"`
+	// SignIn turns 401 into a 302 to this URL, which is complete: it has its "rd" parameter.
+	SignIn Template `json:"signIn,omitzero"`
+	// RequestRedirect replaces the request's target in X-Auth-Request-Redirect.
+	RequestRedirect Template `json:"requestRedirect,omitzero"`
+	// ResponseHeaders are copied from the service's answer to the backend's request, in place of the client's.
+	ResponseHeaders []HeaderName `json:"responseHeaders,omitempty"`
+	AlwaysSetCookie bool         `json:"alwaysSetCookie,omitzero"`
+	// CacheKey reuses a response for the requests that have the same key, for as long as Cache says.
+	CacheKey  Template    `json:"cacheKey,omitzero"`
+	Cache     []CacheTime `json:"cache,omitempty"`
+	KeepAlive KeepAlive   `json:"keepAlive,omitzero"`
+	// Headers and Snippet are for the request to the service. They give the rule a location of its own.
+	Headers []Header    `json:"headers,omitempty"`
+	Snippet []Directive `json:"snippet,omitempty"`
+}
+
+// CacheTime is how long responses with a status are kept.
+type CacheTime struct {
+	Status  int `json:"status"`
+	Seconds int `json:"seconds"`
+}
+
+// ModSecurity inspects requests. It starts from the recommended settings, which detect but do not block.
+type ModSecurity struct {
+	// Rules follow those settings. The translator has made sure that they reach no file and no program.
+	Rules string `json:"rules,omitzero"`
+	// CoreRules adds the OWASP Core Rule Set after Rules.
+	CoreRules bool `json:"coreRules,omitzero"`
+	// TransactionID may hold variables.
+	TransactionID string `json:"transactionID,omitzero"`
+}

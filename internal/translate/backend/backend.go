@@ -1,0 +1,181 @@
+// Package backend finds the endpoints of a Service's port, for every API that names one.
+package backend
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/utils/ptr"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// Resolver holds what a fleet allows of its backends.
+type Resolver struct {
+	// AllowLoopback lets endpoints be on this machine, and AssumePresent makes an absent Service no problem.
+	AllowLoopback, AssumePresent bool
+	// AllowCrossing lets an ExternalName lead into another namespace, which the fleet's DefaultBackend always may.
+	AllowCrossing  bool
+	DefaultBackend *v1alpha1.ObjectReference
+	// PodNamespace is where the proxies run, and so where short names are looked up.
+	PodNamespace string
+}
+
+// Name says which addresses of a Service are meant. Its parts are joined by slashes, which none can hold.
+type Name struct {
+	Namespace, Service string
+	// Port is a number or a name; empty for the Service's first.
+	Port      string
+	ClusterIP bool
+}
+
+// String is the name of the backend's record.
+func (n Name) String() string {
+	name := n.Namespace + "/" + n.Service + "/" + n.Port
+	if n.ClusterIP {
+		return name + "/cluster-ip"
+	}
+	return name
+}
+
+func parseName(name string) (n Name) {
+	n.Namespace, name, _ = strings.Cut(name, "/")
+	n.Service, name, _ = strings.Cut(name, "/")
+	n.Port, _, n.ClusterIP = strings.Cut(name, "/")
+	return n
+}
+
+// Target leads to the backend.
+func (n Name) Target() *route.Target {
+	return &route.Target{Backend: n.String(), Namespace: n.Namespace, Service: n.Service, Port: n.Port}
+}
+
+// ServicePort is one port of a Service.
+type ServicePort struct {
+	*corev1.Service
+	Port corev1.ServicePort
+}
+
+// Record makes the record that a route.Target names.
+func (r *Resolver) Record(name string, objects object.Reader) *route.Backend {
+	n := parseName(name)
+	found, _ := r.Port(objects, n, corev1.ProtocolTCP)
+	switch {
+	case found == nil:
+		return &route.Backend{Missing: objects.Service(n.Namespace, n.Service) == nil}
+	case found.Spec.Type == corev1.ServiceTypeExternalName:
+		port := cmp.Or(found.Port.TargetPort.IntVal, found.Port.Port)
+		return &route.Backend{External: &route.Endpoint{Address: strings.TrimSuffix(found.Spec.ExternalName, "."), Port: int(port)}}
+	case n.ClusterIP && r.mayReach(found.Spec.ClusterIP):
+		return &route.Backend{Endpoints: []route.Endpoint{{Address: found.Spec.ClusterIP, Port: int(found.Port.Port)}}}
+	}
+	return &route.Backend{Endpoints: r.endpoints(objects, found)}
+}
+
+// Port finds a port, or says why there is none. The problem lacks its Object and Field.
+func (r *Resolver) Port(objects object.Reader, n Name, protocol corev1.Protocol) (*ServicePort, *problem.Problem) {
+	unusable := func(cause problem.Cause, effect problem.Effect, reason, fix string) (*ServicePort, *problem.Problem) {
+		return nil, &problem.Problem{Cause: cause, Effect: effect, Reason: fmt.Sprintf("Service %s/%s %s", n.Namespace, n.Service, reason), Fix: fix}
+	}
+	service := objects.Service(n.Namespace, n.Service)
+	if service == nil && r.AssumePresent {
+		return nil, nil
+	} else if service == nil {
+		return unusable(problem.MissingObject, problem.Same, "does not exist", "create it, or correct the name")
+	}
+	external := service.Spec.Type == corev1.ServiceTypeExternalName
+	if external && value.IsLocal(service.Spec.ExternalName) {
+		return unusable(problem.NotAllowed, problem.Refused, "names a loopback, link-local or metadata address, so requests are refused", "name another host")
+	}
+	if other := r.crossing(objects, service); other != "" {
+		_, p := unusable(problem.NotAllowed, problem.Refused, "is an ExternalName that leads into namespace "+other+", so requests are refused",
+			`put the Ingress beside that Service, or have the fleet set allow-cross-namespace-services to "true"`)
+		p.Need = problem.Need{Key: "allow-cross-namespace-services", Value: "true"}
+		return nil, p
+	}
+	for _, matches := range []func(corev1.ServicePort) bool{
+		func(p corev1.ServicePort) bool {
+			return n.Port == "" || n.Port == p.Name || n.Port == strconv.Itoa(int(p.Port))
+		},
+		func(p corev1.ServicePort) bool { return !external && n.Port == p.TargetPort.String() },
+	} {
+		for _, port := range service.Spec.Ports {
+			if cmp.Or(port.Protocol, corev1.ProtocolTCP) == protocol && matches(port) {
+				return &ServicePort{service, port}, nil
+			}
+		}
+	}
+	if number, err := strconv.ParseUint(n.Port, 10, 16); external && err == nil && number > 0 {
+		return &ServicePort{service, corev1.ServicePort{Port: int32(number)}}, nil
+	}
+	return unusable(problem.UnusableObject, problem.Same, fmt.Sprintf("has no %s port %s", protocol, n.Port), "name one of its ports")
+}
+
+// mayReach reports whether text is an IP address that traffic may go to.
+func (r *Resolver) mayReach(text string) bool {
+	address, err := netip.ParseAddr(text)
+	return err == nil && address.Zone() == "" && (!value.IsLocal(text) || r.AllowLoopback && address.IsLoopback())
+}
+
+func (r *Resolver) endpoints(objects object.Reader, found *ServicePort) []route.Endpoint {
+	var endpoints []route.Endpoint
+	for _, slice := range objects.EndpointSlices(found.Namespace, found.Name) {
+		port := slicePort(slice, found.Port)
+		for _, endpoint := range slice.Endpoints {
+			for _, address := range endpoint.Addresses {
+				if port > 0 && ptr.Deref(endpoint.Conditions.Ready, true) && r.mayReach(address) {
+					endpoints = append(endpoints, route.Endpoint{Address: address, Port: int(port)})
+				}
+			}
+		}
+	}
+	slices.SortFunc(endpoints, func(a, b route.Endpoint) int {
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Port, b.Port))
+	})
+	return slices.Compact(endpoints)
+}
+
+// slicePort is the number of a Service's port in one slice, or zero.
+func slicePort(slice *discoveryv1.EndpointSlice, wanted corev1.ServicePort) int32 {
+	for _, port := range slice.Ports {
+		if ptr.Deref(port.Protocol, corev1.ProtocolTCP) == cmp.Or(wanted.Protocol, corev1.ProtocolTCP) &&
+			(wanted.Name == "" || wanted.Name == ptr.Deref(port.Name, "")) {
+			return ptr.Deref(port.Port, 0)
+		}
+	}
+	// Slices that are written by hand often lack the port's name.
+	return wanted.TargetPort.IntVal
+}
+
+// StreamAddress is where NGINX's stream module sends a Service's connections; empty if there is nowhere.
+func (r *Resolver) StreamAddress(objects object.Reader, n Name, protocol corev1.Protocol) (string, *problem.Problem) {
+	found, unusable := r.Port(objects, n, protocol)
+	if found == nil {
+		return "", unusable
+	}
+	if r.mayReach(found.Spec.ClusterIP) {
+		return net.JoinHostPort(found.Spec.ClusterIP, strconv.Itoa(int(found.Port.Port))), nil
+	}
+	unusable = &problem.Problem{
+		Cause: problem.UnusableObject, Effect: problem.Differs, Fix: "name a Service that has one",
+		Reason: fmt.Sprintf("Service %s/%s has no cluster IP, so all connections go to its first ready endpoint, if it has any", n.Namespace, n.Service),
+	}
+	if found.Spec.ClusterIP == "" && found.Spec.Type != corev1.ServiceTypeExternalName {
+		unusable = nil // A Service in a file gets its address when it is applied.
+	}
+	if endpoints := r.endpoints(objects, found); len(endpoints) > 0 {
+		return net.JoinHostPort(endpoints[0].Address, strconv.Itoa(endpoints[0].Port)), unusable
+	}
+	return "", unusable
+}

@@ -1,0 +1,71 @@
+package ingress
+
+import (
+	"encoding/json"
+	"hash/maphash"
+	"slices"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+)
+
+// The limits that keep one tenant from filling a fleet.
+const (
+	// MaxPaths is for one host. A host is one record, which each change to it sends again.
+	MaxPaths = 2000
+	// MaxBytes is for the routes of one Ingress. Each repeats what its annotations give, under each alias again.
+	MaxBytes = 16 << 20
+)
+
+func (in *Ingress) measure() {
+	routes := 0
+	for _, r := range in.rules {
+		routes += len(r.paths) + 1
+	}
+	names := 1 + len(in.config.Host.Aliases)
+	// Annotations and each object that they name are capped by the API server, so a few routes cannot be too many.
+	if routes*names <= 4 {
+		return
+	}
+	// These types hold nothing that JSON cannot spell.
+	one, _ := json.Marshal([]any{in.config.Rule(annotation.Place{Path: "/", Rewrite: true}), in.config.Transport(nil)})
+	server, _ := json.Marshal(route.Server{ClientAuth: in.config.Host.ClientAuth, Snippet: in.config.Host.Snippet})
+	const targetAndSource = 150
+	in.tooLarge = ((len(one)+targetAndSource)*routes+len(server)*len(in.rules))*names > MaxBytes
+	in.serverTooLarge = len(server)*len(in.rules) > MaxBytes
+}
+
+var profileSeed = maphash.MakeSeed()
+
+func (in *Ingress) countProfiles() {
+	if in.config.Canary != nil {
+		return
+	}
+	count := func(text string) {
+		if in.tooLarge {
+			return
+		}
+		at := annotation.Place{Path: text, Type: route.Prefix, Rewrite: in.config.RewriteTarget != ""}
+		if in.isRegex(text) {
+			at.Type = route.Regex
+		}
+		r := in.config.Rule(at)
+		if own := r.OwnLocation(in.config.Transport(nil)); own != nil {
+			data, _ := json.Marshal(own) // The model's types always encode.
+			in.Profiles = append(in.Profiles, maphash.Bytes(profileSeed, data))
+		}
+	}
+	count("/")
+	for _, r := range in.rules {
+		for _, p := range r.paths {
+			count(p.text)
+		}
+	}
+	if wide := in.config.Host; wide.ClientSecret != "" || in.serverSnippet() != nil || !in.dropped() && (wide.Ciphers != "" || wide.PreferCiphers != nil) {
+		for _, name := range in.Names {
+			in.Profiles = append(in.Profiles, maphash.String(profileSeed, name))
+		}
+	}
+	slices.Sort(in.Profiles)
+	in.Profiles = slices.Compact(in.Profiles)
+}

@@ -1,0 +1,57 @@
+// Package ingress translates Ingresses into hosts and problems, with ingress-nginx's habits written out as ordinary rules.
+// It is pure: no client, clock or logger goes in, and equal input gives equal output.
+package ingress
+
+import (
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/settings"
+	"tidegate.dev/tidegate/internal/translate/snippet"
+)
+
+// Reader also knows the Ingresses that were parsed before.
+type Reader interface {
+	certificate.Reader
+	// Ingresses are those that have the name among their Names, in any order.
+	Ingresses(name string) []*Ingress
+}
+
+// Translator reads the Ingresses of one fleet.
+type Translator struct {
+	*settings.Fleet
+	annotations *annotation.Fleet
+	// addsHeaders says that the fleet's snippets have add_header above the paths.
+	addsHeaders bool
+}
+
+// NewTranslator reads the keys that concern only Ingresses, and adds their problems to the fleet's.
+func NewTranslator(fleet *settings.Fleet) *Translator {
+	s := &fleet.Config.Settings
+	return &Translator{
+		Fleet: fleet, annotations: annotation.NewFleet(fleet.Config, fleet.Options.AssumePresent),
+		addsHeaders: snippet.Has(s.HTTP, "add_header") || snippet.Has(s.Server, "add_header"),
+	}
+}
+
+// SecretsOf guesses an Ingress's Secrets in its own namespace, so that they can be fetched together.
+func SecretsOf(ingress *networkingv1.Ingress) (secrets []object.Ref) {
+	add := func(name string) {
+		secrets = append(secrets, object.Ref{Kind: object.Secret, Namespace: ingress.Namespace, Name: name})
+	}
+	for _, tls := range ingress.Spec.TLS {
+		if tls.SecretName != "" {
+			add(tls.SecretName)
+		}
+	}
+	for key, text := range ingress.Annotations {
+		if strings.HasPrefix(key, annotation.Prefix) && strings.HasSuffix(key, "-secret") {
+			add(text[strings.LastIndexByte(text, '/')+1:])
+		}
+	}
+	return secrets
+}

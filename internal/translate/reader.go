@@ -1,0 +1,89 @@
+package translate
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/ingress"
+	"tidegate.dev/tidegate/internal/translate/object"
+)
+
+// watcher is an object.Reader that notes what it was asked.
+type watcher struct {
+	source object.Reader
+	reads  []object.Ref
+}
+
+func (w *watcher) note(kind, namespace, name string) object.Ref {
+	ref := object.Ref{Kind: kind, Namespace: namespace, Name: name}
+	w.reads = append(w.reads, ref)
+	return ref
+}
+
+func (w *watcher) Service(namespace, name string) *corev1.Service {
+	w.note(object.Service, namespace, name)
+	return w.source.Service(namespace, name)
+}
+
+func (w *watcher) EndpointSlices(namespace, service string) []*discoveryv1.EndpointSlice {
+	w.note(object.Endpoints, namespace, service)
+	return w.source.EndpointSlices(namespace, service)
+}
+
+func (w *watcher) Secret(namespace, name string) *corev1.Secret {
+	w.note(object.Secret, namespace, name)
+	return w.source.Secret(namespace, name)
+}
+
+func (w *watcher) ConfigMap(namespace, name string) *corev1.ConfigMap {
+	w.note(object.ConfigMap, namespace, name)
+	return w.source.ConfigMap(namespace, name)
+}
+
+// hostKind stands for the Ingresses of a host, which the records of its aliases read.
+const hostKind = "Host"
+
+// reader is the ingress.Reader of one translation.
+type reader struct {
+	watcher
+	driver *Driver
+	// host is the name being translated, whose own Ingresses need no note.
+	host string
+	// instead takes the place of the Ingress of its name.
+	instead *ingress.Ingress
+	// previewing leaves the driver as it is.
+	previewing bool
+}
+
+func (d *Driver) newReader() *reader { return &reader{watcher: watcher{source: d.source}, driver: d} }
+
+func (r *reader) Leaf(namespace, name string) *certificate.Leaf {
+	d, secret := r.driver, r.note(object.Secret, namespace, name)
+	if r.previewing {
+		return d.leaves.Peek(secret, d.source)
+	}
+	return d.leaves.Leaf(secret, d.source, func() *corev1.Secret {
+		if d.options.Namespace == "" {
+			return nil
+		}
+		return r.Secret(d.options.Namespace, certificate.KeptName(d.fleet.Object.Name, secret))
+	})
+}
+
+func (r *reader) Ingresses(name string) (found []*ingress.Ingress) {
+	if name != r.host {
+		r.note(hostKind, "", name)
+	}
+	for _, e := range r.driver.byName.Get(name) {
+		if r.instead == nil || r.instead.Object != e.id {
+			found = append(found, e.parsed)
+		}
+	}
+	if r.instead != nil && slices.Contains(r.instead.Names, name) {
+		found = append(found, r.instead)
+	}
+	return found
+}

@@ -1,0 +1,212 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/backend"
+	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// builder is the fleet's record while other objects are added to it.
+type builder struct {
+	*Fleet
+	problem.Output[route.Settings]
+	objects certificate.Reader
+}
+
+// Record makes the fleet's own record.
+func (f *Fleet) Record(objects certificate.Reader) problem.Output[route.Settings] {
+	s := f.Config.Settings
+	b := &builder{Fleet: f, objects: objects}
+	b.Value, b.Output.Problems = &s, f.Problems()
+	s.Bindings = f.Hosts.Bindings
+	s.Listen.Passthrough = f.Spec.EnableSSLPassthrough
+	s.Limits.FleetWide = f.Spec.RateLimitScope == v1alpha1.RateLimitFleet
+	s.HTTP, s.Listeners = slices.Clone(s.HTTP), slices.Clone(s.Listeners)
+	b.eachHeader("add-headers", func(name, text string) {
+		s.HTTP = append(s.HTTP, route.Line("more_set_headers", name+": "+text))
+	})
+	b.eachHeader("proxy-set-headers", func(name, text string) {
+		s.Location = append(s.Location, route.Line("proxy_set_header", name, text))
+	})
+	if s.DefaultTarget = f.DefaultTarget(); s.DefaultTarget != nil {
+		b.Uses = append(b.Uses, route.Key(route.KindBackend, s.DefaultTarget.Backend))
+		if objects.Service(s.DefaultTarget.Namespace, s.DefaultTarget.Service) == nil {
+			b.absent("spec.defaultBackendService", object.Service, s.DefaultTarget.Namespace, s.DefaultTarget.Service)
+		}
+	}
+	b.certificate()
+	b.dhParameters()
+	b.streams("spec.tcpServices", f.Spec.TCPServices, corev1.ProtocolTCP)
+	b.streams("spec.udpServices", f.Spec.UDPServices, corev1.ProtocolUDP)
+	b.tracing()
+	b.authCA()
+	if s.AuthKey = f.authKey; f.Config.IsWhole() {
+		s.Whole = ConfigDigest(f.Spec.Config)
+	}
+	s.Guards = guardDigest(&s)
+	return b.Output
+}
+
+// guardDigest covers the guards that stand in NGINX's configuration. Those that Ingresses inherit are part of their routes.
+func guardDigest(s *route.Settings) string {
+	denials := route.Denials(slices.Concat(s.HTTP, s.Server, s.LocationSnippet))
+	if denials != nil {
+		denials = append(denials, slices.DeleteFunc(slices.Clone(s.HTTP), func(d route.Directive) bool { return !d.IsLookup() })...)
+	}
+	f := s.Forwarding
+	return route.Digest(denials, s.BlockCIDRs, s.BlockUserAgents, s.BlockReferers, s.ModSecurity, s.Bindings, s.VerifyAuth, s.AuthCA,
+		f.UseHeaders, f.RealIP, f.Trusted, f.ForHeader)
+}
+
+func (b *builder) authCA() {
+	field := Table.Field("auth-url-ca-secret")
+	namespace, name, given := strings.Cut(b.Config.String("auth-url-ca-secret"), "/")
+	if !given {
+		return
+	}
+	secret := b.objects.Secret(namespace, name)
+	if secret == nil {
+		b.absent(field, object.Secret, namespace, name)
+	} else if b.Value.AuthCA, _, _ = value.Authority(secret.Data); b.Value.AuthCA == "" {
+		b.report(field, problem.UnusableObject, problem.Refused, "the Secret has no usable ca.crt, so only the system's roots are trusted", "add the CA under that key, in PEM")
+	}
+}
+
+// DefaultTarget is nil without a default backend.
+func (f *Fleet) DefaultTarget() *route.Target {
+	service := f.Spec.DefaultBackendService
+	if service == nil {
+		return nil
+	}
+	return backend.Name{Namespace: service.Namespace, Service: service.Name}.Target()
+}
+
+func (b *builder) report(field string, cause problem.Cause, effect problem.Effect, reason, fix string) {
+	b.Output.Problems = append(b.Output.Problems, problem.Problem{Object: b.Object, Field: field, Cause: cause, Effect: effect, Reason: reason, Fix: fix})
+}
+
+func (b *builder) absent(field string, kind string, namespace, name string) {
+	if !b.Options.AssumePresent {
+		obj := object.Ref{Kind: kind, Namespace: namespace, Name: name}
+		b.report(field, problem.MissingObject, problem.Same, obj.String()+" does not exist", "create it")
+	}
+}
+
+func (b *builder) eachHeader(key string, visit func(name, text string)) {
+	namespace, name, given := strings.Cut(b.Config.String(key), "/")
+	if !given {
+		return
+	}
+	configMap := b.objects.ConfigMap(namespace, name)
+	if configMap == nil {
+		b.absent(Table.Field(key), object.ConfigMap, namespace, name)
+		return
+	}
+	for _, header := range slices.Sorted(maps.Keys(configMap.Data)) {
+		text := strings.TrimSpace(configMap.Data[header])
+		invalid := value.CheckHeader(header, text)
+		if invalid == nil {
+			_, invalid = value.ParseTemplate(text, b.Config.Scope.Variables)
+		}
+		if invalid != nil {
+			b.report(Table.Field(key), problem.UnusableObject, problem.Differs, "in its ConfigMap, "+invalid.Reason+", so this header is left out", invalid.Fix)
+			continue
+		}
+		visit(header, text)
+	}
+}
+
+func (b *builder) certificate() {
+	const field = "spec.defaultSSLCertificate"
+	secret := b.Options.DefaultCertificate
+	if secret == nil && b.Spec.DefaultSSLCertificate != nil {
+		secret = b.Spec.DefaultSSLCertificate.Secret
+	}
+	if secret == nil {
+		return
+	}
+	leaf := b.objects.Leaf(secret.Namespace, secret.Name)
+	if leaf != nil && leaf.Lost != "" {
+		b.report(field, leaf.LostCause(), problem.Same, leaf.LostReason(secret.Name), "restore the Secret")
+	}
+	switch {
+	case leaf == nil:
+		b.absent(field, object.Secret, secret.Namespace, secret.Name)
+	case leaf.Err != nil:
+		b.report(field, problem.UnusableObject, problem.Same, fmt.Sprintf("the Secret is unusable (%v), so a self-signed certificate is served", leaf.Err), "correct it")
+	default:
+		b.Value.DefaultCertificate = secret.Namespace + "/" + secret.Name
+		b.Uses = append(b.Uses, route.Key(route.KindCertificate, b.Value.DefaultCertificate))
+	}
+}
+
+func (b *builder) dhParameters() {
+	field := Table.Field("ssl-dh-param")
+	namespace, name, given := strings.Cut(b.Config.String("ssl-dh-param"), "/")
+	if !given {
+		return
+	}
+	if secret := b.objects.Secret(namespace, name); secret == nil {
+		b.absent(field, object.Secret, namespace, name)
+	} else if b.Value.DHParameters = value.Blocks(secret.Data["dhparam.pem"], "DH PARAMETERS"); b.Value.DHParameters == "" {
+		b.report(field, problem.UnusableObject, problem.Same, "the Secret has no DH parameters under dhparam.pem", "add them in PEM")
+	}
+}
+
+func (b *builder) streams(field string, services []v1alpha1.StreamService, protocol corev1.Protocol) {
+	for i, service := range services {
+		place := fmt.Sprintf("%s[%d].service", field, i)
+		name := backend.Name{Namespace: service.Service.Namespace, Service: service.Service.Name, Port: service.Service.Port.String()}
+		address, unusable := b.Backends.StreamAddress(b.objects, name, protocol)
+		if unusable != nil {
+			b.report(place, unusable.Cause, unusable.Effect, unusable.Reason, unusable.Fix)
+		}
+		if address == "" {
+			continue
+		}
+		listener := route.Listener{Port: int(service.Port), PodPort: int(v1alpha1.PodPort(service.Port)), Protocol: route.ListenTCP, Stream: &route.Stream{
+			Address: address, AcceptProxy: service.AcceptProxyProtocol, SendProxy: service.SendProxyProtocol, Timeout: b.Config.String("proxy-stream-timeout"),
+		}}
+		if protocol == corev1.ProtocolUDP {
+			listener.Protocol, listener.Stream.Responses = route.ListenUDP, b.Config.Int("proxy-stream-responses")
+		}
+		b.Value.Listeners = append(b.Value.Listeners, listener)
+	}
+}
+
+func (b *builder) tracing() {
+	spec := b.Spec.Tracing
+	if spec == nil {
+		return
+	}
+	tracing := *b.Value.Tracing
+	b.Value.Tracing = &tracing
+	tracing.Endpoint, tracing.TLS = cmp.Or(spec.Endpoint, tracing.Endpoint), spec.TLS
+	tracing.ServiceName = cmp.Or(spec.ServiceName, tracing.ServiceName)
+	if spec.SamplingPercentage != nil {
+		tracing.Ratio = spec.Ratio()
+	}
+	if !spec.Reports() {
+		tracing.Endpoint = ""
+	}
+	tracing.Tags = map[string]route.Template{}
+	for name, text := range spec.Tags {
+		if template, invalid := value.ParseTemplate(text, b.Config.Scope.Variables); invalid != nil {
+			b.report("spec.tracing.tags["+name+"]", problem.InvalidValue, problem.Same, invalid.Reason+", so this tag is left out", invalid.Fix)
+		} else {
+			tracing.Tags[name] = template
+		}
+	}
+}

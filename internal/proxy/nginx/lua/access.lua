@@ -77,7 +77,8 @@ end
 ---@return boolean? differs whether the location lacks some value of the rule
 local function is_tuned(state)
   local rule = state.rule
-  return rule.tuning or state.streams and rule.maxBody ~= fleet.maxBody and not rule.pinned
+  local limit = not state.direct and fleet.maxBody or nil
+  return rule.tuning or state.streams and rule.maxBody ~= limit and not rule.pinned
 end
 
 ---@param state State

@@ -34,7 +34,7 @@ return function(settings_path, snapshot_path)
     collectgarbage()
   end
 
-  ffi.C.malloc_trim(0) -- What process.go had glibc keep while the configuration was read.
+  ffi.C.malloc_trim(0) -- What process.go had glibc keep while the configuration was read: 0.8 MiB with no Ingress.
 
   local access, arrival = require("tidegate.access"), require("tidegate.arrival")
   local certificate, subrequest = require("tidegate.certificate"), require("tidegate.subrequest")

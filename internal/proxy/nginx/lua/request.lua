@@ -17,6 +17,7 @@ local var = ngx.var
 ---@field groups table? the groups of the rule's regex
 ---@field early integer? a response that is given before the profile's snippet can run
 ---@field streams boolean? the length of its body is not known
+---@field direct boolean? it is served in the router's own location, which has no body limit
 ---@field choice BackendRef? if that had to be made before a location was entered
 ---@field target Target? what the balancer chooses from, with `backend`
 ---@field backend Backend?
@@ -41,7 +42,7 @@ local kept = setmetatable({}, { __mode = "v" })
 local serial = 0
 
 -- By the address of NGINX's request, which no other can have until this one has ended. A new table for each request
--- would keep the collector walking through every host.
+-- would keep the collector walking through every host, and take over three times as long (make bench RUN=FFI).
 ---@type table<number, State>
 local reusable = setmetatable({}, { __mode = "v" })
 

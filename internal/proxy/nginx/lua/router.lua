@@ -93,7 +93,8 @@ return function(hosts_table, server, screened, direct)
 
   state.choice = rule.apart and targets.pick(rule)
   local location = (state.choice or rule).location
-  if direct and not (state.streams or location) then
+  if direct and not location then
+    state.direct = true
     if fleet.hasErrorPages or rule.tuning then
       request.keep(state)
     end

@@ -129,7 +129,7 @@ function arrival.screen(name, host)
     native.end_connection()
   end
   -- These are the calls behind ngx.req.get_headers, which would make a table and two strings for each header,
-  -- and take twice as long (make bench RUN=FFI).
+  -- and take 1.4 to 3 times as long (make bench RUN=FFI).
   local request = base.get_request()
   local count = C.ngx_http_lua_ffi_req_get_headers_count(request, 0, truncated)
   local headers = ffi.cast(Headers, base.get_string_buf(count * HEADER_BYTES))

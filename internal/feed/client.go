@@ -151,12 +151,12 @@ func (c *Client) follow(ctx context.Context, s *session) error {
 		if !first {
 			continue
 		}
-		c.opts.Log.Info("routes are in sync", "from", s.address, "sibling", s.sibling,
+		c.opts.Log.Info("routes are in sync", "from", s.address, "sibling", s.sibling, "stale", s.stale,
 			"records", c.table.Len(), "changed", len(delta.Put)+len(delta.Delete))
 		if s.sibling {
 			return nil
 		}
-		c.connected.Store(true)
+		c.connected.Store(!s.stale)
 		reporter.Go(func() { c.keepReporting(ctx, s, &received) })
 	}
 }

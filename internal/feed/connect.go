@@ -38,7 +38,9 @@ type session struct {
 	feedpb.Feed_FollowClient
 	address string
 	sibling bool
-	hangUp  func()
+	// stale means that the agent has settled for an operator that may miss changes.
+	stale  bool
+	hangUp func()
 }
 
 // LookupSiblings finds agents through the DNS name of the fleet's headless Service.
@@ -180,7 +182,7 @@ func (c *Client) open(ctx context.Context, address string, sibling bool, on term
 		hangUp()
 		return nil, fmt.Errorf("%s: %w", address, err)
 	}
-	return &session{Feed_FollowClient: s, address: address, sibling: sibling, hangUp: hangUp}, nil
+	return &session{Feed_FollowClient: s, address: address, sibling: sibling, stale: on.acceptStale, hangUp: hangUp}, nil
 }
 
 // dial makes a connection for a single stream. A new one each time lets the Service choose another replica.

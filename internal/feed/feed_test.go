@@ -348,6 +348,15 @@ func TestAStaleOperatorIsFollowedOnlyWhileThereIsNoOtherAndItIsNotBehind(t *test
 	a.await(t, records{"backend/a": "2"})
 	startAgent(t, ca, o.address).await(t, records{"backend/a": "2"})
 
+	// The second change is applied only after the agent has settled on this operator.
+	o.table.Apply(put(records{"backend/a": "3"}))
+	a.await(t, records{"backend/a": "3"})
+	if metric(t, a.Client, "tidegate_feed_connected") != 0 {
+		t.Error("an agent that may miss changes counts as connected")
+	}
+	o.SetStale(false)
+	eventually(t, "the agent counts as connected", func() bool { return metric(t, a.Client, "tidegate_feed_connected") == 1 })
+
 	behind := startOperator(t, ca, records{"backend/a": "old"})
 	behind.SetStale(true)
 	service.moveTo(behind.address)

@@ -17,7 +17,7 @@ var (
 		"The most records that any connected agent has set aside.", []string{"fleet"}, nil)
 
 	connectedDesc = prometheus.NewDesc("tidegate_feed_connected",
-		"1 while this agent follows an operator.", nil, nil)
+		"1 while this agent follows an operator that can watch the API server.", nil, nil)
 	failingDesc = prometheus.NewDesc("tidegate_feed_apply_failing",
 		"1 while this agent cannot apply the latest change.", nil, nil)
 )

@@ -50,7 +50,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Pods of class {{ $labels.controller_class }} reach no operator, and miss all changes. Check the operator and network policies.
+          summary: Pods of class {{ $labels.controller_class }} reach no operator that can watch the API server, and miss changes. Check the operator and network policies.
       - alert: TidegateOperatorCutOff
         expr: max by (pod) (tidegate_watch_outage_seconds) > 120
         labels: {severity: critical}

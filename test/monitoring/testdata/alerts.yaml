@@ -86,7 +86,7 @@ tests:
         exp_alerts:
           - exp_labels: {controller_class: cut, severity: critical}
             exp_annotations:
-              summary: Pods of class cut reach no operator, and miss all changes. Check the operator and network policies.
+              summary: Pods of class cut reach no operator that can watch the API server, and miss changes. Check the operator and network policies.
   - input_series:
       - {series: 'tidegate_watch_outage_seconds{pod="cut"}', values: 0+60x30}
       - {series: 'tidegate_watch_outage_seconds{pod="fine"}', values: 0x30}

@@ -4,6 +4,8 @@ package route
 type Backend struct {
 	// Endpoints are sorted.
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
+	// SecondFamily has a dual-stack Service's other addresses, for a proxy that lacks the family of Endpoints.
+	SecondFamily []Endpoint `json:"secondFamily,omitempty"`
 	// External is a name that the agent resolves, in place of Endpoints.
 	External *Endpoint `json:"external,omitzero"`
 	// Missing says that the Service itself is absent, for the orphan metric.
@@ -14,6 +16,12 @@ type Backend struct {
 type Endpoint struct {
 	Address string `json:"address"`
 	Port    int    `json:"port"`
+	// Pod is for metrics, and Node for retries. Either may be unknown.
+	Pod  string `json:"pod,omitzero"`
+	Node string `json:"node,omitzero"`
+	// ForNodes and ForZones say whose traffic the endpoint should get, where its Service asks for that.
+	ForNodes []string `json:"forNodes,omitempty"`
+	ForZones []string `json:"forZones,omitempty"`
 }
 
 // Target is a backend and the way in which one rule uses it.

@@ -12,7 +12,7 @@ import (
 )
 
 // Schema numbers the format of the records. It goes up with any change that an older agent would misread or refuse.
-const Schema = 2
+const Schema = 3
 
 // Kind says which type a record's JSON holds.
 type Kind string
@@ -25,6 +25,7 @@ const (
 	KindCertificate Kind = "certificate"
 	KindRanges      Kind = "ranges"
 	KindReplicas    Kind = "replicas"
+	KindZones       Kind = "zones"
 )
 
 // CanReload reports whether a record of this key may need a change of NGINX's configuration. The others travel in a lane
@@ -34,10 +35,11 @@ func CanReload(key string) bool {
 	return kind == KindSettings || kind == KindHost
 }
 
-// The keys of the two records that a fleet has only one of.
+// The keys of the records that a fleet has only one of.
 const (
 	SettingsKey = "settings/fleet"
 	ReplicasKey = "replicas/ready"
+	ZonesKey    = "zones/nodes"
 )
 
 // Key names a record. The name is the ID of a Host or of Ranges, a Target's Backend, or a certificate's name.
@@ -49,7 +51,7 @@ func SplitKey(key string) (Kind, string) {
 	return Kind(kind), name
 }
 
-// Record is one encoded Settings, Host, Backend, Certificate, list of CIDR or Replicas. Nobody changes Data once it is made.
+// Record is one encoded Settings, Host, Backend, Certificate, list of CIDR, Replicas or Zones. Nobody changes Data once it is made.
 type Record struct {
 	Key  string
 	Data []byte
@@ -59,7 +61,7 @@ type Record struct {
 func (r Record) String() string { return fmt.Sprintf("%s (%d bytes)", r.Key, len(r.Data)) }
 
 // Encode makes the record for a value of this package. Equal values give equal bytes.
-func Encode[T Settings | Host | Backend | Certificate | []CIDR | Replicas](key string, value *T) Record {
+func Encode[T Settings | Host | Backend | Certificate | []CIDR | Replicas | Zones](key string, value *T) Record {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // These types hold nothing that JSON cannot spell.

@@ -21,7 +21,6 @@ import (
 
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
-	"tidegate.dev/tidegate/internal/proxy/resolver"
 	"tidegate.dev/tidegate/internal/proxy/telemetry"
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -37,6 +36,8 @@ type Options struct {
 	HTTPPort, HTTPSPort, StatusPort int
 	// Workers applies unless the settings give a number; by default one.
 	Workers int
+	// Place is where the proxy runs, as far as that is known at the start.
+	Place route.Place
 	// AllowLoopback lets auth services, mirrors and external names be on this machine.
 	AllowLoopback bool
 	// OffLimits are names whose addresses they may never have: the operator's and the fleet's own.
@@ -158,18 +159,11 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	defer closePipes()
-	names, err := net.Listen("unix", layout.In(conf.ResolverSocket))
+	stopResolver, err := a.serveNames(&layout)
 	if err != nil {
 		return err
 	}
-	defer names.Close()
-	go resolver.New(resolver.Options{
-		AllowLocal: a.options.AllowLoopback, OffLimits: a.options.OffLimits, Log: a.log, Failed: a.counts.dnsFailures.Inc,
-		IPv6: func() bool {
-			running := a.running.Load()
-			return layout.IPv6 && running != nil && !running.plan.Settings.Listen.NoIPv6DNS
-		},
-	}).Serve(names)
+	defer stopResolver()
 
 	a.program = nginx.Program{Layout: layout, Pipes: pipes, ErrorLog: crashCounter{cmp.Or(a.options.ErrorLog, io.Discard), a.counts.crashes}}
 	a.drainMemory = cmp.Or(a.options.DrainMemory, defaultDrainMemory())

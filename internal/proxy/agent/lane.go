@@ -30,6 +30,18 @@ type lane struct {
 	unused map[string]time.Time
 	// behind says that the dictionary may lack some of them.
 	behind bool
+	// backends has the feed's bytes of each, by name, for readers that cannot wait for mu.
+	backends sync.Map
+}
+
+// backend is nil for one that is absent.
+func (l *lane) backend(name string) *route.Backend {
+	data, found := l.backends.Load(name)
+	if !found {
+		return nil
+	}
+	backend, _ := decode[route.Backend](data.([]byte)) // It has been read before.
+	return backend
 }
 
 type laneRecord struct {
@@ -73,6 +85,9 @@ func (a *Agent) readLaneRecord(r route.Record) ([]byte, error) {
 	switch kind, name := route.SplitKey(r.Key); kind {
 	case route.KindBackend:
 		backend, err := decode[route.Backend](r.Data)
+		if err == nil {
+			a.lane.backends.Store(name, r.Data)
+		}
 		a.metrics.SetBackend(name, backend)
 		return r.Data, err
 	case route.KindCertificate:
@@ -85,6 +100,9 @@ func (a *Agent) readLaneRecord(r route.Record) ([]byte, error) {
 			return nil, err
 		}
 		return nginx.RangesRecord(*list), nil
+	case route.KindZones:
+		_, err := decode[route.Zones](r.Data)
+		return r.Data, err
 	default:
 		_, err := decode[route.Replicas](r.Data)
 		return r.Data, err
@@ -116,6 +134,7 @@ func (a *Agent) removeFromLane(ctx context.Context, keys []string) {
 		changes.Drop(old.id)
 		switch kind {
 		case route.KindBackend:
+			l.backends.Delete(name)
 			a.metrics.SetBackend(name, nil)
 		case route.KindCertificate:
 			a.metrics.SetCertificate(name, nil)

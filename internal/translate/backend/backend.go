@@ -143,7 +143,7 @@ func (r *Resolver) endpoints(objects object.Reader, found *ServicePort) []route.
 	slices.SortFunc(endpoints, func(a, b route.Endpoint) int {
 		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Port, b.Port))
 	})
-	return slices.Compact(endpoints)
+	return slices.CompactFunc(endpoints, func(a, b route.Endpoint) bool { return a.Address == b.Address && a.Port == b.Port })
 }
 
 // slicePort is the number of a Service's port in one slice, or zero.

@@ -99,6 +99,7 @@ func run(f flags) error {
 	runtime.GOMAXPROCS(min(threads, runtime.GOMAXPROCS(0)))
 	debug.SetGCPercent(50) // It allocates only when routes change, so collecting sooner costs next to nothing.
 	f.Pod, f.Namespace, f.Version = os.Getenv("POD_NAME"), os.Getenv("POD_NAMESPACE"), version
+	f.Place = agent.Here(os.Getenv("NODE_NAME"), "") // The feed has the zone.
 	f.AccessLog, f.ErrorLog = os.Stdout, os.Stderr
 	f.OffLimits = []string{operatorHost}
 

@@ -27,6 +27,8 @@ may hold a NginxIngressController. Changes go live as they are saved.`,
 	flags.IntVar(&options.HTTPPort, "http-port", 8080, "the port for HTTP")
 	flags.IntVar(&options.HTTPSPort, "https-port", 8443, "the port for HTTPS")
 	flags.IntVar(&options.StatusPort, "status-port", 10254, "the port for /readyz and /metrics")
+	flags.StringVar(&options.Zone, "zone", "", "the zone to run in, for Services that keep traffic in a zone")
+	flags.StringVar(&options.Node, "node", "", "the node to run on, for Services that keep traffic on a node")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options.Paths, options.Stdin = *paths, cmd.InOrStdin()
 		options.AccessLog, options.Messages = cmd.OutOrStdout(), cmd.ErrOrStderr()

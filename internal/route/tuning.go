@@ -48,4 +48,6 @@ type KeepAlive struct {
 	Requests    int    `json:"requests,omitzero"`
 	IdleSeconds int    `json:"idleSeconds,omitzero"`
 	Lifetime    string `json:"lifetime,omitzero"`
+	// Grows makes Connections the size at which the pool starts, and lets it grow with the load.
+	Grows bool `json:"grows,omitzero"`
 }

@@ -26,6 +26,8 @@ type Options struct {
 
 	Address                         string
 	HTTPPort, HTTPSPort, StatusPort int
+	// Node and Zone say where the proxy runs, for Services that keep their traffic close.
+	Node, Zone string
 	// Version labels the metrics.
 	Version string
 

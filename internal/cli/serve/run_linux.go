@@ -48,7 +48,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	proxy := agent.New(agent.Options{
 		Root: root, Address: options.Address, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort, StatusPort: options.StatusPort,
-		Workers: min(runtime.GOMAXPROCS(0), maxWorkers), AllowLoopback: true, DrainLimit: drainLimit,
+		Workers: min(runtime.GOMAXPROCS(0), maxWorkers), AllowLoopback: true, DrainLimit: drainLimit, Place: agent.Here(options.Node, options.Zone),
 		Class: f.router.fleet.Rule.Class, Version: options.Version, AccessLog: options.AccessLog, ErrorLog: options.Messages,
 		Log: slog.New(slog.NewTextHandler(options.Messages, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	})

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/translate/backend"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
@@ -46,21 +47,49 @@ func strip(kind string, obj client.Object) {
 		}
 	case *corev1.Service:
 		o.Spec.Selector, o.Status.Conditions = nil, nil
-	case *discoveryv1.EndpointSlice:
-		o.Labels = map[string]string{discoveryv1.LabelServiceName: labels[discoveryv1.LabelServiceName]}
-		fleet := labels[v1alpha1.FleetLabel] // Slices inherit their Service's labels.
-		if fleet != "" {
-			o.Labels[v1alpha1.FleetLabel] = fleet
-		}
-		for i, e := range o.Endpoints {
-			o.Endpoints[i] = discoveryv1.Endpoint{Addresses: e.Addresses, Conditions: e.Conditions}
-			if fleet != "" {
-				o.Endpoints[i].TargetRef = e.TargetRef // Only a fleet's pods are needed by name.
+		for _, key := range backend.TopologyAnnotations {
+			if mode, set := annotations[key]; set {
+				metav1.SetMetaDataAnnotation(&o.ObjectMeta, key, mode)
 			}
 		}
+	case *discoveryv1.EndpointSlice:
+		o.Labels = map[string]string{discoveryv1.LabelServiceName: labels[discoveryv1.LabelServiceName]}
+		if fleet := labels[v1alpha1.FleetLabel]; fleet != "" { // Slices inherit their Service's labels.
+			o.Labels[v1alpha1.FleetLabel] = fleet
+		}
+		stripEndpoints(o.Endpoints)
 	default:
 		if kind == Namespace {
 			obj.SetLabels(labels)
 		}
 	}
+}
+
+// stripEndpoints keeps one copy of each node, zone and zone hint of a slice. A cluster has as many endpoints as pods.
+func stripEndpoints(endpoints []discoveryv1.Endpoint) {
+	names, zoneHints := map[string]*string{}, map[string]*discoveryv1.EndpointHints{}
+	for i, e := range endpoints {
+		kept := discoveryv1.Endpoint{Addresses: e.Addresses, Conditions: e.Conditions, Hints: e.Hints}
+		if pod := backend.PodOf(&e); pod != "" {
+			kept.TargetRef = &corev1.ObjectReference{Name: pod}
+		}
+		if e.NodeName != nil {
+			kept.NodeName = shared(names, *e.NodeName, e.NodeName)
+		}
+		if e.Zone != nil {
+			kept.Zone = shared(names, *e.Zone, e.Zone)
+		}
+		if e.Hints != nil && len(e.Hints.ForZones) == 1 && len(e.Hints.ForNodes) == 0 {
+			kept.Hints = shared(zoneHints, e.Hints.ForZones[0].Name, e.Hints)
+		}
+		endpoints[i] = kept
+	}
+}
+
+// shared gives the first value that came with a key.
+func shared[T any](known map[string]*T, key string, value *T) *T {
+	if known[key] == nil {
+		known[key] = value
+	}
+	return known[key]
 }

@@ -129,6 +129,7 @@ func (b builder) container() corev1.Container {
 	env := []corev1.EnvVar{
 		fieldVariable("POD_NAME", "metadata.name"),
 		fieldVariable("POD_NAMESPACE", "metadata.namespace"),
+		fieldVariable("NODE_NAME", "spec.nodeName"),
 		// From the pod itself, as the autoscaler takes it: admission may have changed the request.
 		{Name: "CPU_REQUEST_MILLI", ValueFrom: &corev1.EnvVarSource{
 			ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "requests.cpu", Divisor: resource.MustParse("1m")},

@@ -50,6 +50,8 @@ type pipeline struct {
 
 	// replicas is the count in the feed; zero for none.
 	replicas int
+	// zones are those in the feed.
+	zones route.Zones
 }
 
 // newPipeline also returns the function that runs it, until ctx ends or stop is called.
@@ -149,6 +151,7 @@ func (p *pipeline) publish(delta route.Delta, position uint64) {
 		p.table.SetPosition(position)
 	}
 	p.addReplicas(&delta)
+	p.addZones(&delta)
 	if !delta.Empty() {
 		p.table.Apply(delta)
 	}

@@ -140,7 +140,7 @@ func (r *Resolver) barred(ctx context.Context, network string) []netip.Addr {
 			}
 		}
 		if !r.AllowLocal {
-			r.offLimits[""] = ownAddresses()
+			r.offLimits[""] = OwnAddresses()
 		}
 		r.refreshed = time.Now()
 	}
@@ -153,7 +153,8 @@ func (r *Resolver) barred(ctx context.Context, network string) []netip.Addr {
 	return barred
 }
 
-func ownAddresses() []netip.Addr {
+// OwnAddresses are those of this machine's interfaces.
+func OwnAddresses() []netip.Addr {
 	interfaces, _ := net.InterfaceAddrs() // A machine that cannot list them has no network to reach them by.
 	var addresses []netip.Addr
 	for _, address := range interfaces {

@@ -44,7 +44,7 @@ func TestAnswers(t *testing.T) {
 		{name: "absent.example", want: "\n"},
 		{name: "down.example", want: ""},
 	}
-	for _, own := range ownAddresses() {
+	for _, own := range OwnAddresses() {
 		cases = append(cases, cases[4])
 		cases[len(cases)-1].name = own.String()
 	}

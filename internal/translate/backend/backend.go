@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/utils/ptr"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/route"
@@ -78,9 +75,22 @@ func (r *Resolver) Record(name string, objects object.Reader) *route.Backend {
 		port := cmp.Or(found.Port.TargetPort.IntVal, found.Port.Port)
 		return &route.Backend{External: &route.Endpoint{Address: strings.TrimSuffix(found.Spec.ExternalName, "."), Port: int(port)}}
 	case n.ClusterIP && r.mayReach(found.Spec.ClusterIP):
-		return &route.Backend{Endpoints: []route.Endpoint{{Address: found.Spec.ClusterIP, Port: int(found.Port.Port)}}}
+		return r.clusterIPs(found)
 	}
-	return &route.Backend{Endpoints: r.endpoints(objects, found)}
+	return r.endpoints(objects, found)
+}
+
+func (r *Resolver) clusterIPs(found *ServicePort) *route.Backend {
+	at := func(address string) []route.Endpoint {
+		return []route.Endpoint{{Address: address, Port: int(found.Port.Port)}}
+	}
+	backend := &route.Backend{Endpoints: at(found.Spec.ClusterIP)}
+	for _, address := range found.Spec.ClusterIPs {
+		if r.mayReach(address) && familyOf(address) != familyOf(found.Spec.ClusterIP) {
+			backend.SecondFamily = at(address)
+		}
+	}
+	return backend
 }
 
 // Port finds a port, or says why there is none. The problem lacks its Object and Field.
@@ -128,36 +138,6 @@ func (r *Resolver) mayReach(text string) bool {
 	return err == nil && address.Zone() == "" && (!value.IsLocal(text) || r.AllowLoopback && address.IsLoopback())
 }
 
-func (r *Resolver) endpoints(objects object.Reader, found *ServicePort) []route.Endpoint {
-	var endpoints []route.Endpoint
-	for _, slice := range objects.EndpointSlices(found.Namespace, found.Name) {
-		port := slicePort(slice, found.Port)
-		for _, endpoint := range slice.Endpoints {
-			for _, address := range endpoint.Addresses {
-				if port > 0 && ptr.Deref(endpoint.Conditions.Ready, true) && r.mayReach(address) {
-					endpoints = append(endpoints, route.Endpoint{Address: address, Port: int(port)})
-				}
-			}
-		}
-	}
-	slices.SortFunc(endpoints, func(a, b route.Endpoint) int {
-		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Port, b.Port))
-	})
-	return slices.CompactFunc(endpoints, func(a, b route.Endpoint) bool { return a.Address == b.Address && a.Port == b.Port })
-}
-
-// slicePort is the number of a Service's port in one slice, or zero.
-func slicePort(slice *discoveryv1.EndpointSlice, wanted corev1.ServicePort) int32 {
-	for _, port := range slice.Ports {
-		if ptr.Deref(port.Protocol, corev1.ProtocolTCP) == cmp.Or(wanted.Protocol, corev1.ProtocolTCP) &&
-			(wanted.Name == "" || wanted.Name == ptr.Deref(port.Name, "")) {
-			return ptr.Deref(port.Port, 0)
-		}
-	}
-	// Slices that are written by hand often lack the port's name.
-	return wanted.TargetPort.IntVal
-}
-
 // StreamAddress is where NGINX's stream module sends a Service's connections; empty if there is nowhere.
 func (r *Resolver) StreamAddress(objects object.Reader, n Name, protocol corev1.Protocol) (string, *problem.Problem) {
 	found, unusable := r.Port(objects, n, protocol)
@@ -174,7 +154,7 @@ func (r *Resolver) StreamAddress(objects object.Reader, n Name, protocol corev1.
 	if found.Spec.ClusterIP == "" && found.Spec.Type != corev1.ServiceTypeExternalName {
 		unusable = nil // A Service in a file gets its address when it is applied.
 	}
-	if endpoints := r.endpoints(objects, found); len(endpoints) > 0 {
+	if endpoints := r.endpoints(objects, found).Endpoints; len(endpoints) > 0 {
 		return net.JoinHostPort(endpoints[0].Address, strconv.Itoa(endpoints[0].Port)), unusable
 	}
 	return "", unusable

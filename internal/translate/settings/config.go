@@ -64,6 +64,7 @@ func Read(fleet object.Ref, config map[string]string, allowLocal bool) *Config {
 		UpstreamKeepAlive: route.KeepAlive{
 			Connections: c.Int("upstream-keepalive-connections"), Requests: c.Int("upstream-keepalive-requests"),
 			IdleSeconds: c.Int("upstream-keepalive-timeout"), Lifetime: c.String("upstream-keepalive-time"),
+			Grows: !c.Has("upstream-keepalive-connections"),
 		},
 		RejectUnknownSNI: c.Bool("ssl-reject-handshake"),
 		TicketKey:        route.Secret(strings.Join(strings.Fields(c.String("ssl-session-ticket-key")), "")),

@@ -276,6 +276,11 @@ spec:
             fieldRef:
               apiVersion: v1
               fieldPath: metadata.namespace
+        - name: NODE_NAME
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: spec.nodeName
         - name: CPU_REQUEST_MILLI
           valueFrom:
             resourceFieldRef:

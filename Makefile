@@ -112,8 +112,8 @@ fault-test: deploy ## Break the local cluster in many ways, under steady request
 	hack/e2e -tags e2e,fault -v -run 'TestFault.*($(RUN))'
 
 .PHONY: bench
-bench: build ## Measure requests and changes beside static NGINX and Traefik, into out/bench (RUN=, ARGS=)
-	@hack/tools kubernetes etcd load-generators traefik
+bench: build ## Measure requests and changes beside static NGINX, HAProxy and Traefik, into out/bench (RUN=, ARGS=)
+	@hack/tools kubernetes etcd load-generators traefik haproxy
 	$(BENCH) -run '$(RUN)' -skip Soak -args $(ARGS)
 
 .PHONY: soak

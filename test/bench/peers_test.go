@@ -60,7 +60,7 @@ func startStatic(t *testing.T, address string, secret *corev1.Secret) proxy {
 				proxy_set_header X-Original-Forwarded-For $http_x_forwarded_for;
 				proxy_set_header X-Original-Forwarded-Host $http_x_forwarded_host;
 				proxy_set_header Proxy "";
-				proxy_http_version 1.1; proxy_buffering off; proxy_buffer_size 4k;
+				proxy_http_version 1.1; proxy_buffering off; proxy_buffer_size 32k; proxy_buffers 4 32k;
 				proxy_pass http://backend;
 			}
 		}`, backendAddress, backendPort, address, httpPort, httpsPort,

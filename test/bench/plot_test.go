@@ -39,13 +39,14 @@ func plotBars(t *testing.T, file, unit string, groups []string, all ...series) {
 
 func plotRequests(t *testing.T, results []result) {
 	var groups []string
-	tidegate, traefik := series{name: "Tidegate"}, series{name: "Traefik"}
+	peers := []series{{name: "Tidegate"}, {name: "HAProxy"}, {name: "Traefik"}}
 	for _, r := range results {
 		groups = append(groups, r.name)
-		tidegate.values = append(tidegate.values, median(ratios(r.figures[1], r.figures[0])))
-		traefik.values = append(traefik.values, median(ratios(r.figures[2], r.figures[0])))
+		for i := range peers {
+			peers[i].values = append(peers[i].values, median(ratios(r.figures[i+1], r.figures[0])))
+		}
 	}
 	if len(groups) > 0 {
-		plotBars(t, "requests.png", "CPU for each request, static NGINX = 1", groups, tidegate, traefik)
+		plotBars(t, "requests.png", "CPU for each request, static NGINX = 1", groups, peers...)
 	}
 }

@@ -95,10 +95,10 @@ func stayOnLoadCore(t *testing.T) {
 	t.Cleanup(func() { pin(fmt.Sprint("0-", before.Count()-1)) })
 }
 
-// result holds, for static NGINX, Tidegate and Traefik, a figure from each round.
+// result holds, for static NGINX, Tidegate, HAProxy and Traefik, a figure from each round.
 type result struct {
 	name    string
-	figures [3][]float64
+	figures [4][]float64
 }
 
 // ratios compares within each round, since the machine's speed drifts between rounds.
@@ -116,10 +116,10 @@ func TestRequests(t *testing.T) {
 	ca := pkitest.New(t)
 	tidegate, secret := startTidegate(t, "127.0.1.1", 1, ca)
 	static := startStatic(t, "127.0.1.2", secret)
-	small := [3]proxy{static, tidegate, startTraefik(t, "127.0.1.3", 1, secret)}
-	large := sync.OnceValue(func() [3]proxy {
+	small := [4]proxy{static, tidegate, startHAProxy(t, "127.0.1.6", 1, secret), startTraefik(t, "127.0.1.3", 1, secret)}
+	large := sync.OnceValue(func() [4]proxy {
 		tidegate, _ := startTidegate(t, "127.0.1.4", manyHosts, ca)
-		return [3]proxy{static, tidegate, startTraefik(t, "127.0.1.5", manyHosts, secret)}
+		return [4]proxy{static, tidegate, startHAProxy(t, "127.0.1.7", manyHosts, secret), startTraefik(t, "127.0.1.5", manyHosts, secret)}
 	})
 
 	kinds := []struct {
@@ -137,7 +137,7 @@ func TestRequests(t *testing.T) {
 	}
 	chosen := regexp.MustCompile(*kindsArg)
 	results := make([]result, len(kinds))
-	var latency [3][]float64
+	var latency [4][]float64
 	for round := range *rounds + 1 {
 		duration := *turn
 		if round == 0 {
@@ -170,18 +170,23 @@ func TestRequests(t *testing.T) {
 	}
 
 	results = slices.DeleteFunc(results, func(r result) bool { return r.name == "" })
-	rows := [][]string{{"CPU for each request", "static NGINX, µs", "Tidegate, µs", "Traefik, µs", "Tidegate ÷ static", "Traefik ÷ Tidegate"}}
+	rows := [][]string{{
+		"CPU for each request", "static NGINX, µs", "Tidegate, µs", "HAProxy, µs", "Traefik, µs", "Tidegate ÷ static", "Tidegate ÷ HAProxy", "Traefik ÷ Tidegate",
+	}}
 	for _, r := range results {
-		f := r.figures
-		rows = append(rows, []string{r.name, fmt.Sprintf("%.1f", median(f[0])), fmt.Sprintf("%.1f", median(f[1])), fmt.Sprintf("%.1f", median(f[2])),
-			spread("%.2f", ratios(f[1], f[0])), spread("%.2f", ratios(f[2], f[1]))})
+		f, row := r.figures, []string{r.name}
+		for _, figures := range f {
+			row = append(row, fmt.Sprintf("%.1f", median(figures)))
+		}
+		rows = append(rows, append(row, spread("%.2f", ratios(f[1], f[0])), spread("%.2f", ratios(f[1], f[2])), spread("%.2f", ratios(f[3], f[1]))))
 	}
 	report(t, "requests", rows)
 	plotRequests(t, results)
 	if len(latency[0]) > 0 {
-		report(t, "latency", [][]string{
-			{"", "static NGINX", "Tidegate", "Traefik"},
-			{fmt.Sprintf("p99 at %d requests a second, ms", fixedRate), spread("%.2f", latency[0]), spread("%.2f", latency[1]), spread("%.2f", latency[2])},
-		})
+		row := []string{fmt.Sprintf("p99 at %d requests a second, ms", fixedRate)}
+		for _, figures := range latency {
+			row = append(row, spread("%.2f", figures))
+		}
+		report(t, "latency", [][]string{{"", "static NGINX", "Tidegate", "HAProxy", "Traefik"}, row})
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"tidegate.dev/tidegate/internal/feed"
 	"tidegate.dev/tidegate/internal/pki"
 	"tidegate.dev/tidegate/internal/proxy/agent"
+	"tidegate.dev/tidegate/internal/proxy/logqueue"
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/scaling/load"
 )
@@ -56,9 +57,16 @@ func main() {
 	flag.IntVar(&f.loadPort, "load-port", load.Port, "the port for load reports")
 	flag.Parse()
 
-	f.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	if err := run(f); err != nil {
+	logqueue.SurviveClosedStreams()
+	messages := logqueue.New("agent", os.Stderr)
+	f.Log = slog.New(slog.NewJSONHandler(messages, nil))
+	slog.SetDefault(f.Log) // Libraries log through it.
+	err := run(f, messages)
+	if err != nil {
 		f.Log.Error("the agent has failed", "error", err)
+	}
+	messages.Flush()
+	if err != nil {
 		os.Exit(1)
 	}
 }
@@ -77,7 +85,7 @@ func workers(request, limit int64) int {
 	return min(max(int((limit+999)/1000), 1), runtime.NumCPU())
 }
 
-func run(f flags) error {
+func run(f flags, messages *logqueue.Queue) error {
 	if f.fleet == "" || f.operator == "" || f.feedDir == "" {
 		return errors.New("--fleet, --operator and --feed-dir are required; to serve files, use `tidegate serve`")
 	}
@@ -119,7 +127,7 @@ func run(f flags) error {
 	proxy := agent.New(f.Options)
 	following.Sink = proxy
 	client := feed.NewClient(following)
-	proxy.Registerer().MustRegister(client)
+	proxy.Registerer().MustRegister(client, messages)
 
 	signalled, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()

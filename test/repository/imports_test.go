@@ -26,7 +26,7 @@ var layers = []string{
 	"translate/ingress translate/ingress/ingresstest",
 	"translate",
 
-	"proxy/nginx/conf proxy/resolver proxy/telemetry",
+	"proxy/logqueue proxy/nginx/conf proxy/resolver proxy/telemetry",
 	"proxy/nginx",
 	"proxy/agent",
 

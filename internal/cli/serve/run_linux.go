@@ -17,6 +17,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/feed"
 	"tidegate.dev/tidegate/internal/proxy/agent"
+	"tidegate.dev/tidegate/internal/proxy/logqueue"
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -42,6 +43,12 @@ func Run(ctx context.Context, options Options) error {
 		return fmt.Errorf("watching files: %w", err)
 	}
 	defer events.Close()
+	logqueue.SurviveClosedStreams()
+	errorLog, messages := options.Messages, logqueue.New("agent", options.Messages)
+	defer messages.Flush()
+	options.Messages = messages
+	log := slog.New(slog.NewTextHandler(messages, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	slog.SetDefault(log) // Libraries log through it.
 	f := &follower{options: options}
 	if err := f.start(events); err != nil {
 		return err
@@ -49,9 +56,9 @@ func Run(ctx context.Context, options Options) error {
 	proxy := agent.New(agent.Options{
 		Root: root, Address: options.Address, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort, StatusPort: options.StatusPort,
 		Workers: min(runtime.GOMAXPROCS(0), maxWorkers), AllowLoopback: true, DrainLimit: drainLimit, Place: agent.Here(options.Node, options.Zone),
-		Class: f.router.fleet.Rule.Class, Version: options.Version, AccessLog: options.AccessLog, ErrorLog: options.Messages,
-		Log: slog.New(slog.NewTextHandler(options.Messages, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Class: f.router.fleet.Rule.Class, Version: options.Version, AccessLog: options.AccessLog, ErrorLog: errorLog, Log: log,
 	})
+	proxy.Registerer().MustRegister(messages)
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return proxy.Run(running) })
 	group.Go(func() error { return f.feed(running, proxy) })

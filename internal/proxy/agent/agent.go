@@ -19,6 +19,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"tidegate.dev/tidegate/internal/proxy/logqueue"
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
 	"tidegate.dev/tidegate/internal/proxy/telemetry"
@@ -46,11 +47,14 @@ type Options struct {
 	DrainWait, DrainLimit time.Duration
 	// DrainMemory is the most bytes that the workers from before reloads may hold together; zero for the default.
 	DrainMemory int64
+	// StuckAfter is how long a worker may be stopped or blocked before /livez fails; zero for the default.
+	StuckAfter time.Duration
 
 	// Class, Namespace, Pod and Version label the metrics.
 	Class, Namespace, Pod, Version string
-	Log                            *slog.Logger
-	// AccessLog and ErrorLog get NGINX's two logs; nil drops one.
+	// Log is written to under locks, so it must never wait; see logqueue.
+	Log *slog.Logger
+	// AccessLog and ErrorLog get NGINX's two logs; nil drops one. If one stalls, it loses lines.
 	AccessLog, ErrorLog io.Writer
 }
 
@@ -62,6 +66,8 @@ type Agent struct {
 	tracer  *telemetry.Tracer
 	counts  counts
 
+	accessLog, errorLog *logqueue.Queue
+
 	// prepared is closed once Run has set program and control.
 	prepared chan struct{}
 	program  nginx.Program
@@ -72,6 +78,8 @@ type Agent struct {
 	died chan struct{}
 
 	ready, draining atomic.Bool
+	// stuck says why, or is nil.
+	stuck atomic.Pointer[string]
 	// running is nil until NGINX has first started. It is replaced, never changed, and only under mu.
 	running   atomic.Pointer[generation]
 	processes processes
@@ -118,6 +126,9 @@ func New(options Options) *Agent {
 		desired:  newDesired(), lists: map[string]uint64{},
 		lane: lane{records: map[string]*laneRecord{}, rejections: map[string]route.Rejection{}, unused: map[string]time.Time{}},
 	}
+	a.accessLog = logqueue.New("access", cmp.Or(options.AccessLog, io.Discard))
+	a.errorLog = logqueue.New("error", cmp.Or(options.ErrorLog, io.Discard))
+	a.Registerer().MustRegister(a.accessLog, a.errorLog)
 	a.counts = newCounts(a.metrics.Registerer(), &a.processes)
 	a.metrics.Watch(a.Stats, a.processes.pids)
 	return a
@@ -148,6 +159,8 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 	defer a.serveStatus(status)()
 	defer a.tracer.Close()
+	defer a.errorLog.Flush()
+	defer a.accessLog.Flush()
 
 	layout, removeFolders, err := prepareLayout(a.options)
 	if err != nil {
@@ -165,7 +178,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 	defer stopResolver()
 
-	a.program = nginx.Program{Layout: layout, Pipes: pipes, ErrorLog: crashCounter{cmp.Or(a.options.ErrorLog, io.Discard), a.counts.crashes}}
+	a.program = nginx.Program{Layout: layout, Pipes: pipes, ErrorLog: crashCounter{a.errorLog, a.counts.crashes}}
 	a.drainMemory = cmp.Or(a.options.DrainMemory, defaultDrainMemory())
 	a.control = nginx.NewControl(layout.In(conf.ControlSocket))
 	close(a.prepared)
@@ -173,6 +186,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	supervising, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var supervisor sync.WaitGroup
 	supervisor.Go(func() { a.supervise(supervising) })
+	supervisor.Go(func() { a.watch(ctx) })
 	<-ctx.Done()
 	a.drain()
 	stop()

@@ -62,7 +62,7 @@ func prepareLayout(options Options) (layout conf.Layout, remove func(), err erro
 	if err == nil {
 		err = errors.Join(
 			os.Mkdir(layout.In(conf.FilesFolder), 0o700), os.Mkdir(layout.In(usersFolder), 0o700),
-			nginx.Prepare(&layout), writeDefaultCertificate(layout.In(conf.CertificateFile)))
+			nginx.Prepare(&layout), nginx.PreparePulses(layout), writeDefaultCertificate(layout.In(conf.CertificateFile)))
 	}
 	if err != nil {
 		remove()

@@ -5,7 +5,6 @@ package agent
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"io"
 	"os"
 	"sync"
@@ -26,7 +25,7 @@ func (a *Agent) openPipes() (writeEnds []*os.File, closeAll func(), err error) {
 		}
 		readers.Wait()
 	}
-	accessLog := func(pipe *os.File) { copyLog(cmp.Or(a.options.AccessLog, io.Discard), pipe) }
+	accessLog := func(pipe *os.File) { copyLog(a.accessLog, pipe) }
 	for _, read := range []func(*os.File){accessLog, a.metrics.ReadRequests, a.tracer.ReadSpans} {
 		// Unlike os.Pipe's, these ends block, so that Go's poller is not woken by each write.
 		var ends [2]int
@@ -64,6 +63,6 @@ func copyLog(log io.Writer, pipe io.Reader) {
 		if !utf8.Valid(batch) {
 			batch = bytes.ToValidUTF8(batch, []byte(string(utf8.RuneError)))
 		}
-		_, _ = log.Write(batch) // A closed log must not stop the traffic, as a pipe that nobody empties would.
+		_, _ = log.Write(batch) // It is a queue, which neither waits nor fails.
 	}
 }

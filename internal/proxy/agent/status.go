@@ -21,7 +21,12 @@ const firstProbeWait = 900 * time.Millisecond
 func (a *Agent) serveStatus(listener net.Listener) (stop func()) {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", a.metrics.Handler())
-	mux.HandleFunc("GET /livez", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) {
+		// A drain has a limit of its own.
+		if reason := a.stuck.Load(); reason != nil && !a.draining.Load() {
+			http.Error(w, "NGINX is stuck: "+*reason, http.StatusServiceUnavailable)
+		}
+	})
 	ready := func(w http.ResponseWriter, _ *http.Request) {
 		switch {
 		case a.draining.Load():

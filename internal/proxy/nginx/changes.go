@@ -57,8 +57,10 @@ func WorkerSettings(layout conf.Layout, plan *conf.Plan, generation int, variabl
 		AuthKey            route.Secret    `json:"authKey"`
 		Limits             route.Limits    `json:"limits"`
 		Tracing            *route.Tracing  `json:"tracing,omitzero"`
+		Pulses             string          `json:"pulses"`
 	}{
 		plan.DictionaryBytes, s.MaxBody, plan.HasWideClientAuth(), generation, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
 		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, s.ErrorPages != nil, s.Forwarding.UseHeaders, cmp.Or(s.AuthKey, authKey), s.Limits, s.Tracing,
+		layout.In(pulsesFile),
 	})
 }

@@ -28,7 +28,7 @@ type Program struct {
 	Layout conf.Layout
 	// Pipes are the write ends for the access log, the request lines and the spans, in that order.
 	Pipes []*os.File
-	// ErrorLog gets NGINX's own messages.
+	// ErrorLog gets NGINX's own messages. While it waits, so does NGINX.
 	ErrorLog io.Writer
 }
 
@@ -161,12 +161,18 @@ func (m *Master) Quit() { _ = syscall.Kill(-m.pid, syscall.SIGQUIT) }
 // Kill ends the master and its workers at once.
 func (m *Master) Kill() { _ = syscall.Kill(-m.pid, syscall.SIGKILL) }
 
+// Has reports whether a process descends from the master.
+func (m *Master) Has(pid int) bool {
+	group, err := syscall.Getpgid(pid)
+	return err == nil && group == m.pid && pid != m.pid
+}
+
 // Workers lists the living processes of the group, without the master and the keepers of caches.
 func (m *Master) Workers() []int {
 	all, _ := procfs.AllProcs() // Without /proc there is nothing to list.
 	var pids []int
 	for _, process := range all {
-		if group, err := syscall.Getpgid(process.PID); err != nil || group != m.pid || process.PID == m.pid {
+		if !m.Has(process.PID) {
 			continue
 		}
 		// An orphaned worker is ours to reap when we are process 1; for any other this call fails and does nothing.

@@ -39,6 +39,7 @@ return function(settings_path, snapshot_path)
   local access, arrival = require("tidegate.access"), require("tidegate.arrival")
   local certificate, subrequest = require("tidegate.certificate"), require("tidegate.subrequest")
   local start_worker = require("tidegate.worker")
+  local start_pulse = require("tidegate.pulse")
   local function forget()
     store.forget()
     certificate.forget()
@@ -47,6 +48,7 @@ return function(settings_path, snapshot_path)
     start_worker = function()
       math.randomseed(ngx.now() * 1000 + ngx.worker.pid())
       start_worker({ sweep = store.sweep, forget = forget })
+      start_pulse()
     end,
     control = require("tidegate.control"),
     certificate = certificate.choose,

@@ -9,6 +9,7 @@
 ---@field variables table<string, boolean> the rule variables that the configuration reads
 ---@field resolver string the agent's socket
 ---@field notFound string the socket that answers 404
+---@field pulses string the file in which workers show that they make progress
 ---@field redirectCode integer
 ---@field defaultCertificate string?
 ---@field rejectUnknownSNI boolean?

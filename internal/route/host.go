@@ -68,10 +68,11 @@ func (h *Host) AddressLists() (lists []*Ranges) {
 
 // Passthrough hands connections on. A client that its lists keep out stays with the host's rules, which refuse it.
 type Passthrough struct {
-	// Address is an IP address and a port.
-	Address string `json:"address"`
-	Deny    []CIDR `json:"deny,omitempty"`
-	Allow   []CIDR `json:"allow,omitempty"`
+	// Address is an IP address and a port. It has either that or Spread.
+	Address string  `json:"address,omitzero"`
+	Spread  *Spread `json:"spread,omitzero"`
+	Deny    []CIDR  `json:"deny,omitempty"`
+	Allow   []CIDR  `json:"allow,omitempty"`
 }
 
 // HostTLS says how a host ends TLS.

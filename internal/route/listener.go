@@ -30,12 +30,28 @@ func WebListeners() []Listener {
 
 // Stream passes connections on.
 type Stream struct {
-	// Address is an IP address and a port.
-	Address     string `json:"address"`
-	AcceptProxy bool   `json:"acceptProxy,omitzero"`
-	SendProxy   bool   `json:"sendProxy,omitzero"`
+	// Address is an IP address and a port. A stream has either that or Spread.
+	Address     string  `json:"address,omitzero"`
+	Spread      *Spread `json:"spread,omitzero"`
+	AcceptProxy bool    `json:"acceptProxy,omitzero"`
+	SendProxy   bool    `json:"sendProxy,omitzero"`
 	// Timeout ends a quiet connection. It is in NGINX's spelling.
 	Timeout string `json:"timeout"`
 	// Responses is how many datagrams a UDP request gets.
 	Responses int `json:"responses,omitzero"`
+}
+
+// Spread shares connections among the addresses of a backend record, which change with no reload.
+type Spread struct {
+	Backend string `json:"backend"`
+	// Ports are those on which its endpoints listen, sorted. There is at least one, and each gets an equal share.
+	Ports []int `json:"ports"`
+}
+
+// StreamRetry says when a Spread's connection that cannot be opened goes to another address.
+type StreamRetry struct {
+	Off bool `json:"off,omitzero"`
+	// Attempts and Timeout, in NGINX's spelling, are for all attempts together. Zero is no limit.
+	Attempts int    `json:"attempts,omitzero"`
+	Timeout  string `json:"timeout,omitzero"`
 }

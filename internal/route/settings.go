@@ -37,7 +37,8 @@ type Settings struct {
 	Tuning     Tuning      `json:"tuning,omitzero"`
 	ErrorPages *ErrorPages `json:"errorPages,omitzero"`
 
-	UpstreamKeepAlive KeepAlive `json:"upstreamKeepAlive,omitzero"`
+	UpstreamKeepAlive KeepAlive   `json:"upstreamKeepAlive,omitzero"`
+	StreamRetry       StreamRetry `json:"streamRetry,omitzero"`
 
 	// DefaultCertificate names a certificate record; without one the agent makes a certificate itself.
 	DefaultCertificate string `json:"defaultCertificate,omitzero"`

@@ -3,6 +3,7 @@ package compat
 import (
 	"crypto/tls"
 	"net"
+	"net/netip"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,6 +35,8 @@ type world struct {
 	calls       []tree
 	connections int
 	lookups     string
+	names       map[string][]string
+	fault       func(name string) dnsFault
 	jars        map[string]map[string]string
 	sessions    map[string]*tls.ClientSessionState
 }
@@ -46,18 +49,18 @@ func stage(t *testing.T, c *scenario.Case) *world {
 	w := &world{Case: c, t: t, keys: keys, jars: map[string]map[string]string{}, sessions: map[string]*tls.ClientSessionState{}}
 	claim(t, proxyAddress)
 	claim(t, scenario.DefaultSource)
-	names := map[string]string{}
+	w.names, w.fault = map[string][]string{}, func(string) dnsFault { return noFault }
 	for i, s := range c.Services {
 		front := claim(t, c.ClusterIP(i))
-		names[s.Name+"."+s.Namespace+".svc.cluster.local."] = front
+		w.names[s.Name+"."+s.Namespace+".svc.cluster.local."] = []string{front}
 		if s.ExternalName != "" {
-			names[strings.TrimSuffix(s.ExternalName, ".")+"."] = front
+			w.names[strings.TrimSuffix(s.ExternalName, ".")+"."] = []string{front}
 		}
 		w.startBackends(i)
 	}
 	resolver, err := new(net.ListenConfig).ListenPacket(t.Context(), "udp", claim(t, resolverAddress)+":53")
 	must(t, err)
-	go w.resolve(resolver, names)
+	go w.resolve(resolver)
 
 	folder := t.TempDir()
 	must(t, c.WriteManifests(folder, keys))
@@ -106,8 +109,17 @@ func listenStuck(t *testing.T, address string, port int) {
 	must(t, unix.Listen(socket, 0))
 }
 
-// resolve gives each of names its address, and other names under example.com the proxy's.
-func (w *world) resolve(socket net.PacketConn, names map[string]string) {
+// dnsFault is what goes wrong with one question.
+type dnsFault int
+
+const (
+	noFault dnsFault = iota
+	losePacket
+	serverFailure
+)
+
+// resolve gives each of the names its addresses, and other names under example.com the proxy's.
+func (w *world) resolve(socket net.PacketConn) {
 	for packet := make([]byte, 1500); ; {
 		size, peer, err := socket.ReadFrom(packet)
 		if err != nil {
@@ -121,27 +133,42 @@ func (w *world) resolve(socket net.PacketConn, names map[string]string) {
 		name := strings.ToLower(question.Name.String())
 		w.mu.Lock()
 		w.lookups += question.Type.String() + " " + name + "\n"
+		addresses, fault := w.names[name], w.fault(name)
 		w.mu.Unlock()
-		address := names[name]
-		if address == "" && strings.HasSuffix(name, ".example.com.") {
-			address = proxyAddress
+		if addresses == nil && strings.HasSuffix(name, ".example.com.") {
+			addresses = []string{proxyAddress}
 		}
 		answer := dnsmessage.Message{
 			Header:    dnsmessage.Header{ID: query.ID, Response: true, Authoritative: true, RecursionAvailable: true},
 			Questions: query.Questions,
 		}
-		if address == "" {
+		switch {
+		case fault == losePacket:
+			continue
+		case fault == serverFailure:
+			answer.RCode = dnsmessage.RCodeServerFailure
+		case addresses == nil:
 			answer.RCode = dnsmessage.RCodeNameError
-		} else if question.Type == dnsmessage.TypeA {
-			answer.Answers = []dnsmessage.Resource{{
-				Header: dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: 30},
-				Body:   &dnsmessage.AResource{A: [4]byte(net.ParseIP(address).To4())},
-			}}
+		default:
+			answer.Answers = records(question, addresses)
 		}
 		if data, err := answer.Pack(); err == nil {
 			_, _ = socket.WriteTo(data, peer)
 		}
 	}
+}
+
+func records(question dnsmessage.Question, addresses []string) (answers []dnsmessage.Resource) {
+	header := dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: 30}
+	for _, text := range addresses {
+		switch address := netip.MustParseAddr(text); {
+		case address.Is4() && question.Type == dnsmessage.TypeA:
+			answers = append(answers, dnsmessage.Resource{Header: header, Body: &dnsmessage.AResource{A: address.As4()}})
+		case address.Is6() && question.Type == dnsmessage.TypeAAAA:
+			answers = append(answers, dnsmessage.Resource{Header: header, Body: &dnsmessage.AAAAResource{AAAA: address.As16()}})
+		}
+	}
+	return answers
 }
 
 // peerName is the name of the case's certificate that a peer showed, or nil.

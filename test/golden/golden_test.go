@@ -74,7 +74,7 @@ func render(t *testing.T, all records) string {
 			}
 		}
 	}
-	layout := conf.Layout{Root: "/", Work: "/work", Temp: "/tmp", HTTPPort: 8080, HTTPSPort: 8443}
+	layout := conf.Layout{Root: "/", Work: "/work", Temp: "/tmp", HTTPPort: 8080, HTTPSPort: 8443, NameServer: "127.0.0.1:53"}
 	output, err := conf.Render(layout, conf.NewPlan(settings, needs, maps.Keys(needs), func(string) bool { return false }))
 	must(t, err)
 	return string(output.Text)

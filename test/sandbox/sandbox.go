@@ -16,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -83,16 +84,35 @@ func Cover(t *testing.T, path, content string) {
 	must(t, unix.Mount(cover, path, "", unix.MS_BIND, ""))
 }
 
-// Claim gives lo an IPv4 address. The rest of the prefix can then be listened on too, but is no interface's address.
+// Claim gives lo an address. The rest of an IPv4 prefix can then be listened on too, but is no interface's address.
 // It is for the body of Run.
 func Claim(t *testing.T, prefix string) {
 	t.Helper()
 	parsed, err := netip.ParsePrefix(prefix)
 	must(t, err)
+	if parsed.Addr().Is6() {
+		claimIPv6(t, parsed)
+		return
+	}
 	ip := parsed.Addr().AsSlice()
 	alias := fmt.Sprintf("lo:%x", ip)
 	configure(t, alias, unix.SIOCSIFADDR, func(r *unix.Ifreq) error { return r.SetInet4Addr(ip) })
 	configure(t, alias, unix.SIOCSIFNETMASK, func(r *unix.Ifreq) error { return r.SetInet4Addr(net.CIDRMask(parsed.Bits(), 32)) })
+}
+
+func claimIPv6(t *testing.T, prefix netip.Prefix) {
+	t.Helper()
+	socket, err := unix.Socket(unix.AF_INET6, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	must(t, err)
+	defer func() { _ = unix.Close(socket) }()
+	// This is Linux's in6_ifreq, in which lo is always the first interface.
+	request := struct {
+		address    [16]byte
+		bits, link int32
+	}{prefix.Addr().As16(), int32(prefix.Bits()), 1}
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(socket), unix.SIOCSIFADDR, uintptr(unsafe.Pointer(&request))); errno != 0 {
+		t.Fatal(errno)
+	}
 }
 
 func configure(t *testing.T, link string, operation uint, fill func(*unix.Ifreq) error) {

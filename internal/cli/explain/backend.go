@@ -8,6 +8,7 @@ import (
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/backend"
 )
 
 // hasEndpoints gives its answer, and whether the input holds enough to be sure of it.
@@ -17,6 +18,21 @@ func (w *walk) hasEndpoints(target *route.Target) (has, sure bool) {
 	}
 	sure = w.input.Complete || len(w.input.EndpointSlices(target.Namespace, target.Service)) > 0
 	return !sure, sure
+}
+
+// passThrough says where an unopened connection goes, and reports whether it gets there.
+func (w *walk) passThrough(to *route.Passthrough) bool {
+	destination := to.Address
+	if to.Spread != nil {
+		target := backend.ParseName(to.Spread.Backend).Target()
+		if has, _ := w.hasEndpoints(target); !has {
+			w.step("passthrough", "the TLS connection is closed, since %s/%s has no ready endpoint for port %s", target.Namespace, target.Service, target.Port)
+			return false
+		}
+		destination = "Service " + target.Namespace + "/" + target.Service
+	}
+	w.step("passthrough", "the TLS connection goes unopened to %s, whatever its path", destination)
+	return true
 }
 
 func (w *walk) addBackend(target *route.Target, path, when string) {

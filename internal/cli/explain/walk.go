@@ -82,7 +82,9 @@ func (w *walk) atTheHost() bool {
 	r, secure := w.request, w.request.scheme == "https"
 	switch {
 	case secure && w.host.Passthrough != nil && admits(w.host.Passthrough, r.peer):
-		w.step("passthrough", "the TLS connection goes unopened to %s, whatever its path", w.host.Passthrough.Address)
+		if !w.passThrough(w.host.Passthrough) {
+			return false
+		}
 		r.path = "/"
 		written := route.Host{Rules: slices.DeleteFunc(slices.Clone(w.host.Rules), func(rule route.Rule) bool { return rule.IsImplied() })}
 		if root := written.Find(r.toMatch()); root != nil {

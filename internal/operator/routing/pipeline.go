@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
@@ -85,9 +86,19 @@ func (p *pipeline) changed(ref object.Ref) {
 	if ref.Kind == object.Endpoints || ref.Kind == object.Service {
 		p.endpoints.Add(ref)
 	}
-	if ref.Kind != object.Endpoints {
+	if ref.Kind != object.Endpoints || p.mayStreamTo(ref) {
 		p.routes.Add(ref)
 	}
+}
+
+// mayStreamTo reports whether the settings or a host may hold the ports of these endpoints; see route.Spread.
+func (p *pipeline) mayStreamTo(endpoints object.Ref) bool {
+	spec := &p.claim.Load().resource.Spec
+	if !spec.EnableSSLPassthrough && len(spec.TCPServices)+len(spec.UDPServices) == 0 {
+		return false
+	}
+	service := p.c.cache.Service(endpoints.Namespace, endpoints.Name)
+	return service != nil && service.Spec.ClusterIP == corev1.ClusterIPNone
 }
 
 func (p *pipeline) run(ctx context.Context) {

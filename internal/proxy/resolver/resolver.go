@@ -1,15 +1,10 @@
-// Package resolver answers NGINX's Lua when it needs the addresses of an auth service, a mirror or an external name.
-// NGINX's own resolver knows no search domains, and would reach wherever a tenant's name pointed.
-//
-// A question is a name on a line. The answer is a line of addresses, which is empty if the name has none that may be
-// reached. When DNS does not answer, neither does the resolver.
+// Package resolver is a proxy's DNS. It finds the addresses of auth services, mirrors and external names, keeps them
+// current, and gives NGINX those that tenants may reach. NGINX's own resolver knows no search domains, forgets all at
+// a reload, and would reach wherever a tenant's name pointed.
 package resolver
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -18,17 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"tidegate.dev/tidegate/internal/route"
 )
 
-const (
-	// lookupTimeout is less than backends.lua waits.
-	lookupTimeout = 3 * time.Second
-	offLimitsLife = 10 * time.Second
-	maxNameBytes  = 256
-)
+const ownAddressesLife = 10 * time.Second
 
 // Options configure a Resolver.
 type Options struct {
@@ -36,10 +24,9 @@ type Options struct {
 	AllowLocal bool
 	// OffLimits are names whose addresses are never given out.
 	OffLimits []string
-	// IPv6 says whether such addresses are wanted now.
-	IPv6 func() bool
-	// Lookup is by default the system's, which reads /etc/resolv.conf and /etc/hosts.
-	Lookup func(ctx context.Context, network, name string) ([]netip.Addr, error)
+	// IPv6 says whether such addresses are wanted now. With NoIPv4, a name that has some gives only those.
+	IPv6   func() bool
+	NoIPv4 bool
 	// Failed is called when DNS gives no answer.
 	Failed func()
 	Log    *slog.Logger
@@ -48,109 +35,90 @@ type Options struct {
 // Resolver is safe for concurrent use.
 type Resolver struct {
 	Options
-	lookups singleflight.Group
+	names *cache
 
-	mu        sync.Mutex
-	offLimits map[string][]netip.Addr
-	refreshed time.Time
+	mu      sync.Mutex
+	own     []netip.Addr
+	ownRead time.Time
 }
 
-// New does no I/O.
-func New(options Options) *Resolver {
-	if options.Lookup == nil {
-		options.Lookup = net.DefaultResolver.LookupNetIP
-	}
-	return &Resolver{Options: options, offLimits: map[string][]netip.Addr{}}
-}
+// New does no I/O. Lookups follow /etc/resolv.conf and /etc/hosts.
+func New(options Options) *Resolver { return newResolver(options, lookUp) }
 
-// Serve answers until the listener is closed.
-func (r *Resolver) Serve(listener net.Listener) {
-	for {
-		connection, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			time.Sleep(50 * time.Millisecond) // Out of descriptors, for now.
-			continue
+func newResolver(options Options, lookUp lookupFunc) *Resolver {
+	return &Resolver{Options: options, names: newCache(lookUp, func(name string, err error, first bool) {
+		options.Failed()
+		if first {
+			options.Log.Warn("DNS gave no answer", "name", name, "error", err)
 		}
-		go func() {
-			defer connection.Close()
-			_ = connection.SetDeadline(time.Now().Add(3 * lookupTimeout)) // It fails only once closed.
-			question, err := bufio.NewReader(io.LimitReader(connection, maxNameBytes)).ReadString('\n')
-			if err != nil {
-				return
-			}
-			name := strings.TrimSpace(question)
-			if answer, err, _ := r.lookups.Do(name, func() (any, error) { return r.Resolve(name) }); err == nil {
-				_, _ = io.WriteString(connection, strings.Join(answer.([]string), " ")+"\n") // Lua asks again.
-			}
-		}()
-	}
+	})}
 }
 
-// Resolve returns the sorted addresses of a name, or an IP address itself, that may be reached.
-func (r *Resolver) Resolve(name string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
-	defer cancel()
-	network := "ip4" // Some name servers leave a question for IPv6 unanswered, which is why users turn it off.
-	if r.IPv6() {
-		network = "ip"
+// Run refreshes the names that are in use, until ctx ends.
+func (r *Resolver) Run(ctx context.Context) { r.names.run(ctx) }
+
+// Resolve returns the sorted addresses of a name, or an IP address itself, that may be reached. A name with a final dot
+// gets no search domain. It is an error only if DNS does not answer, and no earlier answer has an address.
+func (r *Resolver) Resolve(name string) ([]netip.Addr, error) {
+	ipv6 := r.IPv6()
+	// All are asked before any is waited for, or a tenant's slow name server could leave the others no time.
+	answer := r.ask(name, ipv6, true)
+	var offLimits []awaited
+	for _, name := range r.OffLimits {
+		offLimits = append(offLimits, r.ask(name, ipv6, false))
 	}
-	barred := r.barred(ctx, network) // First, or a tenant's slow name server could leave it no time.
-	addresses, err := r.lookup(ctx, network, name)
-	if err != nil {
-		r.Failed()
-		r.Log.Warn("DNS gave no answer", "name", name, "error", err)
+	addresses, err := answer()
+	if len(addresses) == 0 {
 		return nil, err
 	}
-	var allowed []string
+	barred := slices.Clone(r.ownAddresses())
+	for _, answer := range offLimits {
+		addresses, _ := answer() // While DNS is down, the last ones stay barred.
+		barred = append(barred, addresses...)
+	}
+
+	var allowed []netip.Addr
 	for _, address := range addresses {
-		switch address = address.Unmap().WithZone(""); {
-		case address.IsLoopback() && r.AllowLocal, !route.IsForbidden(address) && !slices.Contains(barred, address):
-			if address.Is4() || r.IPv6() {
-				allowed = append(allowed, address.String())
-			}
-		default:
+		switch {
+		case address.IsLoopback() && r.AllowLocal:
+			allowed = append(allowed, address)
+		case route.IsForbidden(address) || slices.Contains(barred, address):
 			r.Log.Warn("a route may not reach this address", "name", name, "address", address)
+		case address.Is4() || ipv6:
+			allowed = append(allowed, address)
 		}
 	}
-	slices.Sort(allowed)
+	// Without an IPv6 address to go to, IPv4 is worth a try: some clusters give their pods a link-local address and NAT.
+	if r.NoIPv4 && slices.ContainsFunc(allowed, netip.Addr.Is6) {
+		allowed = slices.DeleteFunc(allowed, func(address netip.Addr) bool { return address.Is4() && !address.IsLoopback() })
+	}
+	slices.SortFunc(allowed, netip.Addr.Compare)
 	return slices.Compact(allowed), nil
 }
 
-// lookup gives no error for a name that does not exist.
-func (r *Resolver) lookup(ctx context.Context, network, name string) ([]netip.Addr, error) {
-	if address, err := netip.ParseAddr(name); err == nil {
-		return []netip.Addr{address}, nil
+func (r *Resolver) ask(name string, ipv6, patient bool) awaited {
+	if address, err := netip.ParseAddr(strings.TrimSuffix(name, ".")); err == nil {
+		return func() ([]netip.Addr, error) { return []netip.Addr{plain(address)}, nil }
 	}
-	addresses, err := r.Lookup(ctx, network, name)
-	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
-		return nil, nil
+	// Some name servers leave a question for IPv6 unanswered, which is why users turn it off. A machine with no other
+	// IPv6 address may still have a server on ::1.
+	q := question{name: strings.ToLower(name), network: "ip4"}
+	if ipv6 || r.AllowLocal && q.name == "localhost" {
+		q.network = "ip"
 	}
-	return addresses, err
+	return r.names.ask(q, patient)
 }
 
-func (r *Resolver) barred(ctx context.Context, network string) []netip.Addr {
+// plain is the one spelling under which addresses are compared.
+func plain(address netip.Addr) netip.Addr { return address.Unmap().WithZone("") }
+
+func (r *Resolver) ownAddresses() []netip.Addr {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if time.Since(r.refreshed) > offLimitsLife {
-		for _, name := range r.OffLimits {
-			if addresses, err := r.lookup(ctx, network, name); err == nil { // Otherwise the last ones stay barred.
-				r.offLimits[name] = addresses
-			}
-		}
-		if !r.AllowLocal {
-			r.offLimits[""] = OwnAddresses()
-		}
-		r.refreshed = time.Now()
+	if !r.AllowLocal && time.Since(r.ownRead) > ownAddressesLife {
+		r.own, r.ownRead = OwnAddresses(), time.Now()
 	}
-	var barred []netip.Addr
-	for _, addresses := range r.offLimits {
-		for _, address := range addresses {
-			barred = append(barred, address.Unmap())
-		}
-	}
-	return barred
+	return r.own
 }
 
 // OwnAddresses are those of this machine's interfaces.
@@ -159,7 +127,7 @@ func OwnAddresses() []netip.Addr {
 	var addresses []netip.Addr
 	for _, address := range interfaces {
 		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			addresses = append(addresses, prefix.Addr())
+			addresses = append(addresses, plain(prefix.Addr()))
 		}
 	}
 	return addresses

@@ -4,7 +4,6 @@ package backend
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -35,21 +34,35 @@ type Name struct {
 	// Port is a number or a name; empty for the Service's first.
 	Port      string
 	ClusterIP bool
+	// UDP is for a stream's port, and never goes with ClusterIP.
+	UDP bool
 }
 
 // String is the name of the backend's record.
 func (n Name) String() string {
 	name := n.Namespace + "/" + n.Service + "/" + n.Port
-	if n.ClusterIP {
+	switch {
+	case n.ClusterIP:
 		return name + "/cluster-ip"
+	case n.UDP:
+		return name + "/udp"
 	}
 	return name
 }
 
-func parseName(name string) (n Name) {
+func (n Name) protocol() corev1.Protocol {
+	if n.UDP {
+		return corev1.ProtocolUDP
+	}
+	return corev1.ProtocolTCP
+}
+
+// ParseName undoes String.
+func ParseName(name string) (n Name) {
 	n.Namespace, name, _ = strings.Cut(name, "/")
 	n.Service, name, _ = strings.Cut(name, "/")
-	n.Port, _, n.ClusterIP = strings.Cut(name, "/")
+	n.Port, name, _ = strings.Cut(name, "/")
+	n.ClusterIP, n.UDP = name == "cluster-ip", name == "udp"
 	return n
 }
 
@@ -66,14 +79,13 @@ type ServicePort struct {
 
 // Record makes the record that a route.Target names.
 func (r *Resolver) Record(name string, objects object.Reader) *route.Backend {
-	n := parseName(name)
-	found, _ := r.Port(objects, n, corev1.ProtocolTCP)
+	n := ParseName(name)
+	found, _ := r.Port(objects, n, n.protocol())
 	switch {
 	case found == nil:
 		return &route.Backend{Missing: objects.Service(n.Namespace, n.Service) == nil}
 	case found.Spec.Type == corev1.ServiceTypeExternalName:
-		port := cmp.Or(found.Port.TargetPort.IntVal, found.Port.Port)
-		return &route.Backend{External: &route.Endpoint{Address: strings.TrimSuffix(found.Spec.ExternalName, "."), Port: int(port)}}
+		return &route.Backend{External: &route.Endpoint{Address: found.Spec.ExternalName, Port: found.targetPort()}}
 	case n.ClusterIP && r.mayReach(found.Spec.ClusterIP):
 		return r.clusterIPs(found)
 	}
@@ -136,26 +148,4 @@ func (r *Resolver) Port(objects object.Reader, n Name, protocol corev1.Protocol)
 func (r *Resolver) mayReach(text string) bool {
 	address, err := netip.ParseAddr(text)
 	return err == nil && address.Zone() == "" && (!value.IsLocal(text) || r.AllowLoopback && address.IsLoopback())
-}
-
-// StreamAddress is where NGINX's stream module sends a Service's connections; empty if there is nowhere.
-func (r *Resolver) StreamAddress(objects object.Reader, n Name, protocol corev1.Protocol) (string, *problem.Problem) {
-	found, unusable := r.Port(objects, n, protocol)
-	if found == nil {
-		return "", unusable
-	}
-	if r.mayReach(found.Spec.ClusterIP) {
-		return net.JoinHostPort(found.Spec.ClusterIP, strconv.Itoa(int(found.Port.Port))), nil
-	}
-	unusable = &problem.Problem{
-		Cause: problem.UnusableObject, Effect: problem.Differs, Fix: "name a Service that has one",
-		Reason: fmt.Sprintf("Service %s/%s has no cluster IP, so all connections go to its first ready endpoint, if it has any", n.Namespace, n.Service),
-	}
-	if found.Spec.ClusterIP == "" && found.Spec.Type != corev1.ServiceTypeExternalName {
-		unusable = nil // A Service in a file gets its address when it is applied.
-	}
-	if endpoints := r.endpoints(objects, found).Endpoints; len(endpoints) > 0 {
-		return net.JoinHostPort(endpoints[0].Address, strconv.Itoa(endpoints[0].Port)), unusable
-	}
-	return "", unusable
 }

@@ -36,6 +36,7 @@ var clusterName = regexp.MustCompile(`^(?:[^.]+\.)*?([^.]+)\.([^.]+)\.(?:svc(?:\
 var usualDomain = regexp.MustCompile(`\.(svc|pod|local)$|\.(svc|pod)\.cluster(\.|$)`)
 
 // inCluster finds the Service that a name resolves to in a proxy pod. The namespace is empty for a name outside the cluster.
+// A final dot counts for nothing here, so that no spelling of a name passes the guard where another would not.
 func (r *Resolver) inCluster(objects object.Reader, host string) (namespace, name string) {
 	host = strings.ToLower(strings.TrimSuffix(host, "."))
 	if parts := clusterName.FindStringSubmatch(host); parts != nil {

@@ -78,9 +78,11 @@ func TestStreams(t *testing.T) {
 	f.fleet.Spec.TCPServices, f.fleet.Spec.UDPServices = append(to(22, "a"), to(5432, "b")...), to(53, "a")
 	equal(t, f.translate().settings().Listeners[2:], []route.Listener{
 		{Port: 22, PodPort: 21022, Protocol: route.ListenTCP, Stream: &route.Stream{Address: "10.96.0.1:80", SendProxy: true, Timeout: "600s"}},
-		{Port: 5432, PodPort: 5432, Protocol: route.ListenTCP, Stream: &route.Stream{Address: "10.0.0.2:8080", SendProxy: true, Timeout: "600s"}},
+		{Port: 5432, PodPort: 5432, Protocol: route.ListenTCP, Stream: &route.Stream{
+			Spread: &route.Spread{Backend: "b/web/http", Ports: []int{8080}}, SendProxy: true, Timeout: "600s",
+		}},
 	})
-	f.wantProblem("public", problem.Differs, "spec.tcpServices[1].service: Service b/web has no cluster IP")
+	equal(t, decode[route.Backend](f, route.KindBackend, "b/web/http").Endpoints, []route.Endpoint{{Address: "10.0.0.2", Port: 8080}})
 	f.wantProblem("public", problem.Same, "has no UDP port http")
 }
 

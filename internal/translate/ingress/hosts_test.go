@@ -122,7 +122,7 @@ func TestEndpoints(t *testing.T) {
 	equal(t, backend(nil).Endpoints, []route.Endpoint{{Address: "10.0.0.1", Port: 8080}, {Address: "10.0.0.2", Port: 8080}})
 	equal(t, backend(set{"service-upstream": "true"}).Endpoints, []route.Endpoint{{Address: "10.96.0.1", Port: 80}})
 	f.Services["a/web"].Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "partner.test."}
-	equal(t, backend(nil), &route.Backend{External: &route.Endpoint{Address: "partner.test", Port: 80}})
+	equal(t, backend(nil), &route.Backend{External: &route.Endpoint{Address: "partner.test.", Port: 80}})
 	clear(f.Services)
 	equal(t, backend(nil), &route.Backend{Missing: true})
 	f.wantProblem("a/shop", problem.Same, "Service a/web does not exist")

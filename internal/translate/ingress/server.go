@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
 	"tidegate.dev/tidegate/internal/translate/problem"
@@ -165,12 +163,12 @@ func (b *hostBuilder) passthrough(locations []*location) {
 			`keep only address lists, on the Ingress with the path "/", or replace ssl-passthrough with backend-protocol HTTPS`)
 		return
 	}
-	address, unusable := b.Backends.StreamAddress(b.objects, root.backend(), corev1.ProtocolTCP)
+	address, spread, unusable := b.Backends.Stream(b.objects, root.backend())
 	if unusable != nil {
 		b.report(in, field, unusable.Cause, unusable.Effect, unusable.Reason, unusable.Fix)
 	}
-	if address != "" {
-		b.Value.Passthrough = &route.Passthrough{Address: address, Deny: slices.Concat(deny, fleet.BlockCIDRs), Allow: allow}
+	if address != "" || spread != nil {
+		b.Value.Passthrough = &route.Passthrough{Address: address, Spread: spread, Deny: slices.Concat(deny, fleet.BlockCIDRs), Allow: allow}
 	}
 	if root.in.config.Guards != nil {
 		b.report(in, field, problem.AcceptedHere, problem.Differs,

@@ -98,6 +98,9 @@ func (p Policy) Finish(host *route.Host, namespaces []string) (uses []string) {
 			use(r.ErrorPages.Target)
 		}
 	}
+	if to := host.Passthrough; to != nil && to.Spread != nil {
+		uses = append(uses, route.Key(route.KindBackend, to.Spread.Backend))
+	}
 	for _, list := range host.AddressLists() {
 		uses = append(uses, route.Key(route.KindRanges, list.ID))
 	}

@@ -66,6 +66,9 @@ func Read(fleet object.Ref, config map[string]string, allowLocal bool) *Config {
 			IdleSeconds: c.Int("upstream-keepalive-timeout"), Lifetime: c.String("upstream-keepalive-time"),
 			Grows: !c.Has("upstream-keepalive-connections"),
 		},
+		StreamRetry: route.StreamRetry{
+			Off: !c.Bool("proxy-stream-next-upstream"), Attempts: c.Int("proxy-stream-next-upstream-tries"), Timeout: c.String("proxy-stream-next-upstream-timeout"),
+		},
 		RejectUnknownSNI: c.Bool("ssl-reject-handshake"),
 		TicketKey:        route.Secret(strings.Join(strings.Fields(c.String("ssl-session-ticket-key")), "")),
 		HSTS:             c.hsts(),

@@ -168,16 +168,20 @@ func (b *builder) dhParameters() {
 func (b *builder) streams(field string, services []v1alpha1.StreamService, protocol corev1.Protocol) {
 	for i, service := range services {
 		place := fmt.Sprintf("%s[%d].service", field, i)
-		name := backend.Name{Namespace: service.Service.Namespace, Service: service.Service.Name, Port: service.Service.Port.String()}
-		address, unusable := b.Backends.StreamAddress(b.objects, name, protocol)
+		address, spread, unusable := b.Backends.Stream(b.objects, backend.Name{
+			Namespace: service.Service.Namespace, Service: service.Service.Name, Port: service.Service.Port.String(), UDP: protocol == corev1.ProtocolUDP,
+		})
 		if unusable != nil {
 			b.report(place, unusable.Cause, unusable.Effect, unusable.Reason, unusable.Fix)
 		}
-		if address == "" {
+		if spread != nil {
+			b.Uses = append(b.Uses, route.Key(route.KindBackend, spread.Backend))
+		} else if address == "" {
 			continue
 		}
 		listener := route.Listener{Port: int(service.Port), PodPort: int(v1alpha1.PodPort(service.Port)), Protocol: route.ListenTCP, Stream: &route.Stream{
-			Address: address, AcceptProxy: service.AcceptProxyProtocol, SendProxy: service.SendProxyProtocol, Timeout: b.Config.String("proxy-stream-timeout"),
+			Address: address, Spread: spread, AcceptProxy: service.AcceptProxyProtocol, SendProxy: service.SendProxyProtocol,
+			Timeout: b.Config.String("proxy-stream-timeout"),
 		}}
 		if protocol == corev1.ProtocolUDP {
 			listener.Protocol, listener.Stream.Responses = route.ListenUDP, b.Config.Int("proxy-stream-responses")

@@ -42,6 +42,7 @@ type Service struct {
 	Port                            Ports
 	Endpoints, Dead, Stuck, Unready int
 	ExternalName                    string `yaml:"external_name"`
+	Headless                        bool
 	Certificate                     string
 	ClientCA                        string `yaml:"client_ca"`
 	Replies                         []Reply

@@ -117,6 +117,8 @@ func (c *Case) serviceObjects(index int) []tree {
 	spec, offset := tree{"type": "ClusterIP", "clusterIP": c.ClusterIP(index)}, PortOffset
 	if s.ExternalName != "" {
 		spec, offset = tree{"type": "ExternalName", "externalName": s.ExternalName}, 0
+	} else if s.Headless {
+		spec["clusterIP"] = "None"
 	}
 	var ports, slicePorts, endpoints []tree
 	for _, name := range slices.Sorted(maps.Keys(s.Port)) {

@@ -23,6 +23,8 @@ type Layout struct {
 	HTTPPort, HTTPSPort int
 	IPv6                bool
 	Workers, Backlog    int
+	// NameServer is the address and port on which the agent answers for each StreamName.
+	NameServer string
 	// OpenFiles is the most that a process may ask for; zero if that is unknown.
 	OpenFiles uint64
 	AsRoot    bool

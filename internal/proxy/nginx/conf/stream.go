@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -33,20 +34,27 @@ func (r *renderer) stream() directives {
 	if s.Logs.StreamFormat != "" {
 		list = append(list, r.logFormat("tg_stream", s.Logs.StreamFormat), r.usersLog("tg_stream"))
 	}
+	var servers directives
+	variables := map[string]directive{}
 	if r.behindStream() {
-		list = append(list, r.frontServers()...)
+		servers = r.frontServers(variables)
 	}
 	for _, l := range s.Listeners {
 		if l.Stream != nil {
-			list = append(list, r.streamServer(l))
+			servers = append(servers, r.streamServer(l, variables))
 		}
 	}
-	return list
+	return slices.Concat(list, byName(variables), servers)
 }
 
-func (r *renderer) streamServer(l route.Listener) directive {
+func (r *renderer) streamServer(l route.Listener, variables map[string]directive) directive {
 	to, udp := l.Stream, l.Protocol == route.ListenUDP
-	body := append(r.streamListeners(l.PodPort, udp, to.AcceptProxy), line("proxy_pass", to.Address), line("proxy_timeout", to.Timeout))
+	body, address := r.streamListeners(l.PodPort, udp, to.AcceptProxy), destination(to.Address, to.Spread, variables)
+	if to.Spread != nil {
+		// A name that stands in proxy_pass itself is resolved only once, and by the system.
+		body, address = append(append(body, r.spreading()...), line("set", "$tg_destination", address)), "$tg_destination"
+	}
+	body = append(body, line("proxy_pass", address), line("proxy_timeout", to.Timeout))
 	if to.SendProxy {
 		body = append(body, line("proxy_protocol", "on"))
 	}
@@ -71,43 +79,59 @@ func (r *renderer) streamListeners(port int, udp, proxyProtocol bool) directives
 	return list
 }
 
-func (r *renderer) frontServers() directives {
+func (r *renderer) frontServers(variables map[string]directive) directives {
 	front := func(port int, body ...directive) directive {
 		listeners := r.streamListeners(port, false, r.settings.Listen.ProxyProtocol)
 		return block("server", nil, slices.Concat(listeners, body, directives{line("access_log", "off")})...)
 	}
-	hosts, lists := words("default", ""), map[string]directive{}
+	hosts := words("default", "")
+	var spreading directives
 	for _, host := range slices.Sorted(maps.Keys(r.plan.passthrough)) {
 		to := r.plan.passthrough[host]
-		if len(to.Allow)+len(to.Deny) == 0 {
-			hosts = append(hosts, mapKey(host), to.Address)
-			continue
+		if to.Spread != nil {
+			spreading = r.spreading()
 		}
-		name := "$tg_admits_" + digest(to)
-		hosts, lists[name] = append(hosts, mapKey(host), name), admitted(name, to)
+		address := destination(to.Address, to.Spread, variables)
+		if len(to.Allow)+len(to.Deny) > 0 {
+			address = ifAdmitted(to, address, variables)
+		}
+		hosts = append(hosts, mapKey(host), address)
 	}
-	return append(byName(lists),
+	return directives{
 		mapping("$tg_passthrough", "$ssl_preread_server_name", hosts...),
 		mapping("$tg_next", "$tg_passthrough", "", "unix:"+r.In(httpsSocket), "default", "unix:"+r.In(passthroughSocket)),
 		front(r.HTTPPort, line("pass", "unix:"+r.In(httpSocket))),
 		front(r.HTTPSPort, line("ssl_preread", onOff(r.settings.Listen.Passthrough)), line("pass", "$tg_next")),
-		block("server", nil,
+		block("server", nil, append(spreading,
 			line("listen", "unix:"+r.In(passthroughSocket)),
 			line("ssl_preread", "on"),
 			line("proxy_timeout", "7d"), // The backend decides when a quiet connection ends.
-			line("proxy_pass", "$tg_passthrough")))
+			line("proxy_pass", "$tg_passthrough"))...),
+	}
 }
 
-// admitted defines a variable that is the address for a client whom the lists let in, and empty for any other.
-func admitted(name string, to *route.Passthrough) directive {
-	d := block("geo", words(name), line("default", to.Address))
+// ifAdmitted names a variable that is the address for a client whom the lists let in, and empty for any other.
+func ifAdmitted(to *route.Passthrough, address string, variables map[string]directive) string {
+	name := "$tg_admits_" + digest(to)
+	variables[name] = admitted(name, to, address)
+	if !strings.HasPrefix(address, "$") {
+		return name
+	}
+	// The results of geo are plain text, so a map has to read the variable.
+	chosen := "$tg_chosen_" + digest(to)
+	variables[chosen] = mapping(chosen, name, "", "", "default", address)
+	return chosen
+}
+
+func admitted(name string, to *route.Passthrough, address string) directive {
+	d := block("geo", words(name), line("default", address))
 	if len(to.Allow) > 0 {
 		d.Block[0] = line("default", "")
 	}
 	for _, cidr := range to.Allow {
 		// The narrowest range wins in geo, but a denied one has to win whatever its size.
 		if !slices.ContainsFunc(to.Deny, func(denied route.CIDR) bool { return denied.Bits() <= cidr.Bits() && denied.Contains(cidr.Addr()) }) {
-			d.Block = append(d.Block, line(cidr.Masked().String(), to.Address))
+			d.Block = append(d.Block, line(cidr.Masked().String(), address))
 		}
 	}
 	for _, cidr := range to.Deny {

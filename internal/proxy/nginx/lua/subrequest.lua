@@ -13,6 +13,13 @@ local PORTS = { http = 80, https = 443 }
 
 local subrequest = {}
 
+---A final dot is for DNS alone. TLS allows none in a server's name, and no certificate has one.
+---@param host string
+---@return string
+local function without_final_dot(host)
+  return host:sub(-1) == "." and host:sub(1, -2) or host
+end
+
 ---Gives this request the endpoints of a URL's host.
 ---@param url string
 ---@return string? scheme nil if there is nowhere to go
@@ -47,7 +54,7 @@ local function aim(url, path)
     return false
   end
   var.tg_side_scheme = scheme
-  var.tg_side_name = host
+  var.tg_side_name = without_final_dot(host)
   var.tg_side_host = host
   var.tg_side_target = target or template.without_spaces(path)
   return true
@@ -60,6 +67,7 @@ function subrequest.forward(variable)
   if not scheme then
     return ngx.exit(ngx.HTTP_BAD_GATEWAY)
   end
+  host = without_final_dot(host)
   var.tg_pass_host = port and tonumber(port) ~= PORTS[scheme] and host .. ":" .. port or host
   var.tg_pass_via = scheme .. "://tg_side_" .. scheme .. (target or "")
 end
@@ -98,7 +106,7 @@ function subrequest.ask()
     -- One rule's responses must not admit at another, and the key, often a token, must not be written to the cache.
     local source = rule.source or {}
     var.tg_auth_key = ngx.encode_base64(ngx.sha1_bin(table.concat({
-      source.namespace or "", source.name or "", state.host.name, rule.type, rule.path, var.tg_side_name,
+      source.namespace or "", source.name or "", state.host.name, rule.type, rule.path, var.tg_side_host,
       table.concat(rule.guardIDs or {}), template.expand(policy.cacheKey, state),
     }, "\n")))
   end

@@ -19,7 +19,7 @@ import (
 func TestGRPC(t *testing.T) {
 	staged(t, "grpc", func(w *world) {
 		for i, s := range w.Services {
-			// Large metadata fits only the fleet's grpc-buffer-size-kb.
+			// Large metadata needs more than NGINX's own default buffer.
 			options := []grpc.ServerOption{grpc.UnaryInterceptor(
 				func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 					_ = grpc.SetHeader(ctx, metadata.Pairs("large", scenario.Text("{12000 bytes}")))

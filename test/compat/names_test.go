@@ -121,7 +121,7 @@ func TestADeadNameServerHoldsUpNoOtherName(t *testing.T) {
 		flooded := make(chan struct{})
 		go func() {
 			defer close(flooded)
-			w.expect(scenario.Request{URL: "http://dead.example.com/?to={n}", Repeat: 200, Parallel: true, Want: tree{"status": 500}})
+			w.expect(scenario.Request{URL: "http://{n}.dead.test/", Repeat: 200, Parallel: true, Want: tree{"status": 500}})
 		}()
 		eventually(t, "the flood has reached DNS", func() bool { return w.asked("199.dead.test.") > 0 })
 		w.expect(get("http://guarded.example.com/", tree{"status": 200}))

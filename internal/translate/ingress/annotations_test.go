@@ -62,7 +62,7 @@ func TestBadValues(t *testing.T) {
 		{set{"proxy-body-size": "10Gi"}, problem.Same, `write "10g"`},
 		{set{"proxy-body-size": "99999999999999g"}, problem.Differs, "too large"},
 		{set{"client-body-buffer-size": "0"}, problem.Differs, "8k is used"},
-		{set{"proxy-busy-buffers-size": "1m"}, problem.Differs, "from 4k to 12k"},
+		{set{"proxy-busy-buffers-size": "1m"}, problem.Differs, "from 4k to 96k"},
 		{set{"proxy-cookie-path": "/only"}, problem.Differs, "not two words"},
 		{set{"proxy-redirect-from": "http://web/"}, problem.Same, "set both"},
 		{set{"force-ssl-redirect": "yes"}, problem.Same, `write "true" or "false"`},

@@ -83,7 +83,7 @@ func Read(fleet object.Ref, config map[string]string, allowLocal bool) *Config {
 		ModSecurity:      c.modSecurity(),
 		Tracing:          c.tracing(),
 	}
-	c.Proxying = ReadProxying(c.Values, c.Scope, c.Bool("retry-non-idempotent"))
+	c.Proxying = ReadProxying(c.Values, c.Scope, c.Bool("retry-non-idempotent"), location)
 	c.Settings.MaxBody, c.Settings.Timeouts, c.Settings.Retry, c.Settings.Tuning = c.Proxying.MaxBody, c.Proxying.Timeouts, c.Proxying.Retry, c.Proxying.Tuning
 	c.Allow, c.Deny = route.NewRanges(c.CIDRs("whitelist-source-range")), route.NewRanges(c.CIDRs("denylist-source-range"))
 	if client := c.Template("limit-conn-zone-variable", c.Scope.Variables); c.Has("limit-conn-zone-variable") {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/snippet"
 )
 
 // capacity gives a worker's connections and open files, each of which has a default that follows the other.
@@ -70,6 +71,8 @@ func (c *Config) http() []route.Directive {
 		route.Line("http2_max_concurrent_streams", c.Digits("http2-max-concurrent-streams")),
 		route.Line("limit_req_status", c.Digits("limit-req-status-code")),
 		route.Line("limit_conn_status", c.Digits("limit-conn-status-code")),
+		route.Line("fastcgi_buffer_size", snippet.DefaultBuffer.String()),
+		route.Line("fastcgi_buffers", "4", snippet.DefaultBuffer.String()),
 		route.Line("default_type", c.String("default-type")),
 		route.Line("server_tokens", c.OnOff("server-tokens")),
 	}

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -22,15 +21,16 @@ type Proxying struct {
 	Replacements route.Replacements
 }
 
-// ReadProxying fills in every field. retryAll also retries requests that are not idempotent.
-func ReadProxying(v *table.Values, scope snippet.Scope, retryAll bool) Proxying {
+// ReadProxying fills in every field. retryAll also retries requests that are not idempotent. snippets are those of each
+// location that gets the values.
+func ReadProxying(v *table.Values, scope snippet.Scope, retryAll bool, snippets ...[]route.Directive) Proxying {
 	return Proxying{
 		MaxBody:  route.Size(v.Size("proxy-body-size")),
 		Timeouts: route.Timeouts{Connect: millis(v, "proxy-connect-timeout"), Send: millis(v, "proxy-send-timeout"), Read: millis(v, "proxy-read-timeout")},
 		Retry:    route.Retry{On: retries(v, retryAll), Attempts: v.Int("proxy-next-upstream-tries"), Timeout: millis(v, "proxy-next-upstream-timeout")},
 		Tuning: route.Tuning{
 			BodyBuffer:      new(bodyBuffer(v, scope)),
-			Buffers:         buffers(v, scope),
+			Buffers:         buffers(v, scope, snippets),
 			BufferRequests:  new(v.Bool("proxy-request-buffering")),
 			BufferResponses: new(v.Bool("proxy-buffering")),
 			HTTP10:          new(v.String("proxy-http-version") == "1.0"),
@@ -81,35 +81,6 @@ func bodyBuffer(v *table.Values, scope snippet.Scope) route.Size {
 		v.Report("client-body-buffer-size", problem.OverLimit, problem.Same, "a body waits on disk beyond "+body.String(), "write that size or less")
 	}
 	return route.Size(body)
-}
-
-// buffers holds the sizes to the relations that NGINX demands, or it would refuse its whole configuration.
-func buffers(v *table.Values, scope snippet.Scope) *route.Buffers {
-	size, number := v.Size("proxy-buffer-size"), min(v.Int("proxy-buffers-number"), 1024)
-	for _, name := range []string{"proxy-buffer-size", "proxy-buffers-number"} {
-		if !scope.Fleet && v.Has(name) && size*value.Size(number) > snippet.MaxBuffers {
-			size = min(size, snippet.MaxBuffers/4)
-			number = min(number, int(snippet.MaxBuffers/size))
-			v.Report(name, problem.OverLimit, problem.Same,
-				fmt.Sprintf("one answer may have %s of buffers, so it has %d of %s", snippet.MaxBuffers, number, size), "ask for fewer or smaller ones")
-		}
-	}
-	most := size * value.Size(number-1)
-	busy := v.Size("proxy-busy-buffers-size")
-	if busy < size || busy > most {
-		if v.Has("proxy-busy-buffers-size") {
-			v.Reject("proxy-busy-buffers-size", value.Unusable(busy.String(), "does not fit the buffers", fmt.Sprintf("write a size from %s to %s", size, most)))
-		}
-		busy = min(2*size, most)
-	}
-	file := v.Size("proxy-max-temp-file-size")
-	if file != 0 && file < size {
-		if v.Has("proxy-max-temp-file-size") {
-			v.Reject("proxy-max-temp-file-size", value.Unusable(file.String(), "is less than one buffer", fmt.Sprintf("write 0, or %s or more", size)))
-		}
-		file = max(v.Size("proxy-max-temp-file-size"), size)
-	}
-	return &route.Buffers{Size: route.Size(size), Number: number, Busy: route.Size(busy), File: route.Size(file)}
 }
 
 // replacement reads a text and its replacement, which stand in one value or in two.

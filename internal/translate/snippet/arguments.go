@@ -25,6 +25,8 @@ func (s Scope) checkArguments(d route.Directive, context Context) *value.Problem
 			len(d.Args) == 3 && !slices.Contains([]string{"=", "!=", "~", "~*", "!~", "!~*"}, d.Args[1]) {
 			return value.Unusable(strings.Join(d.Args, " "), "is not a test of a variable", "test a variable; tests of files are not allowed")
 		}
+	case "proxy_max_temp_file_size", "proxy_temp_file_write_size":
+		fitTempFile(d)
 	case "access_log":
 		if d.Args[0] != "off" {
 			return value.Unusable(d.Args[0], "would reach the proxy's files", `only "off" is allowed`)

@@ -91,7 +91,7 @@ func (s Scope) Check(directives []route.Directive, context Context) (allowed []r
 		seen[d.Name] = true
 		allowed = append(allowed, checked)
 	}
-	return allowed, 0, nil
+	return fitFastCGI(allowed), 0, nil
 }
 
 func (s Scope) check(d route.Directive, context Context) (route.Directive, *value.Problem) {

@@ -234,6 +234,12 @@ func (v *Values) row(name string) *Row {
 // Has reports whether the object itself gave a valid value.
 func (v *Values) Has(name string) bool { return v.valid[v.row(name).Name] != "" }
 
+// IsDefault reports whether neither the object nor its fleet did.
+func (v *Values) IsDefault(name string) bool {
+	setting := v.row(name).Setting
+	return !v.Has(name) && (setting == "" || v.fleet.IsDefault(setting))
+}
+
 // IsEmpty reports whether the object has the name, with no value.
 func (v *Values) IsEmpty(name string) bool {
 	text, given := v.given[name]

@@ -1,5 +1,4 @@
 about: Each Service's one endpoint is dead until the test starts a gRPC server there.
-config: {grpc-buffer-size-kb: 32}
 certificates: [{name: any, hosts: ["*.example.com"]}]
 services: [{name: plain, endpoints: 0, dead: 1}, {name: secure, endpoints: 0, dead: 1}]
 ingresses:

@@ -5,6 +5,6 @@ ingresses:
 - {name: plain}
 - {name: guarded, annotations: {auth-url: "http://auth.default:8080/"}}
 - {name: cdn, service: cdn, port: 8080}
-- {name: dead, annotations: {auth-url: "http://$arg_to.dead.test./"}}
+- {name: dead, host: "*.dead.test", annotations: {auth-url: "http://$host./"}}
 requests:
 - {url: "http://plain.example.com/", want: {status: 200}}

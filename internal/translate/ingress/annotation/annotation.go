@@ -29,7 +29,7 @@ var Table = table.New("metadata.annotations["+Prefix+"%s]",
 // features run in this order. Snippets come first, since others may use their variables.
 var features = []func(*reader){
 	(*reader).snippets, (*reader).rewrite, (*reader).redirect, (*reader).backend, (*reader).balance, (*reader).canary,
-	(*reader).proxy, (*reader).response, (*reader).cors, (*reader).access, (*reader).basicAuth, (*reader).externalAuth,
+	(*reader).response, (*reader).cors, (*reader).access, (*reader).basicAuth, (*reader).externalAuth, (*reader).proxy,
 	(*reader).clientCertificate, (*reader).backendTLS, (*reader).host, (*reader).mirror, (*reader).observation,
 	(*reader).modSecurity, (*reader).nameGuards, (*reader).snippetAsData,
 }

@@ -27,9 +27,9 @@ var proxyRows = table.Group{Title: "Timeouts, retries and buffers", Rows: []tabl
 	{Name: "client-body-buffer-size", Format: table.Size, Setting: "client-body-buffer-size", Invalid: problem.Dropped, Doc: "How much of a body is kept in memory."},
 	{Name: "proxy-request-buffering", Format: table.OnOff, Setting: "proxy-request-buffering", Doc: "Reads a whole body before passing it on."},
 	{Name: "proxy-buffering", Format: table.OnOff, Setting: "proxy-buffering", Doc: "Reads answers ahead of the client."},
-	{Name: "proxy-buffer-size", Format: table.Buffer, Setting: "proxy-buffer-size", Doc: "One buffer. An answer's headers must fit in it."},
+	{Name: "proxy-buffer-size", Format: table.Buffer, Setting: "proxy-buffer-size", Doc: "One buffer. An answer's headers must fit in it. If nobody sets it, it is halved, down to 4k, until a snippet's `proxy_buffers` or `proxy_busy_buffers_size` fits."},
 	{Name: "proxy-buffers-number", Format: table.AtLeast(2), Setting: "proxy-buffers-number", Doc: "Buffers for one answer."},
-	{Name: "proxy-busy-buffers-size", Format: table.Buffer, Setting: "proxy-busy-buffers-size", Doc: "How much of them may be on its way to the client; by default two buffers."},
+	{Name: "proxy-busy-buffers-size", Format: table.Buffer, Setting: "proxy-busy-buffers-size", Doc: "How much of them may be on its way to the client; by default two buffers, and never less than one."},
 	{Name: "proxy-max-temp-file-size", Format: table.Size, Setting: "proxy-max-temp-file-size", Doc: "How much of an answer may wait on disk."},
 	{Name: "limit-rate", Format: table.Count, Setting: "limit-rate", Doc: "KiB a second for each answer, with `proxy-buffering`."},
 	{Name: "limit-rate-after", Format: table.Count, Setting: "limit-rate-after", Doc: "KiB that are sent at full speed first."},
@@ -45,7 +45,11 @@ var responseRows = table.Group{Title: "Changing answers", Rows: []table.Row{
 }}
 
 func (r *reader) proxy() {
-	own, fleets := settings.ReadProxying(r.Values, r.scope, r.fleet.config.Bool("retry-non-idempotent")), &r.fleet.config.Proxying
+	snippets := [][]route.Directive{slices.Concat(r.base.Snippet, r.fleet.config.Settings.LocationSnippet)}
+	if auth := r.base.ExternalAuth; auth != nil {
+		snippets = append(snippets, auth.Snippet)
+	}
+	own, fleets := settings.ReadProxying(r.Values, r.scope, r.fleet.config.Bool("retry-non-idempotent"), snippets...), &r.fleet.config.Proxying
 	r.base.MaxBody, r.base.Timeouts, r.base.Retry = own.MaxBody, unlessSame(&own.Timeouts, &fleets.Timeouts), unlessSame(&own.Retry, &fleets.Retry)
 	t, usual := own.Tuning, fleets.Tuning
 	r.base.Tuning = unlessSame(&route.Tuning{

@@ -1,5 +1,7 @@
 about: No answer shows these settings. NGINX loads each as its directive, and still serves.
 config:
+  grpc-buffer-size-kb: 64
+  proxy-buffer-size: 4k
   proxy-buffers-number: 9
   proxy-busy-buffers-size: 12k
   proxy-max-temp-file-size: 77m
@@ -20,6 +22,7 @@ config:
   variables-hash-bucket-size: 512
   variables-hash-max-size: 8192
 directives:
+- grpc_buffer_size 64k
 - proxy_buffers 9 4k;
 - proxy_busy_buffers_size 12k;
 - proxy_max_temp_file_size 77m;

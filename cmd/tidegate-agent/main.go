@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -97,7 +98,7 @@ func run(f flags, messages *logqueue.Queue) error {
 		return err
 	}
 	request, limit := milliCPU("CPU_REQUEST_MILLI"), milliCPU("CPU_LIMIT_MILLI")
-	f.Workers = workers(request, limit)
+	f.Workers, f.MilliCPU = workers(request, limit), cmp.Or(limit, request)
 	// Go would take every core of a node for a pod with no limit, and two for the smallest, where waking the second
 	// costs more than the work.
 	threads := f.Workers

@@ -2,12 +2,13 @@ package route
 
 import (
 	"fmt"
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
 )
 
-// A worker serves nothing else while it checks a password, and the hash says how long that takes. Each of these limits
+// A worker checks one password at a time, and the hash says how long the others then wait. Each of these limits
 // is about a second, and above what htpasswd, mkpasswd and passlib choose by themselves.
 const (
 	maxBcryptCost = 14
@@ -22,13 +23,27 @@ var (
 	usualYescrypt = regexp.MustCompile(`^\$g?y\$j[789AB][5T]\$`)
 )
 
-// CheckPasswords refuses an htpasswd file with a hash that would hold a worker.
-func CheckPasswords(users Secret) error {
-	for line := range strings.Lines(string(users)) {
-		user, hash, _ := strings.Cut(line, ":")
-		if strings.HasPrefix(user, "#") {
-			continue
+// Passwords gives each user and hash of an htpasswd file, as NGINX reads it.
+func Passwords(users Secret) iter.Seq2[string, string] {
+	return func(yield func(user, hash string) bool) {
+		for line := range strings.Lines(string(users)) {
+			user, hash, found := strings.Cut(line, ":")
+			if !found || user == "" || user[0] == '#' || strings.Contains(user, "\r") {
+				continue
+			}
+			if end := strings.IndexAny(hash, ":\r\n"); end >= 0 {
+				hash = hash[:end]
+			}
+			if !yield(user, hash) {
+				return
+			}
 		}
+	}
+}
+
+// CheckPasswords refuses an htpasswd file with a hash that would keep other logins waiting.
+func CheckPasswords(users Secret) error {
+	for user, hash := range Passwords(users) {
 		if exceeds(bcryptCost, hash, maxBcryptCost) || exceeds(shaRounds, hash, maxSHARounds) ||
 			otherCosts.MatchString(hash) && !usualYescrypt.MatchString(hash) {
 			return fmt.Errorf("the password hash of user %.64q in auth-secret is too slow to check", user)

@@ -37,6 +37,8 @@ type Options struct {
 	HTTPPort, HTTPSPort, StatusPort int
 	// Workers applies unless the settings give a number; by default one.
 	Workers int
+	// MilliCPU is the pod's limit, or else its request; zero if each worker may have a whole core.
+	MilliCPU int64
 	// Place is where the proxy runs, as far as that is known at the start.
 	Place route.Place
 	// AllowLoopback lets auth services, mirrors and external names be on this machine.

@@ -40,7 +40,7 @@ func freshFolder(volume string) (string, error) {
 func prepareLayout(options Options) (layout conf.Layout, remove func(), err error) {
 	layout = conf.Layout{
 		Root: options.Root, Address: options.Address, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort,
-		Workers: options.Workers, AsRoot: os.Geteuid() == 0,
+		Workers: options.Workers, MilliCPU: options.MilliCPU, AsRoot: os.Geteuid() == 0,
 		RequestFormat: telemetry.RequestFormat, SpanFormat: telemetry.SpanFormat,
 	}
 	// Where one of these cannot be read, the zero value is right.
@@ -96,21 +96,25 @@ func writeDefaultCertificate(path string) error {
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...), 0o600)
 }
 
-// writeFiles adds those that the folder lacks. A name follows from the content, so a file must appear whole.
+// writeFiles adds those that the folder lacks.
 func writeFiles(folder string, files map[string][]byte) error {
 	for name, content := range files {
-		path := filepath.Join(folder, name)
-		if _, err := os.Stat(path); err == nil {
-			continue
-		}
-		if err := os.WriteFile(path+".new", content, 0o600); err != nil {
-			return err
-		}
-		if err := os.Rename(path+".new", path); err != nil {
+		if err := writeOnce(filepath.Join(folder, name), func() []byte { return content }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeOnce is for a file whose name follows from its content, and which must therefore appear whole.
+func writeOnce(path string, content func() []byte) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	if err := os.WriteFile(path+".new", content(), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
 }
 
 // pruneFiles removes the files for which keep says no. What it cannot remove it meets again next time.

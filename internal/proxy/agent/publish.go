@@ -86,7 +86,7 @@ func (p *publisher) host(id string, decoded *route.Host) error {
 		}
 		if file := usersFile(r); file != "" {
 			placed.UsersFile = p.program.Layout.In(usersFolder, file)
-			if err := writeFiles(p.program.Layout.In(usersFolder), map[string][]byte{file: []byte(r.BasicAuth.Users)}); err != nil {
+			if err := writeOnce(placed.UsersFile, func() []byte { return nginx.UsersFile(r.BasicAuth.Users) }); err != nil {
 				return err
 			}
 		}

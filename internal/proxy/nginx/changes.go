@@ -58,9 +58,18 @@ func WorkerSettings(layout conf.Layout, plan *conf.Plan, generation int, variabl
 		Limits             route.Limits    `json:"limits"`
 		Tracing            *route.Tracing  `json:"tracing,omitzero"`
 		Pulses             string          `json:"pulses"`
+		WorkerCores        float64         `json:"workerCores"`
 	}{
 		plan.DictionaryBytes, s.MaxBody, plan.HasWideClientAuth(), generation, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
 		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, s.ErrorPages != nil, s.Forwarding.UseHeaders, cmp.Or(s.AuthKey, authKey), s.Limits, s.Tracing,
-		layout.In(pulsesFile),
+		layout.In(pulsesFile), workerCores(layout, s),
 	})
+}
+
+// workerCores is the part of a core that each worker can count on.
+func workerCores(layout conf.Layout, s *route.Settings) float64 {
+	if layout.MilliCPU == 0 {
+		return 1
+	}
+	return min(float64(layout.MilliCPU)/1000/float64(cmp.Or(s.Workers, layout.Workers, 1)), 1)
 }

@@ -25,6 +25,8 @@ type Layout struct {
 	Workers, Backlog    int
 	// NameServer is the address and port on which the agent answers for each StreamName.
 	NameServer string
+	// MilliCPU is what the workers have between them; zero for a core each.
+	MilliCPU int64
 	// OpenFiles is the most that a process may ask for; zero if that is unknown.
 	OpenFiles uint64
 	AsRoot    bool

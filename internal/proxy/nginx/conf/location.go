@@ -11,7 +11,8 @@ import (
 // profile returns the profile's own location, and the others that it leads to.
 func (r *renderer) profile(p *Profile, s *Server) directives {
 	clients, snippet := s.ClientAuth, slices.Concat(p.Snippet, r.settings.LocationSnippet)
-	anyOne := p.SatisfyAny || saysSatisfyAny(layer(r.settings.HTTP, r.settings.Server, s.Snippet, snippet))
+	// Lua admits a request by itself under `satisfy any`, so it has to know when a snippet takes that back.
+	anyOne := p.SatisfyAny && !has(snippet, "satisfy") || saysSatisfyAny(layer(r.settings.HTTP, r.settings.Server, s.Snippet, p.Snippet, r.settings.LocationSnippet))
 	scripted := slices.ContainsFunc(snippet, isScript)
 
 	var body directives

@@ -104,6 +104,7 @@ func (r *renderer) main() directives {
 		line("pid", r.In("nginx.pid")),
 		line("worker_processes", strconv.Itoa(r.workers())),
 		line("pcre_jit", "on"),
+		line("thread_pool", "tg_passwords", "threads=1"),
 		line("error_log", "stderr", level),
 	}
 	if server := r.settings.Logs.Syslog; server != "" {
@@ -131,7 +132,8 @@ func (r *renderer) http() directive {
 		line("lua_package_cpath", path.Join(r.Libraries, "lua/5.1/?.so")),
 		line("lua_shared_dict", "tg_routes", strconv.Itoa(r.plan.DictionaryBytes)),
 		line("lua_shared_dict", "tg_orders", "32k"),
-		line("lua_shared_dict", "tg_rates", "16m"), // 130,000 clients; the longest unseen make room.
+		line("lua_shared_dict", "tg_rates", "16m"),    // 130,000 clients; the longest unseen make room.
+		line("lua_shared_dict", "tg_passwords", "4m"), // 32,000 users.
 		line("lua_regex_cache_max_entries", "65536"),
 		line("lua_regex_match_limit", matchLimit),
 		line("lua_transform_underscores_in_response_headers", "off"),

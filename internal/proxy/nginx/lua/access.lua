@@ -3,6 +3,7 @@ local addresses = require("tidegate.addresses")
 local digest = require("tidegate.digest")
 local fleet = require("tidegate.fleet")
 local limits = require("tidegate.limits")
+local passwords = require("tidegate.passwords")
 local readings = require("tidegate.readings")
 local redirect = require("tidegate.redirect")
 local request = require("tidegate.request")
@@ -48,7 +49,7 @@ local function set_headers(state)
   end
 end
 
----Checks the address lists and digest auth, and readies basic auth, which NGINX checks.
+---Checks the address lists, digest auth and slow password hashes, and readies the rest of basic auth, which NGINX checks.
 ---@param state State
 ---@param any boolean? one way in is enough, and NGINX gives the verdict
 ---@return integer? status
@@ -65,12 +66,19 @@ local function restrict(state, any)
   if not any and verdict == 401 then
     return verdict
   end
-  state.verdict = verdict
-  state.admitted = any and verdict == ngx.OK
   if basic and not basic.digest then
-    var.tg_realm = state.admitted and "off" or basic.realm
+    local own = any and verdict == ngx.OK and verdict or passwords.verdict(rule)
+    if own == 503 and not any then
+      ngx.header["Retry-After"] = "2"
+      return own
+    end
+    -- Under `satisfy any` another guard may still admit the request, and if none does, access.satisfy gives the 503.
+    verdict = own or verdict
+    var.tg_realm = own == ngx.OK and "off" or basic.realm
     var.tg_users = basic.file
   end
+  state.verdict = verdict
+  state.admitted = any and verdict == ngx.OK
 end
 
 ---@param state State

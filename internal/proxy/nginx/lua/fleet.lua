@@ -10,6 +10,7 @@
 ---@field resolver string the agent's socket
 ---@field notFound string the socket that answers 404
 ---@field pulses string the file in which workers show that they make progress
+---@field workerCores number the part of a core that a worker can count on
 ---@field redirectCode integer
 ---@field defaultCertificate string?
 ---@field rejectUnknownSNI boolean?

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,8 +30,11 @@ type subject struct {
 	address    string
 }
 
-// newSubject starts a contender's pods. They check a password for each request, so that they saturate at a rate that
-// costs the clients and the app little. bcrypt takes much the same time whatever else the machine does.
+// work is a snippet that costs each request about 1.1 ms, and no memory. A request id has 32 hexadecimal digits, so the regex
+// always fails, after trying the same 59,000 ways to divide them. One longer search would pass the limit on a match's steps.
+var work = strings.Repeat(`if ($request_id ~ "^.*.*.*.*[g-z]") { return 500; }`+"\n", 10)
+
+// newSubject starts a contender's pods. With work to do, they saturate at a rate that costs the clients and the app little.
 func newSubject(t *testing.T, contender string, replicas int32, limited bool) subject {
 	s := harness.New(t)
 	s.App("web")
@@ -39,16 +43,15 @@ func newSubject(t *testing.T, contender string, replicas int32, limited bool) su
 		if spec.Resources.Requests = cpu; limited {
 			spec.Resources.Limits = cpu
 		}
+		spec.Config = map[string]string{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"}
 		spec.Drain = v1alpha1.Drain{BalancerWaitSeconds: new(int32(2)), TimeoutSeconds: new(int32(5))}
 		spec.Scaling = v1alpha1.Scaling{Mode: v1alpha1.ScalingExternal}
 		if contender != alone {
 			spec.Scaling = v1alpha1.Scaling{Threshold: v1alpha1.Threshold(contender), MinReplicas: new(int32(minReplicas)), MaxReplicas: new(int32(maxReplicas))}
 		}
 	})
-	s.Create(&corev1.Secret{ObjectMeta: s.Meta("users"), StringData: map[string]string{"auth": users}},
-		f.Ingress("web", host, "web", "auth-type", "basic", "auth-secret", "users"))
-	f.Await(http.StatusUnauthorized, url)
-	f.Await(http.StatusOK, url, "Authorization", credentials)
+	s.Create(f.Ingress("web", host, "web", "configuration-snippet", work))
+	f.Await(http.StatusOK, url)
 	sub := subject{s, &appsv1.Deployment{ObjectMeta: f.Meta()}, f.Resource.Name, f.Address}
 	if contender == alone {
 		sub = sub.detach()

@@ -16,14 +16,11 @@ import (
 const (
 	host = "scale.test"
 	url  = "http://" + host + "/peer"
-	// users has the bcrypt hash, at cost 4, of the password in credentials.
-	users       = "scale:$2b$04$ItWCkBtxAewdmXGVTztYIefsbo4X.W..wqDzIS2SKbaDBxo.9DfPG"
-	credentials = "Basic c2NhbGU6c2NhbGU="
 	// clientCount is enough for the balancer's random choices to even out over eight pods.
 	clientCount = 120
 )
 
-var target = vegeta.NewStaticTargeter(vegeta.Target{Method: http.MethodGet, URL: url, Header: http.Header{"Authorization": {credentials}}})
+var target = vegeta.NewStaticTargeter(vegeta.Target{Method: http.MethodGet, URL: url})
 
 // clients take turns. Each keeps its own connection alive, and opens another only while that one is busy.
 type clients struct {

@@ -1,5 +1,7 @@
 package route
 
+import "strings"
+
 // Backend is where a Target's requests can go. It changes without touching any host.
 type Backend struct {
 	// Endpoints are sorted.
@@ -10,6 +12,13 @@ type Backend struct {
 	External *Endpoint `json:"external,omitzero"`
 	// Missing says that the Service itself is absent, for the orphan metric.
 	Missing bool `json:"missing,omitzero"`
+}
+
+// SplitBackend reads the name of a backend's record, which is NAMESPACE/SERVICE/PORT and perhaps more.
+func SplitBackend(name string) (namespace, service, port string) {
+	namespace, name, _ = strings.Cut(name, "/")
+	service, port, _ = strings.Cut(name, "/")
+	return namespace, service, port
 }
 
 // Endpoint is an IP address, with no brackets, and a port.

@@ -23,7 +23,10 @@ func (p Place) Reachable(b *Backend) []Endpoint {
 	return b.Endpoints
 }
 
-// Distance is 0 for an endpoint that is meant for the place's node, 1 for one that is meant for its zone, and otherwise 2.
+// Anywhere is the greatest Distance.
+const Anywhere = 2
+
+// Distance is 0 for an endpoint that is meant for the place's node, 1 for one that is meant for its zone, or else Anywhere.
 func (p Place) Distance(e Endpoint) int {
 	switch {
 	case slices.Contains(e.ForNodes, p.Node):
@@ -31,7 +34,7 @@ func (p Place) Distance(e Endpoint) int {
 	case slices.Contains(e.ForZones, p.Zone):
 		return 1
 	}
-	return 2
+	return Anywhere
 }
 
 // Zones gives the zone of each node that has a pod of the fleet, by the node's name.

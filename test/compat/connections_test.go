@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -112,8 +113,11 @@ func TestWorkers(t *testing.T) {
 		if _, err := io.ReadAll(socket); errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Error("an old worker outlived worker-shutdown-timeout")
 		}
-		w.await(scenario.Request{
-			URL: "http://shop.example.com/slow", Repeat: 60, Parallel: true, Want: tree{"log": "~ 64 worker_connections are not enough"},
+		w.expect(scenario.Request{URL: "http://shop.example.com/slow", Repeat: 25, Parallel: true, Want: tree{"counts": tree{"200": 25}}})
+		eventually(t, "60 requests at once are too many for 64 connections", func() bool {
+			w.check(scenario.Request{URL: "http://shop.example.com/slow", Repeat: 60, Parallel: true})
+			text, _ := w.status("/metrics")
+			return regexp.MustCompile(`tidegate_requests_shed_total\{.*resource="connections".*\} [1-9]`).MatchString(text)
 		})
 	})
 }

@@ -26,6 +26,7 @@ var layers = []string{
 	"translate/ingress translate/ingress/ingresstest",
 	"translate",
 
+	"proxy/health",
 	"proxy/logqueue proxy/nginx/conf proxy/resolver proxy/telemetry",
 	"proxy/nginx",
 	"proxy/agent",

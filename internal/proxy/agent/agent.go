@@ -19,6 +19,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"tidegate.dev/tidegate/internal/proxy/health"
 	"tidegate.dev/tidegate/internal/proxy/logqueue"
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
@@ -86,6 +87,7 @@ type Agent struct {
 	running   atomic.Pointer[generation]
 	processes processes
 	lane      lane
+	balance   balance
 	// lastID numbers the records in the dictionary.
 	lastID      atomic.Uint64
 	drainMemory int64
@@ -132,6 +134,9 @@ func New(options Options) *Agent {
 	a.errorLog = logqueue.New("error", cmp.Or(options.ErrorLog, io.Discard))
 	a.Registerer().MustRegister(a.accessLog, a.errorLog)
 	a.counts = newCounts(a.metrics.Registerer(), &a.processes)
+	a.balance.tracker = health.New(options.Place)
+	a.metrics.OnAttempts(a.balance.observe)
+	a.metrics.Registerer().MustRegister(&a.balance)
 	a.metrics.Watch(a.Stats, a.processes.pids)
 	return a
 }
@@ -188,6 +193,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	supervising, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var supervisor sync.WaitGroup
 	supervisor.Go(func() { a.supervise(supervising) })
+	supervisor.Go(func() { a.keepBalance(supervising) })
 	supervisor.Go(func() { a.watch(ctx) })
 	<-ctx.Done()
 	a.drain()

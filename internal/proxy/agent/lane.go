@@ -45,8 +45,9 @@ func (l *lane) backend(name string) *route.Backend {
 }
 
 type laneRecord struct {
-	data []byte
-	id   uint64
+	// given is the feed's, and data is what Lua reads.
+	given, data []byte
+	id          uint64
 }
 
 // Update puts those of the records into force that cannot reload. It may be called while Apply is busy.
@@ -54,12 +55,11 @@ func (a *Agent) Update(ctx context.Context, records []route.Record) {
 	l := &a.lane
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	running := a.running.Load()
 	var changes nginx.Changes
 	for _, r := range records {
 		old := cmp.Or(l.records[r.Key], &laneRecord{})
 		delete(l.unused, r.Key)
-		if route.CanReload(r.Key) || bytes.Equal(old.data, r.Data) {
+		if route.CanReload(r.Key) || bytes.Equal(old.given, r.Data) {
 			continue
 		}
 		delete(l.rejections, r.Key)
@@ -68,13 +68,20 @@ func (a *Agent) Update(ctx context.Context, records []route.Record) {
 			l.rejections[r.Key] = route.Rejection{Key: r.Key, Reason: err.Error()}
 			continue
 		}
-		next := &laneRecord{data: data, id: a.lastID.Add(1)}
-		if l.records[r.Key] = next; running != nil {
-			changes.Put(next.id, r.Key, data)
-			changes.Drop(old.id)
-		}
+		old.given, l.records[r.Key] = r.Data, old
+		a.replaceInLane(&changes, r.Key, data)
 	}
 	a.sendLane(ctx, &changes)
+}
+
+func (a *Agent) replaceInLane(changes *nginx.Changes, key string, data []byte) {
+	r := a.lane.records[key]
+	replaced := r.id
+	r.data, r.id = data, a.lastID.Add(1)
+	if a.running.Load() != nil {
+		changes.Put(r.id, key, data)
+		changes.Drop(replaced)
+	}
 }
 
 // readLaneRecord gives a record as Lua reads it, and tells the metrics of it.
@@ -85,11 +92,12 @@ func (a *Agent) readLaneRecord(r route.Record) ([]byte, error) {
 	switch kind, name := route.SplitKey(r.Key); kind {
 	case route.KindBackend:
 		backend, err := decode[route.Backend](r.Data)
-		if err == nil {
-			a.lane.backends.Store(name, r.Data)
+		if err != nil {
+			return nil, err
 		}
+		a.lane.backends.Store(name, r.Data)
 		a.metrics.SetBackend(name, backend)
-		return r.Data, err
+		return a.balance.set(name, backend), nil
 	case route.KindCertificate:
 		certificate, err := decode[route.Certificate](r.Data)
 		a.metrics.SetCertificate(name, certificate)
@@ -101,7 +109,11 @@ func (a *Agent) readLaneRecord(r route.Record) ([]byte, error) {
 		}
 		return nginx.RangesRecord(*list), nil
 	case route.KindZones:
-		_, err := decode[route.Zones](r.Data)
+		zones, err := decode[route.Zones](r.Data)
+		// A pod never leaves its zone, though it leaves the list while it stops.
+		if err == nil && (*zones)[a.options.Place.Node] != "" {
+			a.balance.setZone((*zones)[a.options.Place.Node])
+		}
 		return r.Data, err
 	default:
 		_, err := decode[route.Replicas](r.Data)
@@ -135,6 +147,7 @@ func (a *Agent) removeFromLane(ctx context.Context, keys []string) {
 		switch kind {
 		case route.KindBackend:
 			l.backends.Delete(name)
+			a.balance.set(name, nil)
 			a.metrics.SetBackend(name, nil)
 		case route.KindCertificate:
 			a.metrics.SetCertificate(name, nil)

@@ -41,7 +41,7 @@ func prepareLayout(options Options) (layout conf.Layout, remove func(), err erro
 	layout = conf.Layout{
 		Root: options.Root, Address: options.Address, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort,
 		Workers: options.Workers, MilliCPU: options.MilliCPU, AsRoot: os.Geteuid() == 0,
-		RequestFormat: telemetry.RequestFormat, SpanFormat: telemetry.SpanFormat,
+		SpanFormat: telemetry.SpanFormat,
 	}
 	// Where one of these cannot be read, the zero value is right.
 	addresses, _ := os.ReadFile("/proc/net/if_inet6")

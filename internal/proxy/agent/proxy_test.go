@@ -152,7 +152,7 @@ func runAgent(t *testing.T, reach Options) *proxy {
 	t.Cleanup(p.backend.Close)
 	p.Agent = New(Options{
 		Root: root, Address: p.address, HTTPPort: 18080, HTTPSPort: 18443, StatusPort: 18254,
-		AllowLoopback: reach.AllowLoopback, OffLimits: reach.OffLimits, DrainMemory: reach.DrainMemory, StuckAfter: reach.StuckAfter, MilliCPU: reach.MilliCPU,
+		Place: reach.Place, AllowLoopback: reach.AllowLoopback, OffLimits: reach.OffLimits, DrainMemory: reach.DrainMemory, StuckAfter: reach.StuckAfter, MilliCPU: reach.MilliCPU,
 		DrainWait: 500 * time.Millisecond, DrainLimit: 5 * time.Second, ErrorLog: &p.errors,
 	})
 	ctx, cancel := context.WithCancel(context.Background())

@@ -60,7 +60,7 @@ type (
 	}
 	ruleRecord struct {
 		route.Rule
-		Series string `json:"series,omitzero"`
+		Series uint32 `json:"series,omitzero"`
 		Lead   string `json:"lead,omitzero"`
 		// Nearly every rule has these, and a table of their own would cost each request a cache miss.
 		HTTPS     route.HTTPSWhen `json:"https,omitzero"`
@@ -135,10 +135,7 @@ func GoneRecord(version Version) []byte { return encode(hostRecord{Version: vers
 func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
 	record := ruleRecord{
 		HTTPS: r.HTTPS.When, KeepSlash: r.HTTPS.KeepSlash, WithPort: r.HTTPS.WithPort, Location: at.Profiles[0].Location(),
-		Status: r.DirectStatus(), Implied: r.IsImplied(), Rewrite: splitRewrite(r.Rewrite),
-	}
-	if at.Series != 0 {
-		record.Series = strconv.FormatUint(uint64(at.Series), 10)
+		Series: at.Series, Status: r.DirectStatus(), Implied: r.IsImplied(), Rewrite: splitRewrite(r.Rewrite),
 	}
 	if r.Type == route.Regex {
 		record.Lead = route.Lead(r.Path)

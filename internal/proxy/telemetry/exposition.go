@@ -37,9 +37,14 @@ type exposition struct {
 	err error
 }
 
-// family starts the family that the next samples belong to.
-func (e *exposition) family(name, kind, help string) {
-	e.name = prefix + name
+// family starts one of ingress-nginx's families, to which the next samples belong.
+func (e *exposition) family(name, kind, help string) { e.begin(prefix+name, kind, help) }
+
+// ownFamily starts one of Tidegate's.
+func (e *exposition) ownFamily(name, kind, help string) { e.begin("tidegate_"+name, kind, help) }
+
+func (e *exposition) begin(name, kind, help string) {
+	e.name = name
 	e.pending = append(e.pending, "# HELP "+e.name+" "+help+"\n# TYPE "+e.name+" "+kind+"\n"...)
 }
 

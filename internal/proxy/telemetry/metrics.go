@@ -1,5 +1,5 @@
 // Package telemetry owns what a proxy pod reports about itself: ingress-nginx's metric families, counted from the
-// lines that NGINX writes into a pipe, and the export of spans. It links no Kubernetes.
+// reports that NGINX writes into a pipe, and the export of spans. It links no Kubernetes.
 package telemetry
 
 import (
@@ -14,6 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/common/expfmt"
+
+	"tidegate.dev/tidegate/internal/proxy/health"
 )
 
 // prefix starts the name of each family that ingress-nginx's dashboards and alerts know.
@@ -44,6 +46,7 @@ type Metrics struct {
 	identity Identity
 	registry *prometheus.Registry
 	reloads  *reloads
+	observe  func([]health.Attempt)
 
 	mu           sync.Mutex
 	hosts        map[string]*host
@@ -51,7 +54,8 @@ type Metrics struct {
 	lastID       uint32
 	unrouted     series
 	overflow     series
-	labelSets    int
+	labelSets    labelSets
+	shedding     shedding
 	backends     map[string]backendState
 	certificates map[string]*certificate
 }
@@ -64,6 +68,7 @@ func New(id Identity) *Metrics {
 		hosts:        map[string]*host{},
 		series:       map[uint32]*series{},
 		overflow:     series{key: seriesKey{host: overflowHost}},
+		labelSets:    labelSets{held: map[string][]placedCell{}},
 		backends:     map[string]backendState{},
 		certificates: map[string]*certificate{},
 	}
@@ -75,7 +80,7 @@ func New(id Identity) *Metrics {
 	}, func() float64 {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		return float64(m.labelSets) / MaxLabelSets
+		return float64(m.labelSets.count) / MaxLabelSets
 	}))
 	return m
 }
@@ -108,6 +113,7 @@ func (m *Metrics) scrape(w http.ResponseWriter, _ *http.Request) {
 	out := &exposition{to: w}
 	m.writeOrphans(out)
 	m.writeCertificates(out)
+	m.writeShedding(out)
 	m.writeRequests(out)
 	out.flush()
 }

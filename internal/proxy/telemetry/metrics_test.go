@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/binary"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -43,10 +44,27 @@ func shop(paths ...string) *route.Host {
 	return h
 }
 
-// line is a request that took 30 ms.
-func line(series any, status int, method string) []byte {
-	return fmt.Appendf(nil, "%v\t%d\t%s\t0.030\t85\t1200\t0.001\t0.020\t0.025", series, status, method)
+func (r *report) with(at int, value int) *report {
+	binary.NativeEndian.PutUint32(r[at:], uint32(value))
+	return r
 }
+
+func (r *report) flagged(flag uint16) *report {
+	binary.NativeEndian.PutUint16(r[atFlags:], isRequest|flag)
+	return r
+}
+
+// served is a request that took 30 ms.
+func served(series uint32, status int, method string) *report {
+	r := new(report).flagged(0).with(atSeries, int(series)).with(atMethod, 1)
+	if i := slices.Index(methods[:], method); i > 0 {
+		r.with(atMethod, int(methodBits[i]))
+	}
+	binary.NativeEndian.PutUint16(r[atStatus:], uint16(status))
+	return r.with(atDuration, 30).with(atReceived, 85).with(atSent, 1200).with(atConnect, 1).with(atHeader, 20).with(atBody, 25)
+}
+
+func (m *Metrics) take(r *report) { m.count(r[:], nil) }
 
 // samples scrapes, and parses the text strictly.
 func samples(t testing.TB, handler http.Handler) model.Vector {
@@ -104,12 +122,11 @@ func TestRequestsGetTheirRoutesLabels(t *testing.T) {
 		t.Fatal(err)
 	}
 	go func() {
-		for _, l := range [][]byte{
-			line(ids[0], 200, "GET"), line(ids[0], 200, "GET"), line(fmt.Sprint(ids[0], "c"), 200, "GET"),
-			[]byte("torn\tline"), []byte(strings.Repeat("x", readSize) + string(line(ids[0], 200, "GET"))),
-			line(ids[1], 502, "POST"), line(ids[0], 405, "BREW"), line(ids[0], 405, "MOO"), line("", 400, "-"),
+		for _, r := range []*report{
+			served(ids[0], 200, "GET"), served(ids[0], 200, "GET"), served(ids[0], 200, "GET").flagged(isCanary),
+			served(ids[1], 502, "POST"), served(ids[0], 405, "BREW"), served(ids[0], 405, "MOO"), served(0, 400, "-"),
 		} {
-			_, _ = to.Write(append(l, '\n'))
+			_, _ = to.Write(r[:])
 		}
 		_ = to.Close()
 	}()
@@ -122,16 +139,27 @@ func TestRequestsGetTheirRoutesLabels(t *testing.T) {
 		"edge|nginx|proxy-1|||||||invalid_method|400|1")
 }
 
-func TestTriesAddUpAndAbsentTimesAreNotObserved(t *testing.T) {
+func TestAbsentTimesAreNotObserved(t *testing.T) {
 	m := New(identity)
 	id := m.SetHost(shop("/"))[0]
-	m.count(fmt.Appendf(nil, "%d\t200\tGET\t5.260\t85\t900\t-, 0.002\t-, 0.200 : 0.010\t5.001, 0.249 : 0.010", id))
-	m.count(fmt.Appendf(nil, "%d\t308\tGET\t0.000\t85\t300\t-\t-\t-", id))
-	expect(t, m, "connect_duration_seconds_sum", "status", "200|0.002")
-	expect(t, m, "header_duration_seconds_sum", "status", "200|0.21")
-	expect(t, m, "response_duration_seconds_sum", "status", "200|5.26")
+	m.take(served(id, 200, "GET"))
+	m.take(served(id, 308, "GET").with(atConnect, absent).with(atHeader, absent).with(atBody, absent).with(atSent, 300))
+	expect(t, m, "connect_duration_seconds_sum", "status", "200|0.001")
+	expect(t, m, "header_duration_seconds_sum", "status", "200|0.02")
+	expect(t, m, "response_duration_seconds_sum", "status", "200|0.025")
 	expect(t, m, "request_duration_seconds_count", "status", "200|1", "308|1")
-	expect(t, m, "response_size_sum", "status", "200|900", "308|300")
+	expect(t, m, "response_size_sum", "status", "200|1200", "308|300")
+}
+
+func FuzzReports(f *testing.F) {
+	f.Add(served(1, 200, "GET")[:])
+	f.Add(served(1, 200, "GET").flagged(isClosing)[:])
+	f.Fuzz(func(t *testing.T, reports []byte) {
+		m := New(identity)
+		m.SetHost(shop("/"))
+		m.count(reports, nil)
+		samples(t, m.Handler())
+	})
 }
 
 // client_golang, with ingress-nginx's buckets, is the model.
@@ -149,7 +177,7 @@ func TestHistogramsAgreeWithPrometheusLibrary(t *testing.T) {
 		m := New(identity)
 		values := rapid.OneOf(rapid.IntRange(0, 2e7), rapid.SampledFrom([]int{5, 10, 100, 101, 2500, 10000, 1e7}))
 		for _, n := range rapid.SliceOfN(values, 1, 30).Draw(r, "values") {
-			m.count(fmt.Appendf(nil, "\t200\tGET\t%.3f\t%d\t%d\t-\t-\t-", float64(n)/1000, n, n))
+			m.take(served(0, 200, "GET").with(atDuration, n).with(atReceived, n).with(atSent, n))
 			times.Observe(float64(n) / 1000)
 			sizes.Observe(float64(n))
 			sent.Observe(float64(n))
@@ -172,24 +200,24 @@ func TestSeriesFollowTheirRoutes(t *testing.T) {
 	if first[0] != first[2] || first[0] == first[1] {
 		t.Fatalf("only equal labels must share a number: %v", first)
 	}
-	m.count(line(first[0], 200, "GET"))
-	m.count(line(first[1], 200, "GET"))
+	m.take(served(first[0], 200, "GET"))
+	m.take(served(first[1], 200, "GET"))
 
 	changed := shop("/c", "/a")
 	changed.Rules[1].Backends = append(changed.Rules[1].Backends, route.BackendRef{Canary: route.Ref{Name: "next"}, Target: route.Target{Service: "next"}})
 	if second := m.SetHost(changed); second[1] != first[0] || slices.Contains(first, second[0]) {
 		t.Fatalf("/a must keep its number and /c get a new one: %v, then %v", first, second)
 	}
-	m.count(line(fmt.Sprint(first[0], "c"), 200, "GET"))
-	m.count(line(first[1], 200, "GET")) // It was still in the pipe.
+	m.take(served(first[0], 200, "GET").flagged(isCanary))
+	m.take(served(first[1], 200, "GET")) // It was still in the pipe.
 	expect(t, m, "requests", "path canary", "/a||1", "/a|-next-|1", "||1")
 
 	m.SetHost(shop("/a"))
 	expect(t, m, "requests", "path canary", "/a||1", "||1")
 	m.DeleteHost("shop.example.com")
 	expect(t, m, "requests", "path", "|1")
-	if m.labelSets != 1 || len(m.series) != 0 {
-		t.Errorf("%d label sets and %d series are left", m.labelSets, len(m.series))
+	if m.labelSets.count != 1 || len(m.series) != 0 {
+		t.Errorf("%d label sets and %d series are left", m.labelSets.count, len(m.series))
 	}
 }
 
@@ -199,32 +227,60 @@ func TestRequestsBeyondTheCapAreStillCounted(t *testing.T) {
 	crowd := shop()
 	crowd.Name = "crowd.example.com"
 	for i := range MaxLabelSets - 1 {
-		crowd.Rules = append(crowd.Rules, route.Rule{Match: route.Match{Path: fmt.Sprint("/", i)}})
+		crowd.Rules = append(crowd.Rules, route.Rule{Match: route.Match{Path: fmt.Sprint("/", i)}, Source: route.Ref{Namespace: "team"}})
 	}
 	for _, id := range m.SetHost(crowd) {
-		m.count(line(id, 200, "GET"))
+		m.take(served(id, 200, "GET"))
 	}
 	for _, method := range []string{"GET", "POST", "PUT", "GET"} {
-		m.count(line(id, 200, method))
+		m.take(served(id, 200, method))
 	}
 	m.DeleteHost(crowd.Name)
-	m.count(line(id, 200, "PUT"))
+	m.take(served(id, 200, "PUT"))
 	expect(t, m, "requests", "host method status", "shop.example.com|GET|200|2", "_overflow||200|2", "shop.example.com|PUT|200|1")
+}
+
+func TestOneNamespaceCannotTakeAnothersLabelSets(t *testing.T) {
+	m := New(identity)
+	crowd := shop()
+	crowd.Name = "crowd.example.com"
+	for i := range 100 {
+		crowd.Rules = append(crowd.Rules, route.Rule{Match: route.Match{Path: fmt.Sprint("/", i)}, Source: route.Ref{Namespace: "crowd"}})
+	}
+	fill := func() {
+		for _, id := range m.SetHost(crowd) {
+			for status := range 300 {
+				m.take(served(id, 200+status, "GET"))
+			}
+		}
+	}
+	fill()
+	id := m.SetHost(shop("/"))[0]
+	for _, status := range []int{200, 502, 502} {
+		m.take(served(id, status, "GET"))
+		fill()
+	}
+	if m.labelSets.count != MaxLabelSets {
+		t.Errorf("%d label sets", m.labelSets.count)
+	}
+	m.DeleteHost(crowd.Name)
+	m.overflow.cells = nil
+	expect(t, m, "requests", "namespace status", "team|200|1", "team|502|2")
 }
 
 func TestAFullCounterRestartsWithItsBuckets(t *testing.T) {
 	m := New(identity)
-	m.count(line("", 200, "GET"))
+	m.take(served(0, 200, "GET"))
 	m.unrouted.cells[0].requests = math.MaxUint32
-	m.count(line("", 200, "GET"))
+	m.take(served(0, 200, "GET"))
 	expect(t, m, "requests", "", "1")
 	expect(t, m, "request_size_count", "", "1")
 }
 
 func TestCountingAllocatesNothing(t *testing.T) {
 	m := New(identity)
-	l := line(m.SetHost(shop("/"))[0], 200, "OPTIONS")
-	if n := testing.AllocsPerRun(100, func() { m.count(l) }); n != 0 {
+	l := served(m.SetHost(shop("/"))[0], 200, "OPTIONS")
+	if n := testing.AllocsPerRun(100, func() { m.take(l) }); n != 0 {
 		t.Errorf("%v allocations for each request", n)
 	}
 }
@@ -306,9 +362,9 @@ func TestProcesses(t *testing.T) {
 
 func BenchmarkCount(b *testing.B) {
 	m := New(identity)
-	l := line(m.SetHost(shop("/"))[0], 200, "GET")
+	l := served(m.SetHost(shop("/"))[0], 200, "GET")
 	for b.Loop() {
-		m.count(l)
+		m.take(l)
 	}
 }
 
@@ -324,7 +380,7 @@ func BenchmarkScrape(b *testing.B) {
 	for i := range 5000 {
 		h := shop("/")
 		h.Name, h.Rules[0].Source.Name = fmt.Sprintf("shop-%d.example.com", i), fmt.Sprint("shop-", i)
-		m.count(line(m.SetHost(h)[0], 200, "GET"))
+		m.take(served(m.SetHost(h)[0], 200, "GET"))
 	}
 	held, handler := heap()-before, m.Handler()
 	request := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/metrics", nil)

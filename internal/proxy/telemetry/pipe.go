@@ -13,15 +13,14 @@ const (
 	readSize = 64 << 10
 	// widePipe is the most that Linux gives a process without privileges, by default.
 	widePipe = 1 << 20
-	// peakRate, in bytes a second, is 160,000 request lines. A full pipe would block NGINX, so the reader rests only
+	// peakRate, in bytes a second, is 160,000 reports. A full pipe would block NGINX, so the reader rests only
 	// as long as this rate takes to fill it: 100 ms for a wide pipe.
 	peakRate = 10 << 20
 )
 
 // readLines hands over each line of a pipe, until it ends. The line is valid only during the call.
 func readLines(pipe *os.File, take func(line []byte)) {
-	rest := time.Duration(widen(pipe)) * time.Second / peakRate
-	lines := bufio.NewReaderSize(&pacedReader{from: pipe, rest: rest}, readSize)
+	lines := bufio.NewReaderSize(paced(pipe), readSize)
 	for tooLong := false; ; {
 		line, err := lines.ReadSlice('\n')
 		switch {
@@ -35,6 +34,10 @@ func readLines(pipe *os.File, take func(line []byte)) {
 			take(line[:len(line)-1])
 		}
 	}
+}
+
+func paced(pipe *os.File) io.Reader {
+	return &pacedReader{from: pipe, rest: time.Duration(widen(pipe)) * time.Second / peakRate}
 }
 
 // pacedReader rests after it has emptied its source, so that many writes share one read.

@@ -2,7 +2,6 @@ package telemetry
 
 import (
 	"cmp"
-	"slices"
 
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -22,15 +21,17 @@ type seriesKey struct {
 // series is the counts of the rules that have one seriesKey.
 type series struct {
 	key seriesKey
-	// id is never used again, since NGINX may still write lines for a rule that has gone.
+	// id is never used again, since NGINX may still report requests of a rule that has gone.
 	id      uint32
 	backend string
 	// canary is the label of the cells that a canary served. It is no part of key, so adding one resets nothing.
 	canary string
 	cells  []*cell
+	// shed counts the requests that were over their share of each of the resources.
+	shed [len(resources)]int64
 }
 
-// SetHost returns the number that NGINX must log for each of the host's routes. A rule whose labels have not changed
+// SetHost returns the number that NGINX must report for each of the host's routes. A rule whose labels have not changed
 // keeps its number and its counts; the series of the others go away.
 func (m *Metrics) SetHost(h *route.Host) []uint32 {
 	m.mu.Lock()
@@ -105,12 +106,10 @@ func (m *Metrics) setCanary(s *series, canary string) {
 		return
 	}
 	s.canary = canary
-	m.labelSets -= len(s.cells)
-	s.cells = slices.DeleteFunc(s.cells, func(c *cell) bool { return c.key.canary })
-	m.labelSets += len(s.cells)
+	m.labelSets.remove(s, func(c *cell) bool { return c.key.canary })
 }
 
 func (m *Metrics) forget(s *series) {
-	m.labelSets -= len(s.cells)
+	m.labelSets.remove(s, func(*cell) bool { return true })
 	delete(m.series, s.id)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -52,11 +53,11 @@ func (s *loggedSpan) record(tracer trace.Tracer) {
 		ctx = trace.ContextWithRemoteSpanContext(ctx,
 			trace.NewSpanContext(trace.SpanContextConfig{TraceID: s.traceID, SpanID: parent, TraceState: state}))
 	}
-	status := total([]byte(s.Status))
+	status := digits(s.Status)
 	attributes := []attribute.KeyValue{
 		attribute.Int64("http.response.status_code", status),
-		attribute.Int64("http.request.size", total([]byte(s.Received))),
-		attribute.Int64("http.response.size", total([]byte(s.Sent))),
+		attribute.Int64("http.request.size", digits(s.Received)),
+		attribute.Int64("http.response.size", digits(s.Sent)),
 	}
 	if s.Upstream != "" {
 		attributes = append(attributes, attribute.StringSlice("tidegate.upstream.addresses", strings.Split(s.Upstream, ", ")))
@@ -64,8 +65,8 @@ func (s *loggedSpan) record(tracer trace.Tracer) {
 	for name, value := range s.begun.Tags {
 		attributes = append(attributes, attribute.String(name, value))
 	}
-	end := time.UnixMilli(total([]byte(s.End)))
-	start := end.Add(-time.Duration(total([]byte(s.Duration))) * time.Millisecond)
+	end := time.UnixMilli(digits(s.End))
+	start := end.Add(-time.Duration(digits(s.Duration)) * time.Millisecond)
 	_, span := tracer.Start(ctx, s.begun.Name,
 		trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(start), trace.WithAttributes(attributes...))
 	if status >= http.StatusInternalServerError {
@@ -85,4 +86,10 @@ func (loggedIDs) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
 func (ids loggedIDs) NewSpanID(ctx context.Context, _ trace.TraceID) trace.SpanID {
 	_, id := ids.NewIDs(ctx)
 	return id
+}
+
+// digits reads a number of bytes, or a time as milliseconds: NGINX writes those with three decimals.
+func digits(field string) int64 {
+	number, _ := strconv.ParseInt(strings.Replace(field, ".", "", 1), 10, 64) // Zero stands for one that is absent.
+	return number
 }

@@ -5,10 +5,9 @@ import (
 	"path"
 )
 
-// The descriptors on which NGINX inherits the agent's pipes.
+// The descriptors on which NGINX inherits the agent's pipes. reports.lua writes to 4.
 const (
 	accessLogPipe = "/dev/fd/3"
-	requestsPipe  = "/dev/fd/4"
 	spansPipe     = "/dev/fd/5"
 )
 
@@ -30,8 +29,8 @@ type Layout struct {
 	// OpenFiles is the most that a process may ask for; zero if that is unknown.
 	OpenFiles uint64
 	AsRoot    bool
-	// RequestFormat and SpanFormat are the lines that the agent reads.
-	RequestFormat, SpanFormat string
+	// SpanFormat is that of the lines that the agent reads.
+	SpanFormat string
 	// ModSecurityDefaults is the text of the recommended settings.
 	ModSecurityDefaults string
 }

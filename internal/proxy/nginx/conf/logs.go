@@ -7,10 +7,7 @@ func (r *renderer) logFormat(name, format string) directive {
 }
 
 func (r *renderer) logFormats() directives {
-	list := directives{
-		line("log_format", "tg_requests", "escape=none", r.RequestFormat),
-		line("log_format", "tg_spans", "escape=json", r.SpanFormat),
-	}
+	list := directives{line("log_format", "tg_spans", "escape=json", r.SpanFormat)}
 	if format := r.settings.Logs.Format; format != "" {
 		list = append(list, r.logFormat("upstreaminfo", format))
 	}
@@ -25,18 +22,21 @@ func (r *renderer) usersLog(format string, options ...string) directive {
 	return line("access_log", append(words(accessLogPipe, format, "buffer=32k", "flush=200ms"), options...)...)
 }
 
-// agentLogs feed metrics and spans. A write of up to 4 KiB into a pipe is never mixed with another worker's.
+// agentLogs feed the spans, and nothing else. A write of up to 4 KiB into a pipe is never mixed with another worker's.
 func (r *renderer) agentLogs() directives {
-	list := directives{line("access_log", requestsPipe, "tg_requests", "buffer=4k", "flush=500ms")}
-	if r.settings.Tracing != nil {
-		list = append(list, line("access_log", spansPipe, "tg_spans", "buffer=4k", "flush=500ms", "if=$tg_span"))
+	if r.settings.Tracing == nil {
+		return directives{line("access_log", "off")}
 	}
-	return list
+	return directives{line("access_log", spansPipe, "tg_spans", "buffer=4k", "flush=500ms", "if=$tg_span")}
 }
 
 func (r *renderer) accessLogs() directives {
 	if r.settings.Logs.Format == "" {
 		return r.agentLogs()
 	}
-	return append(r.agentLogs(), r.usersLog("upstreaminfo", "if=$tg_log"))
+	list := directives{r.usersLog("upstreaminfo", "if=$tg_log")}
+	if r.settings.Tracing != nil {
+		list = append(list, r.agentLogs()...)
+	}
+	return list
 }

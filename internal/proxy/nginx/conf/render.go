@@ -113,16 +113,8 @@ func (r *renderer) main() directives {
 	if r.AsRoot {
 		list = append(list, line("user", "root", "root")) // Workers read what the agent wrote, so they run as it does.
 	}
-	for _, d := range r.settings.Main {
-		// Asked for more than the hard limit, a worker would keep the soft one, which is often 1024.
-		if d.Name == "worker_rlimit_nofile" && len(d.Args) == 1 && r.OpenFiles > 0 {
-			if wanted, err := strconv.ParseUint(d.Args[0], 10, 64); err == nil {
-				d = line(d.Name, strconv.FormatUint(min(wanted, r.OpenFiles), 10))
-			}
-		}
-		list = append(list, d)
-	}
-	return append(list, block("events", nil, r.settings.Events...))
+	main, events := r.capacity()
+	return slices.Concat(list, main, directives{block("events", nil, events...)})
 }
 
 func (r *renderer) http() directive {
@@ -140,8 +132,10 @@ func (r *renderer) http() directive {
 		line("lua_use_default_type", "off"),
 		line(luaMark+"init_by_lua_block", fmt.Sprintf(`tidegate = require("tidegate.boot")(%q, %q)`, r.In(SettingsFile), r.In(SnapshotFile))),
 		lua("init_worker", "start_worker"),
+		lua("exit_worker", "end_worker"),
 		lua("ssl_certificate", "certificate"),
 		lua("header_filter", "leave"),
+		lua("log", "finish"),
 		line("ssl_certificate", r.In(CertificateFile)),
 		line("ssl_certificate_key", r.In(CertificateFile)),
 		line("root", r.In("no-files")),
@@ -213,7 +207,7 @@ const privateServers = 2
 func (r *renderer) private() directives {
 	quiet := func(socket string, body ...directive) directive {
 		return block("server", nil, append(directives{
-			line("listen", "unix:"+r.In(socket)), line("access_log", "off"), line("allow", "all"),
+			line("listen", "unix:"+r.In(socket)), line("access_log", "off"), lua("log", "ignore"), line("allow", "all"),
 		}, body...)...)
 	}
 	return directives{

@@ -11,7 +11,7 @@ import (
 
 // upstream declares a pool of connections whose endpoints Lua chooses.
 func (r *renderer) upstream(name string, pool route.KeepAlive) string {
-	body := directives{line("server", "0.0.0.1"), lua("balancer", "balance")} // NGINX wants a server, and never uses it.
+	body := directives{line("server", "0.0.0.1"), lua("balancer", "balance", pool.Grows)} // NGINX wants a server, and never uses it.
 	if pool.Connections > 0 {
 		body = append(body, line("keepalive", strconv.Itoa(pool.Connections)))
 		if pool.Requests > 0 {
@@ -35,7 +35,7 @@ func (r *renderer) upstreamByName(name string, pool route.KeepAlive) string {
 		return r.upstream(name, pool)
 	}
 	r.upstreams[name] = block("upstream", words(name), line("server", "0.0.0.1"),
-		lua("balancer", "balance", pool.IdleSeconds, cmp.Or(pool.Requests, 1000)), line("balancer_keepalive", strconv.Itoa(pool.Connections)))
+		lua("balancer", "balance", false, pool.IdleSeconds, cmp.Or(pool.Requests, 1000)), line("balancer_keepalive", strconv.Itoa(pool.Connections)))
 	return name
 }
 

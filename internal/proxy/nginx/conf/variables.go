@@ -21,7 +21,7 @@ func declareVariables() directives {
 	var list directives
 	for _, name := range slices.Concat(routeVariables, words("proxy_alternative_upstream_name", "subdomain",
 		"tg_server_name", "tg_pass_host", "tg_pass_via",
-		"tg_series", "tg_id", "tg_ticket", "tg_skip", "tg_ran", "tg_log", "tg_span", "tg_host", "tg_connection", "tg_client",
+		"tg_id", "tg_skip", "tg_ran", "tg_log", "tg_span", "tg_host", "tg_connection", "tg_client",
 		"tg_realm", "tg_users", "tg_side_scheme", "tg_side_name", "tg_side_host", "tg_side_target",
 		"tg_auth_method", "tg_auth_uri", "tg_auth_scheme", "tg_auth_redirect", "tg_auth_key", "tg_auth_cache", "tg_auth_connection", "tg_auth_signature")) {
 		list = append(list, line("set", "$"+name, ""))

@@ -22,7 +22,7 @@ local function respond(status)
     return ngx.exit(status)
   end
   ngx.status = status
-  ngx.header.content_length = 0
+  ngx.header["Content-Length"] = 0
   return ngx.exit(status)
 end
 
@@ -145,13 +145,12 @@ function access.enter(location, has_snippet, any)
   local state = request.kept()
   -- A backend's X-Accel-Redirect can name any location, and with it another rule's TLS identity. That of an auth
   -- service or a mirror brings a subrequest here, for which NGINX would check no auth.
-  if not state or (state.choice or state.rule).location ~= location or ngx.is_subrequest then
+  if not state or state.direct or (state.choice or state.rule).location ~= location or ngx.is_subrequest then
     return ngx.exit(ngx.HTTP_INTERNAL_SERVER_ERROR)
   end
   if state.early or state.rule.status then
     var.tg_skip = "" -- An error page may lead to another rule, whose snippet has to run.
   end
-  ngx.ctx = state
   return access.check(state, has_snippet and var.tg_ran == "", any)
 end
 

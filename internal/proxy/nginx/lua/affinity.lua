@@ -8,7 +8,7 @@ local ngx, var = ngx, ngx.var
 local MISHANDLES_NONE = [[Chrom[^ /]+/(?:[45]\d|6[0-6])\.|\(iP.+; CPU .*OS 12[_\d]*.*\) AppleWebKit/]]
   .. [[|\(Macintosh;.*Mac OS X 10_14[_\d]*.*\) AppleWebKit/.*Version/.* Safari/]]
 
--- How many random keys are tried in search of an endpoint that has not failed.
+-- How many random keys are tried in search of an endpoint that may take a session.
 local KEY_TRIES = 50
 
 local affinity = {}
@@ -52,7 +52,7 @@ end
 ---@return Endpoint?
 local function endpoint_of(backend, policy, key)
   if not policy.persistent then
-    return pick.by_hash(backend, key)
+    return pick.by_hash(backend, key, nil, true)
   end
   for _, endpoint in ipairs(backend) do
     if name_of(endpoint) == key then
@@ -64,21 +64,25 @@ end
 ---@param state State
 ---@param policy table
 ---@return Endpoint
+---@return boolean? pinned the cookie has named it
 function affinity.choose(state, policy)
   local backend, tried = state.backend, state.tried
   local key = read(state.target)
   local endpoint = key and endpoint_of(backend, policy, key)
-  if endpoint and not (tried and policy.changeOnFailure) then
-    return endpoint
+  local down = endpoint and pick.is_down(endpoint)
+  if endpoint and not ((tried or down) and policy.changeOnFailure) then
+    -- The cookie stays, so the session goes back when its endpoint has recovered.
+    return down and pick.by_hash(backend, key, tried) or endpoint, true
   end
+  local wanted = tried and pick.for_retry(backend, state.endpoint, tried) or pick.round_robin(backend)
   if policy.persistent or policy.followOnly then
-    endpoint = pick.round_robin(backend, tried)
+    endpoint = wanted
     key = name_of(endpoint)
   else
     for _ = 1, KEY_TRIES do
       key = mark(tostring(math.random()))
-      endpoint = pick.by_hash(backend, key)
-      if not (tried and tried[endpoint]) then
+      endpoint = pick.by_hash(backend, key, nil, true)
+      if endpoint == wanted or not wanted.probe and not (tried and tried[endpoint]) and pick.is_due(endpoint) then
         break
       end
     end

@@ -4,13 +4,24 @@ local new_table = require("table.new")
 local fleet = require("tidegate.fleet")
 local store = require("tidegate.store")
 
----@class Endpoint
+---@class Endpoint the Go type nginx.endpointRecord
 ---@field address string in brackets if it is IPv6
 ---@field port integer
+---@field id integer? by which the agent follows its health
+---@field node string?
+---@field weight number? its part of a full share, if that is less than 1
+---@field ejected "failing"|"slow"|nil
+---@field probe integer? numbers a request that it should get though it is ejected
+---@field place integer? in its backend
 
 ---@class Backend: Endpoint[]
 ---@field external {address: string, port: integer}?
----@field turn integer
+---@field serving Endpoint[] those with a weight above 0
+---@field probes Endpoint[]?
+---@field turn integer how far round robin has come
+---@field offset integer where it began
+---@field stir boolean? the next round begins elsewhere
+---@field waited integer milliseconds that the latest attempt took
 
 ---@class Target
 ---@field backend string
@@ -19,27 +30,32 @@ local store = require("tidegate.store")
 ---@field port string?
 ---@field balance table?
 
--- Cluster DNS gives its responses a life of 5 to 30 s.
-local NAME_SECONDS = 5
+-- The agent answers from its own cache.
+local NAME_SECONDS = 1
 local AGENT_TIMEOUT_MS = 5000
 
 local backends = {}
 
 ---@param record {endpoints: Endpoint[]?, external: table?}
 ---@return Backend
-local function prepare(record)
+function backends.prepare(record)
   local endpoints = record.endpoints or {}
-  local backend = new_table(#endpoints, 2)
+  local backend, serving = new_table(#endpoints, 4), {}
   for i, endpoint in ipairs(endpoints) do
-    local address = endpoint.address
-    backend[i] = { address = address:find(":", 1, true) and "[" .. address .. "]" or address, port = endpoint.port }
+    backend[i], endpoint.place = endpoint, i
+    serving[#serving + 1] = endpoint.weight ~= 0 and endpoint or nil
+    if endpoint.probe then
+      backend.probes = backend.probes or {}
+      table.insert(backend.probes, endpoint)
+    end
   end
   -- Workers and pods that all began with the first endpoint would crowd it.
-  backend.turn, backend.external = math.random(0, #endpoints), record.external
+  backend.turn, backend.offset, backend.waited = 0, math.random(0, #endpoints), 0
+  backend.serving, backend.external = #serving < #backend and serving or backend, record.external
   return backend
 end
 
-local recorded = store.kind("backend/", prepare)
+local recorded = store.kind("backend/", backends.prepare)
 local names = assert(lrucache.new(2000))
 
 ---@param name string
@@ -52,8 +68,7 @@ local function ask_agent(name)
   return line
 end
 
----The agent resolves the name, and leaves out the addresses that tenants may not reach. While DNS is down the last
----answer stays in force, and one request in each period waits for it.
+---The agent resolves the name, and leaves out the addresses that tenants may not reach. One request in each period asks it.
 ---@param name string a DNS name or an IP address
 ---@param port integer
 ---@return Backend? nil if there is no endpoint
@@ -68,9 +83,9 @@ function backends.resolve(name, port)
     if line and not (known and known.line == line) then
       local endpoints = {}
       for address in line:gmatch("%S+") do
-        endpoints[#endpoints + 1] = { address = address, port = port }
+        endpoints[#endpoints + 1] = { address = address:find(":", 1, true) and "[" .. address .. "]" or address, port = port }
       end
-      known = { line = line, backend = prepare({ endpoints = endpoints }), expires = ngx.now() + NAME_SECONDS }
+      known = { line = line, backend = backends.prepare({ endpoints = endpoints }), expires = ngx.now() + NAME_SECONDS }
       names:set(key, known)
     end
   end

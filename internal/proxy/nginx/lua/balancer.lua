@@ -1,7 +1,11 @@
 -- Gives NGINX the endpoint for each attempt of a request.
 local balancer = require("ngx.balancer")
 local affinity = require("tidegate.affinity")
+local attempts = require("tidegate.attempts")
+local native = require("tidegate.native")
 local pick = require("tidegate.pick")
+local pools = require("tidegate.pools")
+local reports = require("tidegate.reports")
 local request = require("tidegate.request")
 local template = require("tidegate.template")
 
@@ -11,51 +15,61 @@ local MAX_ATTEMPTS = 64
 local FAILURE_LATENCY = 1
 
 ---@param state State
----@param balance table
+---@param balance table?
 ---@return Endpoint
+---@return boolean? pinned the request has named it
 local function choose(state, balance)
-  if balance.affinity then
+  local backend = state.backend
+  if not balance then
+    return state.tried and pick.for_retry(backend, state.endpoint, state.tried) or pick.round_robin(backend)
+  elseif balance.affinity then
     return affinity.choose(state, balance.affinity)
   elseif balance.hashBy then
     local key = template.expand(balance.hashBy, state)
-    if balance.subset then
-      return pick.from_subset(state.backend, key, balance.subset, state.tried)
-    end
-    return pick.by_hash(state.backend, key, state.tried)
-  end
-  if state.endpoint then
-    pick.note_latency(state.endpoint, FAILURE_LATENCY)
+    return balance.subset and pick.from_subset(backend, key, balance.subset, state.tried) or pick.by_hash(backend, key, state.tried), true
   end
   state.started = ngx.now()
-  return pick.by_latency(state.backend, state.tried)
+  if not state.tried then
+    return pick.by_latency(backend)
+  end
+  pick.note_latency(state.endpoint, FAILURE_LATENCY)
+  return pick.for_retry(backend, state.endpoint, state.tried)
 end
 
----@param idle integer? seconds for which the Lua module's own pool keeps the connection
----@param requests integer? how many it may carry
-return function(idle, requests)
-  local state = request.current()
-  local backend = state and state.backend
-  if not backend then
+---@param grows boolean? NGINX's own pool keeps the connection, and may grow
+---@param idle integer? seconds for which the Lua module's pool keeps it
+---@param requests integer? how many it may carry there
+return function(grows, idle, requests)
+  local r, state = native.request(), request.current()
+  if not (state and state.backend) then
     return ngx.exit(ngx.ERROR)
   end
-  local attempts = 1
+  if state.open then
+    attempts.close(state, r, reports.add())
+  end
   if state.endpoint then
     state.tried = state.tried or {}
     state.tried[state.endpoint] = true
-    attempts = (state.attempts or 1) + 1
-    state.attempts = attempts
+    state.attempts = (state.attempts or 1) + 1
   end
 
-  local balance = state.target and state.target.balance
-  local endpoint = balance and choose(state, balance) or pick.round_robin(backend, state.tried)
+  local endpoint, pinned = choose(state, state.target and state.target.balance)
   state.endpoint = endpoint
+  if endpoint.id and r == r.main then
+    attempts.open(state, r, (pinned and reports.PINNED or 0) + (endpoint.probe and reports.PROBE or 0))
+  end
+  if endpoint.probe then
+    endpoint.probe = nil
+  end
   balancer.set_current_peer(endpoint.address, endpoint.port, state.pool_name)
-  if state.pool then
+  if grows then
+    pools.keep_room(r)
+  elseif state.pool then
     balancer.enable_keepalive(state.pool.idleSeconds, state.pool.requests)
   elseif idle and idle > 0 then
     balancer.enable_keepalive(idle, requests)
   end
-  if attempts < MAX_ATTEMPTS and not state.once then
+  if (state.attempts or 1) < MAX_ATTEMPTS and not state.once then
     balancer.set_more_tries(1)
   end
   local timeouts = state.rule and state.rule.timeouts

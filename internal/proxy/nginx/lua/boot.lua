@@ -38,18 +38,15 @@ return function(settings_path, snapshot_path)
 
   local access, arrival = require("tidegate.access"), require("tidegate.arrival")
   local certificate, subrequest = require("tidegate.certificate"), require("tidegate.subrequest")
-  local start_worker = require("tidegate.worker")
   local start_pulse = require("tidegate.pulse")
-  local function forget()
-    store.forget()
-    certificate.forget()
-  end
+  local start_worker, upkeep = require("tidegate.worker"), require("tidegate.upkeep")
   return {
     start_worker = function()
       math.randomseed(ngx.now() * 1000 + ngx.worker.pid())
-      start_worker({ sweep = store.sweep, forget = forget })
+      start_worker(upkeep)
       start_pulse()
     end,
+    end_worker = require("tidegate.reports").flush,
     control = require("tidegate.control"),
     certificate = certificate.choose,
     screen = arrival.screen_first,
@@ -69,5 +66,7 @@ return function(settings_path, snapshot_path)
     error_page = require("tidegate.error_page").enter,
     balance = require("tidegate.balancer"),
     respond = require("tidegate.response"),
+    finish = require("tidegate.finish"),
+    ignore = function() end,
   }
 end

@@ -2,13 +2,14 @@
 local arrival = require("tidegate.arrival")
 local cjson = require("cjson")
 local fleet = require("tidegate.fleet")
+local reports = require("tidegate.reports")
 local shed = require("tidegate.shed")
 local store = require("tidegate.store")
 
 ---@type table<string, fun(body: string): string?>
 local commands = {}
 
-commands["/ping"] = function() end
+commands["/ping"] = reports.verify
 
 commands["/records"] = function(body)
   local ok, err = store.apply(body:gmatch("[^\n]+"))

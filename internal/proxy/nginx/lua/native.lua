@@ -1,35 +1,15 @@
--- What NGINX can do and its Lua module has no call for. The structures are the starts of NGINX 1.26's own, in a 64-bit build
--- --with-compat; the rest goes through symbols that NGINX exports to its modules.
+-- What NGINX can do and its Lua module has no call for, through the symbols that NGINX exports to its modules.
 local ffi = require("ffi")
 local get_request = require("resty.core.base").get_request
-
-assert(math.floor(ngx.config.nginx_version / 1000) == 1026 and ffi.abi("64bit"), "native.lua knows only a 64-bit NGINX 1.26")
+require("tidegate.structs")
 
 ffi.cdef([[
-  struct tg_text { size_t length; const char *data; };
-  struct tg_array { void *items; size_t count, item_size, room; void *pool; };
-  struct tg_cycle { void *confs, *pool, *log, *skipped[12]; struct tg_connection *free; size_t free_count; };
-  struct tg_request { uint32_t signature; struct tg_connection *connection; void **contexts, **main, **server, **location; };
-  struct tg_connection {
-    struct tg_connection *next_free; char *read, *write; void *skipped[8];
-    struct tg_pool *pool; void *more[14]; uint64_t number, start_time;
-  };
-  struct tg_pool { char *last; void *skipped[8]; struct tg_log *log; };
-  struct tg_log { void *skipped[5]; struct tg_connection **owner; };
-  struct tg_confs { void **main, **server, **location; };
-  struct tg_server { struct tg_array names; struct tg_confs *confs; };
-  struct tg_command { struct tg_text name; void *skipped[3]; size_t offset; void *words; };
-  struct tg_hooks { void *skipped[6]; char *(*create_location)(void *); };
-  struct tg_module { size_t slot; void *skipped[6]; struct tg_hooks *hooks; struct tg_command *commands; };
-
-  struct tg_cycle *ngx_cycle;
-  struct tg_module ngx_http_core_module;
   void ngx_http_update_location_config(struct tg_request *);
   void SSL_set_verify(void *ssl, int mode, void *callback);
 ]])
 
 local C = ffi.C
-local Request = ffi.typeof("struct tg_request *")
+local Request, Address = ffi.typeof("struct tg_request *"), ffi.typeof("intptr_t")
 
 -- About 35 years.
 local AGE_MS = 2 ^ 40
@@ -41,10 +21,28 @@ function native.request()
   return ffi.cast(Request, get_request())
 end
 
+---@param pointer ffi.cdata*
+---@return number
+function native.address_of(pointer)
+  return tonumber(ffi.cast(Address, pointer))
+end
+
+---@param address number
+---@return ffi.cdata* request
+function native.request_at(address)
+  return ffi.cast(Request, address)
+end
+
+---@param text ffi.cdata*
+---@return string
+function native.text(text)
+  return ffi.string(text.data, text.length)
+end
+
 ---@param from_end integer 1 for the last server of the configuration
 ---@return ffi.cdata* confs
 function native.server(from_end)
-  local servers = ffi.cast("struct tg_array *", native.request().main[C.ngx_http_core_module.slot])
+  local servers = ffi.cast("struct tg_array *", native.request().main_confs[C.ngx_http_core_module.slot])
   return ffi.cast("struct tg_server **", servers.items)[servers.count - from_end].confs
 end
 
@@ -61,7 +59,7 @@ end
 ---makes it send one.
 function native.end_connection()
   local request = native.request()
-  -- A stream has a copy of its connection. The number shows that the layout above is this NGINX's.
+  -- A stream has a copy of its connection. The number shows that the layout in structs.lua is this NGINX's.
   local copy = request.connection
   local connection = copy.number == tonumber(ngx.var.connection) and copy.pool.log.owner[0]
   if connection and connection.number == copy.number then

@@ -1,16 +1,13 @@
--- Keeps a request's state from phase to phase.
+-- Keeps a request's state from phase to phase, and knows every request that is in progress.
 --
--- The state is ngx.ctx. NGINX hides that on entering a named location, and a subrequest has its own, but both share
--- the request's variables. So a request that will move on leaves a ticket in $tg_ticket.
+-- NGINX hides ngx.ctx on entering a named location, so a request's state goes by the request's address, which no other can
+-- have until it has ended. A subrequest's state is its ngx.ctx.
 local clear = require("table.clear")
-local ffi = require("ffi")
 local get_ctx = require("resty.core.ctx").get_ctx_table
-local get_request = require("resty.core.base").get_request
-
-local var = ngx.var
+local native = require("tidegate.native")
 
 ---@class State
----@field ticket string?
+---@field before State? that of its earlier way through the router, whose settings an error page may still use
 ---@field table string? the listener's table of hosts
 ---@field host Host?
 ---@field rule Rule?
@@ -19,11 +16,14 @@ local var = ngx.var
 ---@field streams boolean? the length of its body is not known
 ---@field direct boolean? it is served in the router's own location, which has no body limit
 ---@field choice BackendRef? if that had to be made before a location was entered
+---@field flags integer? for its report
+---@field share Share? where it is counted while connections are short
 ---@field target Target? what the balancer chooses from, with `backend`
 ---@field backend Backend?
 ---@field endpoint Endpoint? the latest choice
 ---@field tried table<Endpoint, boolean>?
 ---@field attempts integer?
+---@field open Endpoint? that of an attempt whose outcome the agent has yet to hear; see attempts.lua
 ---@field origin string? the value of Access-Control-Allow-Origin
 ---@field cookie string? the key of a new affinity cookie
 ---@field verdict integer? of the address lists and digest auth, under `satisfy any`
@@ -36,58 +36,82 @@ local var = ngx.var
 
 local request = {}
 
--- Weak, because NGINX holds each ngx.ctx until its request has ended.
----@type table<string, State>
-local kept = setmetatable({}, { __mode = "v" })
-local serial = 0
-
--- By the address of NGINX's request, which no other can have until this one has ended. A new table for each request
--- would keep the collector walking through every host, and take over three times as long (make bench RUN=FFI).
 ---@type table<number, State>
-local reusable = setmetatable({}, { __mode = "v" })
+local live = {}
+request.live = live
+
+-- A new table for each request would keep the collector walking through every host, and take over three times as long
+-- (make bench RUN=FFI). A spare one is emptied only when it is used again: NGINX still reads the settings that it holds.
+---@type State[]
+local spares, spare_count = {}, 0
 
 ---Gives the request an empty state.
 ---@return State
 function request.begin()
-  if ngx.req.is_internal() then
-    return get_ctx() -- It has been here before, and an error page may still need that state.
+  local r = native.request()
+  if r ~= r.main then
+    return get_ctx()
   end
-  local address = tonumber(ffi.cast("uintptr_t", get_request()))
-  local state = reusable[address]
+  local address, state = native.address_of(r), spares[spare_count]
   if state then
-    local ticket = state.ticket
+    spares[spare_count], spare_count = false, spare_count - 1
     clear(state)
-    state.ticket = ticket -- `kept` would hold every new one for as long as this table is reused.
   else
     state = {}
-    reusable[address] = state
   end
-  return get_ctx(state)
+  local before = live[address]
+  if before then
+    state.before = before
+  end
+  live[address] = state
+  return state
 end
 
----@param state State
-function request.keep(state)
-  if not state.ticket then
-    serial = serial + 1
-    state.ticket = tostring(serial)
-    kept[state.ticket] = state
+---@param r ffi.cdata* a request that is about to be freed
+---@return State?
+function request.finish(r)
+  local address = native.address_of(r)
+  local state = live[address]
+  if state then
+    spare_count = spare_count + 1
+    live[address], spares[spare_count] = nil, state
   end
-  var.tg_ticket = state.ticket
+  return state
+end
+
+---Lets go of the spare states, and so of the rules that they hold.
+function request.forget()
+  spares, spare_count = {}, 0
 end
 
 ---The state of the main request, from any of its locations or subrequests.
----@return State?
+---@return State? nil for a request that never reached the router
 function request.kept()
-  return kept[var.tg_ticket]
+  local state = live[native.address_of(native.request().main)]
+  return state and state.rule and state
 end
 
----@return State? nil for a request that never reached the router
+---The state that takes this request's or subrequest's own backend.
+---@return State
+function request.own()
+  local r = native.request()
+  return r == r.main and live[native.address_of(r)] or request.begin()
+end
+
+---@return State?
 function request.current()
-  local state = get_ctx()
-  if state.rule or state.backend then
-    return state
-  end
-  return kept[var.tg_ticket]
+  local r = native.request()
+  local state = r ~= r.main and get_ctx()
+  return state and (state.rule or state.backend) and state or live[native.address_of(r.main)]
+end
+
+---Those whose shares a request counts against. The client is the one that a trusted load balancer has named, if any.
+---@param state State
+---@param r ffi.cdata*
+---@return string namespace, integer rule, string client
+function request.owners(state, r)
+  local rule = state.rule
+  return rule and rule.source and rule.source.namespace or "", rule and rule.series or 0, native.text(r.connection.address)
 end
 
 return request

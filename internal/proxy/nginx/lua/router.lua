@@ -95,12 +95,8 @@ return function(hosts_table, server, screened, direct)
   local location = (state.choice or rule).location
   if direct and not location then
     state.direct = true
-    if fleet.hasErrorPages or rule.tuning then
-      request.keep(state)
-    end
     return access.check(state)
   end
-  request.keep(state)
   if state.early or rule.status then
     var.tg_skip = "1"
   end

@@ -38,7 +38,7 @@ local function resolve(url)
     ngx.log(ngx.ERR, name, " has no address that may be reached")
     return nil
   end
-  local context = ngx.ctx
+  local context = request.own()
   context.target, context.backend, context.once = nil, backend, #backend == 1
   local target = parts[5] and template.without_spaces(parts[5]:sub(1, 1) == "?" and "/" .. parts[5] or parts[5])
   return scheme, parts[2] and "[" .. name .. "]" or name, parts[4], target

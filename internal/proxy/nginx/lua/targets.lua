@@ -1,14 +1,16 @@
 -- Chooses among a rule's backends and its fallback.
+local admit = require("tidegate.admission")
 local affinity = require("tidegate.affinity")
 local backends = require("tidegate.backends")
 local conditions = require("tidegate.conditions")
 local error_page = require("tidegate.error_page")
 local fleet = require("tidegate.fleet")
+local reports = require("tidegate.reports")
 local variables = require("tidegate.variables")
 
 -- A path with no backend is guarded like any other, so its 404 comes from a server of our own, after auth.
 ---@type Backend
-local NOT_FOUND = { { address = fleet.notFound, port = 0 }, turn = 0 }
+local NOT_FOUND = backends.prepare({ endpoints = { { address = fleet.notFound, port = 0 } } })
 
 ---@class BackendRef: Target the Go type route.BackendRef
 ---@field weight integer?
@@ -55,6 +57,9 @@ end
 ---@return integer? status the response, if nothing can take the request
 function targets.choose(state)
   local rule = state.rule
+  if rule.target then
+    admit(state)
+  end
   local target = state.choice or rule.backends and targets.pick(rule) or rule.target
   if not target then
     state.backend = NOT_FOUND
@@ -62,7 +67,8 @@ function targets.choose(state)
   elseif target.status then
     return target.status
   elseif target.canary then
-    variables.describe_canary(rule, target)
+    state.flags = reports.CANARY
+    variables.describe_canary(target)
   end
   local backend = backends.of(target)
   if not backend and rule.fallback then

@@ -65,7 +65,6 @@ function variables.describe(host, rule)
   if ngx.req.is_internal() then
     var.tg_host, var.tg_connection = var.best_http_host, var.connection_upgrade
   end
-  var.tg_series = rule.series or ""
   if makes_id then
     random.set_variable("tg_id", 32)
   end
@@ -82,10 +81,8 @@ function variables.describe(host, rule)
   end
 end
 
----@param rule Rule
 ---@param canary Target
-function variables.describe_canary(rule, canary)
-  var.tg_series = rule.series and rule.series .. "c"
+function variables.describe_canary(canary)
   var.proxy_alternative_upstream_name = upstream_name(canary)
 end
 

@@ -7,7 +7,7 @@ local clear = require("table.clear")
 local ffi = require("ffi")
 local lrucache = require("resty.lrucache")
 local fleet = require("tidegate.fleet")
-require("tidegate.native")
+local address_of = require("tidegate.native").address_of
 
 ffi.cdef([[
   struct tg_order { uintptr_t command; int32_t pid; intptr_t slot; int32_t fd; };
@@ -39,12 +39,6 @@ local SPARES_EACH, SPARES = 4, 256
 
 local peak_bytes = 0
 
----@param pointer ffi.cdata*
----@return number
-local function address_of(pointer)
-  return tonumber(cast("uintptr_t", pointer))
-end
-
 ---Zeroes some memory, and hands its whole pages back to the kernel.
 ---@param from number
 ---@param to number
@@ -58,7 +52,7 @@ local function release(from, to)
   end
 end
 
----NGINX fills in a slot for each of worker_connections at the start, which is 6.9 MiB by default.
+---NGINX fills in a slot for each of worker_connections at the start, which is 8.5 MiB by default.
 ---The end of the list of free ones, which has never been used, is cut off.
 ---@param slots {free: number, bytes: number, event_bytes: number} as they were at the start
 local function release_slots(slots)
@@ -86,7 +80,7 @@ local function measure_slots()
   local first = C.ngx_cycle.free
   return {
     free = tonumber(C.ngx_cycle.free_count), bytes = address_of(first.next_free) - address_of(first),
-    event_bytes = tonumber(first.next_free.read - first.read),
+    event_bytes = address_of(first.next_free.read) - address_of(first.read),
   }
 end
 
@@ -117,6 +111,8 @@ local function forget_regexes()
 end
 
 ---@class Upkeep
+---@field look fun() what has to be done many times a second
+---@field rest fun(seconds: number) yields for about that long
 ---@field sweep fun() forgets what is no longer used
 ---@field forget fun() empties every cache
 
@@ -152,6 +148,7 @@ local function watch(_, channel, upkeep, slots)
         C.ngx_terminate = 1
       end
     end
+    upkeep.look()
     -- Every connection has a timer, and this loop has none while it runs.
     if fleet.draining and C.ngx_event_no_timers_left() == 0 then
       C.ngx_quit = 1
@@ -161,7 +158,7 @@ local function watch(_, channel, upkeep, slots)
       swept = ngx.now()
       upkeep.sweep()
     end
-    ngx.sleep(LOOK_SECONDS)
+    upkeep.rest(LOOK_SECONDS)
   end
 end
 

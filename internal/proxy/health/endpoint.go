@@ -1,0 +1,145 @@
+package health
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// An endpoint stands out if it fails a tenth more of its attempts than its peers, or is late for three tenths more.
+	failureMargin, latenessMargin = 0.1, 0.3
+	// paceGain is how far one response moves an endpoint's pace.
+	paceGain = 1.0 / 6
+
+	// So many bad attempts in a row let traffic spill from an endpoint's zone for a while. It needs no peer for that.
+	troubleStreak = 5
+	troubleTime   = 10 * time.Second
+
+	// A probe is a user's request, so an ejected endpoint gets at most one in a hundred, unless that takes longestWait.
+	firstWait, longestWait = time.Second, 20 * time.Second
+	attemptsPerProbe       = 100
+	probesToReturn         = 2
+	// forgiveAfter is how long an endpoint must have been back for its next ejection to begin with firstWait again.
+	forgiveAfter = time.Minute
+)
+
+type endpoint struct {
+	Standing
+	backend *backend
+
+	failures, lateness evidence
+	// pace is a moving mean of the logarithm of its response times, if paced.
+	pace  float64
+	paced bool
+	// silent says that its latest attempt had no response.
+	silent bool
+	// lightened says that it is slower than its peers, but not enough to be ejected.
+	lightened bool
+	// warmSince is when it joined or came back; zero for one that was there from the start.
+	warmSince time.Time
+
+	streak        int
+	troubledUntil time.Time
+
+	// These are of its latest ejection. failedShare is the share of failures that caused it.
+	failedShare float64
+	wait        time.Duration
+	probedAt    time.Time
+	passed      int
+	probes      uint32
+	// These count the backend's attempts until then.
+	ejectedAfter, probedAfter int64
+}
+
+// logOf takes half a millisecond more, which NGINX's clock rounds away.
+func logOf(waited time.Duration) float64 { return math.Log(waited.Seconds() + 0.0005) }
+
+// observe reports whether the attempt may change any weight.
+func (e *endpoint) observe(a Attempt, now time.Time) bool {
+	b := e.backend
+	bar := b.lateAfter(now)
+	late, known := a.Waited > bar, a.Reported > bar
+	failed := a.Status >= 500 || a.Pinned && a.Status == 0 && !a.Pending && late && a.Waited >= time.Second
+	if e.Ejected != "" {
+		if a.Probe && e.Probe != 0 && !known && (failed || late || !a.Pending) {
+			e.probed(!failed && (!late || e.Ejected == Failing && a.Status != 0), now)
+		}
+		return true
+	}
+	if e.Ejections > 0 && now.Add(-a.Waited).Before(e.warmSince) {
+		return false // It was sent before the endpoint recovered.
+	}
+
+	if failed || a.Status != 0 {
+		e.failures.add(failed, &b.failures, failureMargin, now)
+	}
+	// A quick error must not make an endpoint's working peers look slow.
+	served := a.Status != 0 && a.Status < 400
+	timed := !a.Pinned && (served || a.Status == 0 && late)
+	if timed && !known {
+		e.lateness.add(late, &b.lateness, latenessMargin, now)
+	}
+	// One long poll is told of many times, so waiting sets the pace only while nothing else is answered.
+	if timed && (served || e.silent) {
+		e.setPace(logOf(a.Waited))
+	}
+	e.silent = a.Status == 0
+
+	switch {
+	case failed || timed && a.Status == 0 && !known:
+		if e.streak++; e.streak >= troubleStreak {
+			e.troubledUntil = now.Add(troubleTime)
+		}
+	case a.Status != 0:
+		e.streak = 0
+	}
+	return failed || late
+}
+
+func (e *endpoint) setPace(sample float64) {
+	if !e.paced {
+		e.pace, e.paced = sample, true
+	}
+	e.pace += paceGain * (sample - e.pace)
+}
+
+func (e *endpoint) eject(reason Reason, now time.Time) {
+	if now.Sub(e.warmSince) > forgiveAfter {
+		e.wait = 0
+	}
+	e.Ejected, e.failedShare, e.lightened = reason, e.failures.own.share(), false
+	e.ejectedAfter = e.backend.failures.all
+	e.Ejections++
+	e.waitLonger(now)
+}
+
+func (e *endpoint) waitLonger(now time.Time) {
+	e.wait = min(max(2*e.wait, firstWait), longestWait)
+	e.Probe, e.passed, e.probedAt, e.probedAfter = 0, 0, now, e.backend.failures.all
+}
+
+func (e *endpoint) probed(passed bool, now time.Time) {
+	if !passed {
+		e.waitLonger(now)
+		return
+	}
+	e.Probe = 0
+	e.passed++
+}
+
+// probeIfDue also replaces a probe that was lost with its worker.
+func (e *endpoint) probeIfDue(now time.Time) {
+	waited := now.Sub(e.probedAt)
+	due := e.passed > 0 || waited >= e.wait && e.backend.failures.all-e.probedAfter >= attemptsPerProbe
+	if due && e.Probe == 0 || waited >= longestWait {
+		e.probes++
+		e.Probe, e.probedAt = e.probes, now
+	}
+}
+
+func (e *endpoint) restore(now time.Time) {
+	e.Ejected, e.Probe, e.warmSince = "", 0, now
+	e.paced, e.silent, e.streak = false, false, 0
+	e.failures.restart(&e.backend.failures)
+	e.lateness.restart(&e.backend.lateness)
+}

@@ -1,0 +1,78 @@
+-- Follows each attempt at an endpoint that has peers, until the agent knows what became of it.
+local bit = require("bit")
+local ffi = require("ffi")
+local native = require("tidegate.native")
+local reports = require("tidegate.reports")
+local request = require("tidegate.request")
+
+local C, bor, tobit = ffi.C, bit.bor, bit.tobit
+
+-- An attempt with no response is reported after this many milliseconds, and again whenever its wait has doubled.
+-- Otherwise a hung endpoint would be noticed only when its requests time out.
+local FIRST_REPORT = 500
+
+---@class State
+---@field open_index integer? the attempt's place in NGINX's list
+---@field open_flags integer?
+---@field reported integer? milliseconds of its wait
+
+local attempts = {}
+
+---@param state State
+---@param r ffi.cdata*
+---@param flags integer
+function attempts.open(state, r, flags)
+  state.open, state.open_index, state.open_flags = state.endpoint, r.attempts.count - 1, flags
+end
+
+---@param r ffi.cdata*
+---@param attempt ffi.cdata*
+---@return integer milliseconds
+local function waited(r, attempt)
+  return attempt.header_time >= 0 and attempt.header_time or attempt.response_time >= 0 and attempt.response_time
+    or tobit(C.ngx_current_msec - r.upstream.start_time)
+end
+
+---@param state State
+---@param r ffi.cdata*
+---@param report ffi.cdata*
+local function describe(state, r, report)
+  local attempt = r.attempts.items + state.open_index
+  report.flags, report.endpoint = bor(report.flags, state.open_flags), state.open.id
+  report.answer, report.waited, report.reported = attempt.status, waited(r, attempt), state.reported or 0
+end
+
+---@param state State one with an open attempt
+---@param r ffi.cdata*
+---@param report ffi.cdata*
+function attempts.close(state, r, report)
+  describe(state, r, report)
+  -- Under strict round robin, a client that alternates a good request and a bad one would blame one of two endpoints.
+  local backend = state.backend
+  if report.answer >= 500 or report.waited > 2 * backend.waited + 5 then
+    backend.stir = true
+  end
+  backend.waited, state.open = report.waited, nil
+  if state.reported then
+    state.reported = nil
+  end
+end
+
+---Reports the attempts that wait long, and those whose response has begun but goes on.
+function attempts.review()
+  for address, state in pairs(request.live) do
+    if state.open then
+      local r = native.request_at(address)
+      local attempt = r.attempts.items + state.open_index
+      if attempt.header_time >= 0 or attempt.response_time >= 0 then
+        attempts.close(state, r, reports.add())
+      elseif waited(r, attempt) >= math.max(FIRST_REPORT, 2 * (state.reported or 0)) then
+        local report = reports.add()
+        describe(state, r, report)
+        report.flags, report.answer, state.reported = bor(report.flags, reports.PENDING), 0, report.waited
+      end
+    end
+  end
+end
+
+return attempts

@@ -1,0 +1,72 @@
+-- The parts of NGINX's own structures that Tidegate reads, by their offsets in a 64-bit NGINX 1.26 that is built --with-compat.
+-- Every module that is compiled for Debian's NGINX relies on the same offsets. reports.verify tries them on a real request.
+--
+-- A word that only ever holds a small number is declared as its lower half, which Lua reads as a plain number.
+local ffi = require("ffi")
+
+assert(math.floor(ngx.config.nginx_version / 1000) == 1026 and ffi.abi("64bit") and ffi.abi("le"),
+  "structs.lua knows only a 64-bit, little-endian NGINX 1.26")
+
+---@param name string
+---@param fields table<integer, string> declarations by their offsets
+---@param size integer? for one that stands in arrays
+local function struct(name, fields, size)
+  local members = { size and ("char whole[%d];"):format(size) }
+  for offset, field in pairs(fields) do
+    members[#members + 1] = ("struct { char before_%d[%d]; %s; };"):format(offset, offset, field)
+  end
+  ffi.cdef(("struct %s { union { %s }; };"):format(name, table.concat(members, " ")))
+end
+
+ffi.cdef([[
+  struct tg_text { size_t length; const char *data; };
+  struct tg_array { void *items; size_t count, item_size, room; void *pool; };
+  struct tg_link { struct tg_link *previous, *next; };
+  struct tg_confs { void **main, **server, **location; };
+  struct tg_server { struct tg_array names; struct tg_confs *confs; };
+]])
+
+struct("tg_command", { [0] = "struct tg_text name", [40] = "size_t offset", [48] = "void *words" })
+struct("tg_hooks", { [48] = "char *(*create_location)(void *)" })
+struct("tg_module", { [0] = "size_t slot", [56] = "struct tg_hooks *hooks", [64] = "struct tg_command *commands" })
+struct("tg_time", { [0] = "uint32_t seconds", [8] = "int32_t millis" })
+struct("tg_log", { [40] = "struct tg_connection **owner" })
+struct("tg_pool", { [0] = "char *last", [72] = "struct tg_log *log" })
+
+struct("tg_event", { [9] = "uint8_t eof:1, error:1, timed_out:1", [16] = "void (*handler)(struct tg_event *)" }, 96)
+struct("tg_listening", { [80] = "void *handler" })
+struct("tg_connection", {
+  [0] = "struct tg_connection *next_free", [8] = "struct tg_event *read", [16] = "struct tg_event *write", [24] = "int fd",
+  [64] = "struct tg_listening *listening", [72] = "int64_t sent", [88] = "struct tg_pool *pool", [120] = "struct tg_text address",
+  [136] = "struct tg_text *proxied_address", [152] = "void *ssl", [208] = "uint64_t number", [216] = "uint64_t start_time",
+  [234] = "uint8_t reusable:1, close:1",
+}, 248)
+struct("tg_cycle", {
+  [8] = "struct tg_pool *pool", [16] = "void *log", [120] = "struct tg_connection *free", [128] = "int32_t free_count",
+  [176] = "int32_t reusable_count", [488] = "int32_t slot_count", [504] = "struct tg_connection *slots",
+})
+
+-- A time is -1 until it is known.
+struct("tg_attempt", {
+  [0] = "int32_t status", [8] = "int32_t response_time", [16] = "int32_t connect_time", [24] = "int32_t header_time", [64] = "void *peer",
+}, 72)
+struct("tg_attempts", { [0] = "struct tg_attempt *items", [8] = "int32_t count" })
+struct("tg_upstream_block", { [24] = "void **confs" })
+struct("tg_upstream", { [352] = "struct tg_upstream_block *block", [968] = "int32_t start_time" })
+struct("tg_request", {
+  [8] = "struct tg_connection *connection", [24] = "void **main_confs", [32] = "void **server", [40] = "void **location",
+  [72] = "struct tg_upstream *upstream", [80] = "struct tg_attempts *attempts", [584] = "int32_t status",
+  [832] = "uint32_t start_seconds", [840] = "int32_t start_millis", [848] = "uint32_t method", [1000] = "struct tg_request *main",
+  [1120] = "int64_t length", [1128] = "int32_t error_status",
+})
+
+-- The keepalive module's pool of idle connections, the most recently used first.
+struct("tg_idle_pool", { [0] = "int32_t size", [32] = "struct tg_link idle", [48] = "struct tg_link free" })
+struct("tg_idle_item", { [0] = "struct tg_idle_pool *pool", [8] = "struct tg_link link", [24] = "struct tg_connection *connection" }, 152)
+
+ffi.cdef([[
+  struct tg_cycle *ngx_cycle;
+  struct tg_time *ngx_cached_time;
+  int32_t ngx_current_msec;
+  struct tg_module ngx_http_core_module, ngx_http_upstream_keepalive_module;
+]])

@@ -1,0 +1,83 @@
+-- Finds and closes the connections whose client has begun a request or a handshake, and has not finished it.
+local ffi = require("ffi")
+local native = require("tidegate.native")
+local reports = require("tidegate.reports")
+local shares = require("tidegate.shares")
+
+ffi.cdef([[
+  void ngx_http_init_connection(struct tg_connection *);
+  intptr_t send(int, const void *, size_t, int);
+  int shutdown(int, int);
+]])
+
+local C = ffi.C
+
+local MSG_DONTWAIT_NOSIGNAL, SHUT_RDWR = 0x4040, 2
+local RESPONSE = "HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nRetry-After: 1\r\nConnection: close\r\n\r\n"
+local HTTP = ffi.cast("void *", C.ngx_http_init_connection)
+
+local unfinished = {}
+
+---@param busy table<integer, boolean> the descriptors of the connections that have a request in progress
+---@return integer[] slots
+function unfinished.list(busy)
+  local slots, list = C.ngx_cycle.slots, {}
+  for i = 0, C.ngx_cycle.slot_count - 1 do
+    local c = slots + i
+    -- A listening socket has no pool, and a connection to a backend no listener.
+    if c.fd > 0 and c.listening ~= nil and c.pool ~= nil and c.reusable == 0 and not busy[c.fd] and c.read.timed_out == 0
+      and (c.listening.handler == HTTP or c.sent == 0) then
+      list[#list + 1] = i
+    end
+  end
+  return list
+end
+
+---NGINX is woken, finds that the client has timed out, and reads nothing more from it.
+---@param c ffi.cdata*
+local function close(c)
+  if c.listening.handler == HTTP and c.ssl == nil and c.sent == 0 then
+    C.send(c.fd, RESPONSE, #RESPONSE, MSG_DONTWAIT_NOSIGNAL)
+  end
+  c.read.timed_out = 1
+  C.shutdown(c.fd, SHUT_RDWR)
+end
+
+---Closes the oldest of each address that has more than its share. Clients behind one load balancer can have the same address,
+---and those among them who finish their requests are never the oldest.
+---@param list integer[] slots
+---@param keep number how many may stay
+function unfinished.close(list, keep)
+  local slots, all, by_client = C.ngx_cycle.slots, shares.new(), {}
+  for _, slot in ipairs(list) do
+    local c = slots + slot
+    local client = native.text(c.proxied_address ~= nil and c.proxied_address or c.address)
+    by_client[client] = by_client[client] or {}
+    table.insert(by_client[client], slot)
+    shares.take(shares.part(all, client), 1)
+  end
+  shares.divide(all, keep)
+
+  local over, numbers, clients = {}, {}, {}
+  for client, own in pairs(by_client) do
+    for _, slot in ipairs(#own > all.level and own or {}) do
+      over[#over + 1], numbers[slot], clients[slot] = slot, tonumber(slots[slot].number), client
+    end
+  end
+  table.sort(over, function(a, b)
+    return numbers[a] < numbers[b]
+  end)
+  local closed, left = {}, #list
+  for _, slot in ipairs(over) do
+    local client = clients[slot]
+    if left > keep and #by_client[client] - (closed[client] or 0) > all.level then
+      close(slots + slot)
+      closed[client], left = (closed[client] or 0) + 1, left - 1
+    end
+  end
+  for client, count in pairs(closed) do
+    reports.closing(client, count)
+  end
+end
+
+return unfinished

@@ -1,0 +1,35 @@
+-- What a worker does between requests. worker.lua says when.
+local attempts = require("tidegate.attempts")
+local certificate = require("tidegate.certificate")
+local crowding = require("tidegate.crowding")
+local reports = require("tidegate.reports")
+local request = require("tidegate.request")
+local store = require("tidegate.store")
+local turns = require("tidegate.turns")
+
+-- It takes a look at every request in progress.
+local ATTEMPTS_SECONDS = 0.25
+
+local reviewed = 0
+
+---@type Upkeep
+return {
+  look = function()
+    crowding.review()
+    if math.abs(ngx.now() - reviewed) >= ATTEMPTS_SECONDS then
+      reviewed = ngx.now()
+      attempts.review()
+    end
+    reports.flush()
+  end,
+  rest = turns.serve,
+  sweep = function()
+    store.sweep()
+    request.forget()
+  end,
+  forget = function()
+    store.forget()
+    certificate.forget()
+    request.forget()
+  end,
+}

@@ -1,7 +1,9 @@
 -- Times each use of the FFI on a request's way beside the plain Lua that it replaces. It runs inside one request.
 require("tidegate.fleet").variables = {}
 local arrival = require("tidegate.arrival")
+local native = require("tidegate.native")
 local random = require("tidegate.random")
+local regex = require("tidegate.regex")
 local request = require("tidegate.request")
 local template = require("tidegate.template")
 
@@ -25,6 +27,7 @@ local function printable(value)
   return value:find("%c") and "" or value
 end
 
+local api = regex.new("^/api(/|$)(.*)")
 local hosts = {}
 for i = 1, 5000 do
   hosts[i] = { only = { source = { name = "host-" .. i }, target = { backend = "web-" .. i } } }
@@ -32,21 +35,30 @@ end
 
 ---@param fresh table
 local function fill(fresh)
-  fresh.host, fresh.rule, fresh.streams, fresh.target, fresh.backend, fresh.endpoint = hosts, hosts, false, hosts, hosts, hosts
+  fresh.host, fresh.rule, fresh.direct, fresh.target, fresh.backend, fresh.endpoint = hosts, hosts, false, hosts, hosts, hosts
   state.last = fresh
 end
 
 for _, use in ipairs({
-  { "a request's state, beside 5,000 hosts", function() fill(request.begin()) end, function() fill({}) end },
-  { "a request's id", function() random.set_variable("tg_id", 32) end, function() var.tg_id = var.request_id end },
+  { "a request's state, beside 5,000 hosts", function()
+    fill(request.begin())
+    request.finish(native.request())
+  end, function() fill({}) end },
+  { "a request's id", function() native.set_variable(native.request(), "tg_id", random.digits(32), 32) end, function()
+    var.tg_id = var.request_id
+  end },
+  { "a regex with two groups", function() state.last = regex.match(api, "/api/items") end, function()
+    state.last = ngx.re.match("/api/items", api.pattern, "ijo")
+  end },
   { "a value without control characters", function() return template.expand(path, state) end, function()
     return template.expand(path, state, printable)
   end },
-  { "a look at eight headers", function() return arrival.screen("a.test") end, function()
+  { "a look at eight headers", function() return arrival.screen(native.request(), "a.test") end, function()
     for name in pairs(ngx.req.get_headers(0)) do
       state.last = name
     end
   end },
+  { "a rewritten path", function() native.set_uri("/items") end, function() ngx.req.set_uri("/items", false, true) end },
 }) do
   local ffi, plain = time(use[2]), time(use[3])
   ngx.say(string.format("%s|%.0f|%.0f|%.1f", use[1], ffi, plain, plain / ffi))

@@ -45,7 +45,9 @@ frontend all
 	use_backend %[path,map_beg({paths})] if { req.hdr(host) -m str {pathsHost} }
 	use_backend %[req.hdr(host),host_only,map_str({hosts})]
 backend web
+	balance roundrobin
 	server web {backend}
+	server other {other}
 backend annotated
 	http-request deny deny_status 404 unless { path_reg -i ^/api(/|$) }
 	http-request deny unless { src 192.0.2.0/24 198.51.100.0/24 127.0.0.0/8 }
@@ -58,7 +60,7 @@ backend annotated
 	http-response set-header Access-Control-Max-Age 1728000
 	balance roundrobin
 	server web {backend} weight 9
-	server next {backend} weight 1
+	server next {other} weight 1
 `
 
 // startHAProxy has one thread, no log and no metrics. Hosts and paths are maps, which it keeps as trees.
@@ -74,6 +76,7 @@ func startHAProxy(t *testing.T, address string, hosts int, secret *corev1.Secret
 	}
 	config := strings.NewReplacer(
 		"{address}", address, "{http}", httpPort, "{https}", httpsPort, "{backend}", fmt.Sprint(backendAddress, ":", backendPort),
+		"{other}", fmt.Sprint(otherBackendAddress, ":", backendPort),
 		"{certificate}", write(t, folder, "pem", string(secret.Data[corev1.TLSCertKey])+string(secret.Data[corev1.TLSPrivateKeyKey])),
 		"{hosts}", write(t, folder, "hosts", hostMap.String()), "{paths}", write(t, folder, "paths", pathMap.String()),
 		"{pathsHost}", pathsHost, "{origin}", origin,

@@ -40,10 +40,10 @@ func startStatic(t *testing.T, address string, secret *corev1.Secret) proxy {
 	return proxy{startNGINX(t, proxyCore, fmt.Sprintf(`
 		map $http_x_request_id $req_id { "" $request_id; default $http_x_request_id; }
 		map $http_upgrade $connection_upgrade { "" ""; default upgrade; }
-		upstream backend { server %s:%d; keepalive 320; keepalive_requests 10000; }
+		upstream backend { server %s:%d; server %[8]s:%[2]d; keepalive 320; keepalive_requests 10000; }
 		server {
-			listen %[3]s:%s backlog=4096; listen %[3]s:%[5]s ssl backlog=4096; http2 on;
-			ssl_certificate %s; ssl_certificate_key %s;
+			listen %[3]s:%[4]s backlog=4096; listen %[3]s:%[5]s ssl backlog=4096; http2 on;
+			ssl_certificate %[6]s; ssl_certificate_key %[7]s;
 			ssl_session_cache shared:SSL:10m; ssl_session_tickets off; ssl_buffer_size 4k;
 			location / {
 				proxy_set_header Host $http_host;
@@ -65,6 +65,7 @@ func startStatic(t *testing.T, address string, secret *corev1.Secret) proxy {
 			}
 		}`, backendAddress, backendPort, address, httpPort, httpsPort,
 		write(t, folder, "crt", string(secret.Data[corev1.TLSCertKey])), write(t, folder, "key", string(secret.Data[corev1.TLSPrivateKeyKey])),
+		otherBackendAddress,
 	)), address}.awaitHost(hostName(0))
 }
 
@@ -94,7 +95,8 @@ func serve(t *testing.T, core []string, address, folder string) proxy {
 	})...), address}
 }
 
-// startTidegate serves that many plain hosts, the annotated one and the one with many paths. Request metrics are on.
+// startTidegate serves that many plain hosts, the annotated one and the one with many paths. Request metrics are on,
+// and the Services of the first host and of those two have two endpoints, whose health is followed.
 func startTidegate(t *testing.T, address string, hosts int, ca pkitest.CA) (proxy, *corev1.Secret) {
 	folder := t.TempDir()
 	writeHosts(t, folder, 1, hosts)
@@ -107,7 +109,7 @@ func startTidegate(t *testing.T, address string, hosts int, ca pkitest.CA) (prox
 	canary := ingress(annotatedHost, "next", api, "canary", "true", "canary-weight", "10")
 	canary.Name = "canary"
 	write(t, folder, "first.yaml", manifest(t,
-		service("web"), endpoints("web", backendAddress), service("next"), endpoints("next", backendAddress),
+		service("web"), endpoints("web", backendAddress, otherBackendAddress), service("next"), endpoints("next", backendAddress, otherBackendAddress),
 		first, secret, ingress(pathsHost, "web", paths), canary,
 		ingress(annotatedHost, "web", api, "use-regex", "true", "rewrite-target", "/$2",
 			"enable-cors", "true", "cors-allow-origin", origin, "allowlist-source-range", "192.0.2.0/24,198.51.100.0/24,127.0.0.0/8")))
@@ -131,18 +133,18 @@ tls: {certificates: [{certFile: %s, keyFile: %s}]}
 http:
   serversTransports: {pool: {maxIdleConnsPerHost: 320}}
   services:
-    web: {loadBalancer: {serversTransport: pool, servers: [{url: "http://%s:%d"}]}}
-    next: {loadBalancer: {serversTransport: pool, servers: [{url: "http://%[3]s:%[4]d"}]}}
+    web: {loadBalancer: {serversTransport: pool, servers: [{url: "http://%s:%d"}, {url: "http://%[9]s:%[4]d"}]}}
+    next: {loadBalancer: {serversTransport: pool, servers: [{url: "http://%[3]s:%[4]d"}, {url: "http://%[9]s:%[4]d"}]}}
     split: {weighted: {services: [{name: web, weight: 9}, {name: next, weight: 1}]}}
   middlewares:
     allow: {ipAllowList: {sourceRange: [192.0.2.0/24, 198.51.100.0/24, 127.0.0.0/8]}}
-    cors: {headers: {accessControlAllowOriginList: ["%s"], accessControlAllowCredentials: true}}
+    cors: {headers: {accessControlAllowOriginList: ["%[5]s"], accessControlAllowCredentials: true}}
     rewrite: {replacePathRegex: {regex: "^/api(/|$)(.*)", replacement: "/$2"}}
   routers:
     secure: {rule: 'Host("%s")', service: web, entryPoints: [https], tls: {}}
     annotated: {rule: 'Host("%s") && PathRegexp("(?i)^/api(/|$)")', service: split, middlewares: [cors, allow, rewrite], entryPoints: [http]}
 %s`, write(t, folder, "crt", string(secret.Data[corev1.TLSCertKey])), write(t, folder, "key", string(secret.Data[corev1.TLSPrivateKeyKey])),
-		backendAddress, backendPort, origin, hostName(0), annotatedHost, &routers))
+		backendAddress, backendPort, origin, hostName(0), annotatedHost, &routers, otherBackendAddress))
 	return proxy{start(t, slices.Concat(proxyCore, []string{
 		"env", "GOGC=800", "traefik", "--experimental.fastproxy=true", "--providers.file.filename=" + routes,
 		"--global.checknewversion=false", "--global.sendanonymoususage=false",

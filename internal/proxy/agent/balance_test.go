@@ -225,7 +225,9 @@ func TestANewEndpointStartsGently(t *testing.T) {
 	if first := p.shareOf(pods[2], pods, 100); first > 0.25 {
 		t.Errorf("at first it got %.2f", first)
 	}
-	p.eventually("it has a full share", func() bool { return p.metric("tidegate_endpoint_weight", "") == 0 && p.shareOf(pods[2], pods, 60) > 0.3 })
+	p.eventually("it has a full share", func() bool {
+		return p.metric("tidegate_endpoint_weight", "") == 0 && p.shareOf(pods[2], pods, 60) > 0.3
+	})
 }
 
 func TestARetryLeavesTheNode(t *testing.T) {

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -119,4 +120,41 @@ func TestAHostIsFoundAfterManyThatDoNotExist(t *testing.T) {
 	p.put(site("0.test"), site("1099.test"))
 	p.want(200, "http://0.test/")
 	p.want(200, "http://1099.test/")
+}
+
+// A request with its own id takes the router's location, and one without takes a bare twin.
+func TestBareLocationsTellABackendTheSame(t *testing.T) {
+	t.Parallel()
+	p, pods := startProxy(t), startPods(t, 1)
+	pods[0].breakWith(func(w http.ResponseWriter, r *http.Request) {
+		if to := r.URL.Query().Get("to"); to != "" {
+			w.Header().Set("X-Accel-Redirect", to)
+		}
+		if r.Header.Get("X-Request-ID") != "" {
+			r.Header.Set("X-Request-ID", "some")
+		}
+		_, _ = fmt.Fprint(w, r.Host, r.Header)
+	})
+	p.serveFrom(site("a.test"), pods)
+	for _, url := range []string{"http://a.test/", "https://a.test/", "http://A.test.:80/"} {
+		var told [2]string
+		for i, id := range []string{"", "7"} {
+			request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+			if id != "" {
+				request.Header.Set("X-Request-ID", id)
+			}
+			response, err := p.client(nil).Do(request)
+			if err != nil {
+				t.Fatal(err)
+			}
+			body, _ := io.ReadAll(response.Body)
+			told[i], _ = string(body), response.Body.Close()
+		}
+		if told[0] != told[1] || !strings.Contains(told[0], "X-Forwarded-Port") {
+			t.Errorf("%s:\n%s\n%s", url, told[0], told[1])
+		}
+	}
+	for _, location := range []string{"@bare_https", "@plain"} {
+		p.want(http.StatusInternalServerError, "http://a.test/?to="+location)
+	}
 }

@@ -32,5 +32,6 @@ func (r *renderer) capacity() (main, events directives) {
 		slots := min((wanted*16+12)/13, files-min(ownFiles, files/4))
 		events[at] = line(events[at].Name, strconv.FormatUint(slots, 10))
 	}
+	// A turn of the event loop then takes all that is ready, and turns.lua can keep it short.
 	return main, layer(directives{line("epoll_events", "8192")}, events)
 }

@@ -13,7 +13,7 @@ func (r *renderer) routers(s *Server, plain *Profile) directives {
 	// The commonest routes are served right there, unless the plain profile would act before the route is known.
 	if s.Host == "" && r.settings.ModSecurity == nil && len(r.settings.LocationSnippet) == 0 {
 		body := slices.Concat(directives{lua("rewrite", "route", s.Table, "", r.screensFirst(s), true)}, layer(r.proxying(plain, nil, nil), unlimited), r.pass(plain, s))
-		return directives{block("location", words("/"), body...)}
+		return append(r.bareLocations(body), block("location", words("/"), body...))
 	}
 	var list directives
 	for _, args := range routerPaths(s) {

@@ -91,7 +91,6 @@ func (r *renderer) variables() directives {
 		mapping("$req_id", "$http_x_request_id", "", id, "default", "$http_x_request_id"),
 		mapping("$connection_upgrade", "$http_upgrade", "", idle, "default", "upgrade"),
 		mapping("$tg_connection", "$http_upgrade", "", idle, "default", "upgrade"),
-		mapping("$tg_body", "", "default", "$http_content_length:$http_transfer_encoding:$http2"),
 		hsts,
 	}
 	ports := words("", "$tg_own_port", "default", "$server_port")
@@ -128,7 +127,7 @@ func (r *renderer) forwarded() directives {
 	f := r.settings.Forwarding
 	ownScheme := func(name string) directive { return mapping(name, "", "default", "$scheme") }
 	list := directives{mapping("$pass_server_port", "$https", "on", "443", "default", "80")}
-	if slices.ContainsFunc(r.settings.Listeners, func(l route.Listener) bool { return l.Stream == nil && l.PodPort != 0 }) {
+	if hasOwnWebPorts(r.settings) {
 		list = directives{mapping("$pass_server_port", "", "default", "$tg_server_port")}
 	}
 	if r.settings.Listen.ProxyProtocol {

@@ -1,17 +1,18 @@
 -- Holds a request to its share of the CPU and of the connections, just before it costs a backend's connection.
 local crowding = require("tidegate.crowding")
+local native = require("tidegate.native")
 local reports = require("tidegate.reports")
 local turns = require("tidegate.turns")
 
 local ngx = ngx
 
----The response has no body, and so no error page, which would take a connection and the CPU of a request.
+---The response has no body, and so no error page, which would take a connection and the CPU of a request. It still costs
+---two fifths of one, and that decides how large a flood a worker outlasts.
 ---@param state State
 ---@param lack integer
 local function refuse(state, lack)
-  state.flags = lack
-  ngx.status = ngx.HTTP_SERVICE_UNAVAILABLE
-  ngx.header["Content-Length"], ngx.header["Retry-After"] = 0, 1
+  state.flags, ngx.status, ngx.header["Content-Length"] = lack, ngx.HTTP_SERVICE_UNAVAILABLE, "0"
+  native.add_header("Retry-After", "1")
   return ngx.exit(ngx.HTTP_OK)
 end
 
@@ -19,6 +20,7 @@ end
 ---@param state State
 return function(state)
   if not turns.await(state) then
+    ngx.var.tg_log = "0" -- A line would add a tenth to the cost. The metrics count it.
     return refuse(state, reports.LACKED_CPU)
   end
   if not crowding.admits(state) then

@@ -1,16 +1,14 @@
 -- Screens a request before anything acts on it: what it says of its host, and what only a proxy may say.
-local base = require("resty.core.base")
 local ffi = require("ffi")
 local fleet = require("tidegate.fleet")
 local hosts = require("tidegate.hosts")
 local native = require("tidegate.native")
 local store = require("tidegate.store")
 
-local ngx, var, C = ngx, ngx.var, ffi.C
+local ngx, var = ngx, ngx.var
 local byte, find, sub = string.byte, string.find, string.sub
 
-local Headers, HEADER_BYTES = ffi.typeof("ngx_http_lua_ffi_table_elt_t *"), ffi.sizeof("ngx_http_lua_ffi_table_elt_t")
-local truncated = ffi.new("int[1]")
+local F, S, X = byte("fsx", 1, 3)
 
 -- NGINX's own status, which it sends as 400.
 local NO_CERTIFICATE = 496
@@ -19,7 +17,7 @@ local MAX_FORGED = 100
 -- Clients choose the names, so only this many are remembered.
 local MAX_KNOWN = 1000
 
----@alias HeaderKind "plain"|"host"|"upgrade"|"signature"|"forged"|"original"
+---@alias HeaderKind "plain"|"upgrade"|"signature"|"forged"|"original"
 
 -- NGINX's configuration writes these anew for every request that it passes on; see conf/headers.go.
 local OVERWRITTEN = { ["for"] = true, host = true, port = true, proto = true, scheme = true }
@@ -28,7 +26,14 @@ local ORIGINAL = {
   ["x-original-url"] = true, ["x-original-uri"] = true, ["x-original-method"] = true,
   ["x-forwarded-method"] = true, ["x-forwarded-uri"] = true,
 }
-local OWN = { host = "host", upgrade = "upgrade", ["x-tidegate-signature"] = "signature" }
+-- What backends are told depends on these. NGINX's variables take an underscore for a hyphen.
+local PASSED_ON = {}
+for _, name in ipairs({ "x%srequest%sid", "x%sforwarded%sfor", "x%sforwarded%shost" }) do
+  for first, second in ("-- -_ _- __"):gmatch("(%S)(%S)") do
+    PASSED_ON[name:format(first, second)] = true
+  end
+end
+local OWN = { upgrade = "upgrade", ["x-tidegate-signature"] = "signature" }
 
 ---@type table<string, HeaderKind>
 local kinds, known = {}, 0
@@ -59,9 +64,6 @@ end
 ---@param name string
 ---@return boolean
 local function names_host(header, name)
-  if header == name then
-    return true
-  end
   local rest = sub(header, #name + 1)
   if byte(rest) == byte(".") then
     rest = sub(rest, 2)
@@ -118,47 +120,69 @@ function arrival.outdate(generation)
   ngx.shared.tg_orders:set("outdated", generation)
 end
 
+---Looks at NGINX's own list. ngx.req.get_headers would make a table and two strings for each header (make bench RUN=FFI).
+---@param part ffi.cdata*
+---@param suspects string[]?
+---@param told boolean
+---@return string[]? suspects
+---@return boolean told whether one of them is in PASSED_ON
+local function find_suspects(part, suspects, told)
+  for i = 0, part.count - 1 do
+    local lower = part.items[i].lower
+    if lower[0] == X or lower[0] == F or lower[0] == S and lower[1] == S then -- `classify` knows of no other, but for Upgrade.
+      local header = ffi.string(lower, part.items[i].name.length)
+      told = told or PASSED_ON[header] == true
+      if (kinds[header] or classify(header)) ~= "plain" then
+        suspects = suspects or {}
+        suspects[#suspects + 1] = header
+      end
+    end
+  end
+  if part.next == nil then
+    return suspects, told
+  end
+  return find_suspects(part.next, suspects, told)
+end
+
+---@param header ffi.cdata* the first Upgrade header
+---@return boolean
+local function asks_for_http2(header)
+  while header ~= nil do
+    local protocols = "," .. native.text(header.value):lower()
+    if find(protocols, "[,%s]h2") or find(protocols, "http/2", 1, true) then
+      return true
+    end
+    header = header.next
+  end
+  return false
+end
+
+---@param r ffi.cdata*
 ---@param name string the request's $host
 ---@param host Host?
 ---@return integer? status if the request goes no further
-function arrival.screen(name, host)
-  if ngx.req.is_internal() then
+---@return boolean? bare it is one for the locations of conf/bare.go
+function arrival.screen(r, name, host)
+  if r.internal == 1 then
     return nil
   end
   if fleet.draining then
     native.end_connection()
   end
-  -- These are the calls behind ngx.req.get_headers, which would make a table and two strings for each header,
-  -- and take 1.4 to 3 times as long (make bench RUN=FFI).
-  local request = base.get_request()
-  local count = C.ngx_http_lua_ffi_req_get_headers_count(request, 0, truncated)
-  local headers = ffi.cast(Headers, base.get_string_buf(count * HEADER_BYTES))
-  C.ngx_http_lua_ffi_req_get_headers(request, headers, count, 0)
-  local sent_host, upgrades, suspects = name, nil, nil
-  for i = 0, count - 1 do
-    local key, value = headers[i].key, headers[i].value
-    local header = ffi.string(key.data, key.len)
-    local kind = kinds[header] or classify(header)
-    if kind == "host" then
-      sent_host = ffi.string(value.data, value.len)
-    elseif kind == "upgrade" then
-      upgrades = (upgrades or "") .. "," .. ffi.string(value.data, value.len):lower()
-    elseif kind ~= "plain" then
-      suspects = suspects or {}
-      suspects[#suspects + 1] = header
-    end
-  end
-  if not names_host(sent_host, name) then
+  local sent = r.host_header
+  local is_same = sent == nil or sent.value.data == r.host.data and sent.value.length == r.host.length
+  if not is_same and not names_host(native.text(sent.value), name) then
     return ngx.HTTP_BAD_REQUEST
   end
-  if upgrades and (find(upgrades, "[,%s]h2") or find(upgrades, "http/2", 1, true)) then
+  local suspects, told = find_suspects(r.headers, nil, false)
+  if r.upgrade_header ~= nil and asks_for_http2(r.upgrade_header) then
     suspects = suspects or {}
     suspects[#suspects + 1] = "upgrade"
   end
   if fleet.draining and (host and host.outdated or (ngx.shared.tg_orders:get("outdated") or 0) >= fleet.generation) then
     return arrival.ask_again()
   end
-  return suspects and clear(suspects, name)
+  return suspects and clear(suspects, name), not told and sent ~= nil and r.upgrade_header == nil
 end
 
 ---The header filter of the responses that NGINX gives before any Lua has run, such as that to a blocked client.
@@ -172,7 +196,7 @@ end
 ---@param hosts_table string?
 function arrival.screen_first(hosts_table)
   store.refresh()
-  local status = arrival.screen(var.host, hosts.find(var.host, hosts_table))
+  local status = arrival.screen(native.request(), var.host, hosts.find(var.host, hosts_table))
   if status then
     return ngx.exit(status)
   end
@@ -190,7 +214,7 @@ function arrival.enter_wide(hosts_table, needs_certificate, shared, shared_scree
   if not is_own then
     native.move_to_server(shared)
   end
-  local status = (is_own or shared_screens) and arrival.screen(var.host, host)
+  local status = (is_own or shared_screens) and arrival.screen(native.request(), var.host, host)
   if not status and is_own and needs_certificate and var.https == "on" and var.ssl_client_verify ~= "SUCCESS" then
     status = not ngx.req.is_internal() and NO_CERTIFICATE
   end

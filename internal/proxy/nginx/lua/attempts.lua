@@ -52,10 +52,8 @@ function attempts.close(state, r, report)
   if report.answer >= 500 or report.waited > 2 * backend.waited + 5 then
     backend.stir = true
   end
-  backend.waited, state.open = report.waited, nil
-  if state.reported then
-    state.reported = nil
-  end
+  backend.waited, state.open = report.waited, false
+  state.reported = nil
 end
 
 ---Reports the attempts that wait long, and those whose response has begun but goes on.

@@ -7,6 +7,7 @@ local pick = require("tidegate.pick")
 local pools = require("tidegate.pools")
 local reports = require("tidegate.reports")
 local request = require("tidegate.request")
+local set_peer = require("tidegate.peer")
 local template = require("tidegate.template")
 
 -- proxy_next_upstream_tries is the real limit. This one ends a request for which that is 0, which means none.
@@ -61,7 +62,7 @@ return function(grows, idle, requests)
   if endpoint.probe then
     endpoint.probe = nil
   end
-  balancer.set_current_peer(endpoint.address, endpoint.port, state.pool_name)
+  set_peer(r, endpoint, state.pool_name)
   if grows then
     pools.keep_room(r)
   elseif state.pool then

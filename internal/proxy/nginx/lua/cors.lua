@@ -1,4 +1,7 @@
 -- Cross-origin requests.
+local bit = require("bit")
+local native = require("tidegate.native")
+
 local ngx, var = ngx, ngx.var
 
 ---@class CORS
@@ -9,6 +12,8 @@ local ngx, var = ngx, ngx.var
 ---@field exposeHeaders string?
 ---@field credentials boolean?
 ---@field maxAge string
+
+local A, C = ("ac"):byte(1, 2)
 
 local cors = {}
 
@@ -31,28 +36,46 @@ end
 ---@param state State
 ---@param policy CORS
 function cors.check(state, policy)
-  state.origin = allowed_origin(policy)
+  state.origin = allowed_origin(policy) or false
   if state.origin and not state.early and ngx.req.get_method() == "OPTIONS" then
     state.early = 204
   end
 end
 
+---@param part ffi.cdata*
+---@return boolean whether the response may have a header of CORS already
+local function backend_sends_any(part)
+  for i = 0, part.count - 1 do
+    local name = part.items[i].name
+    if name.length >= #"Access-Control-Max-Age" and bit.bor(name.data[0], 32) == A and bit.bor(name.data[1], 32) == C then
+      return true
+    end
+  end
+  return part.next ~= nil and backend_sends_any(part.next)
+end
+
+---@param name string
+---@param value string?
+local function replace(name, value)
+  ngx.header[name] = value
+end
+
 ---@param state State
 ---@param policy CORS
 function cors.mark(state, policy)
-  local header = ngx.header
-  header["Access-Control-Allow-Origin"] = state.origin
+  local put = backend_sends_any(native.request().response_headers) and replace or native.add_header
+  put("Access-Control-Allow-Origin", state.origin)
   if policy.credentials then
-    header["Access-Control-Allow-Credentials"] = "true"
+    put("Access-Control-Allow-Credentials", "true")
   end
-  header["Access-Control-Allow-Methods"] = policy.methods
-  header["Access-Control-Allow-Headers"] = policy.headers
+  put("Access-Control-Allow-Methods", policy.methods)
+  put("Access-Control-Allow-Headers", policy.headers)
   if policy.exposeHeaders then
-    header["Access-Control-Expose-Headers"] = policy.exposeHeaders
+    put("Access-Control-Expose-Headers", policy.exposeHeaders)
   end
-  header["Access-Control-Max-Age"] = policy.maxAge
+  put("Access-Control-Max-Age", policy.maxAge)
   if state.early == 204 then
-    header["Content-Type"] = "text/plain charset=UTF-8"
+    ngx.header["Content-Type"] = "text/plain charset=UTF-8"
   end
 end
 

@@ -17,6 +17,7 @@
 ---@field defaultTarget Target?
 ---@field hasErrorPages boolean?
 ---@field hasTrustedPeers boolean? $tg_trusted tells whether this request's is one
+---@field hasBareLocations boolean? see conf/bare.go
 ---@field authKey string
 ---@field limits {client: Template?, rateStatus: integer?, fleetWide: boolean?}
 ---@field tracing table?

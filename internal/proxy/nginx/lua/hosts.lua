@@ -11,6 +11,8 @@ local find, sub = string.find, string.sub
 ---@field namespaces string[]? all of these must be among the owners of a name that is bound
 ---@field server string? the NGINX server that it needs; nil for the shared one
 ---@field tls {certificate: string?}?
+---@field tls_above {certificate: string?}? that of the wildcard host above it, at the store's version `as_of`
+---@field as_of number?
 ---@field needsCertificate boolean? a client has to show one
 
 local hosts = {}
@@ -109,7 +111,13 @@ function hosts.tls(host, name, hosts_table)
   if host.tls then
     return host.tls
   end
+  if host.as_of == store.version() and host.name == name then
+    return host.tls_above
+  end
   local above = one_label(name, hosts_table and hosts_table .. " " or "")
+  if host.name == name then
+    host.as_of, host.tls_above = store.version(), above and above.tls
+  end
   return above and above.tls
 end
 

@@ -5,16 +5,25 @@ require("tidegate.structs")
 
 ffi.cdef([[
   void ngx_http_update_location_config(struct tg_request *);
+  void ngx_http_set_exten(struct tg_request *);
+  struct tg_header *ngx_list_push(void *);
+  char *ngx_pnalloc(struct tg_pool *, size_t);
+  void ngx_http_init_connection(struct tg_connection *);
   void SSL_set_verify(void *ssl, int mode, void *callback);
 ]])
 
 local C = ffi.C
 local Request, Address = ffi.typeof("struct tg_request *"), ffi.typeof("intptr_t")
 
+-- The flag of a variable that has its value.
+local VALID = 2 ^ 28
 -- About 35 years.
 local AGE_MS = 2 ^ 40
 
 local native = {}
+
+-- The handler of a listener that is no stream's.
+native.HTTP = ffi.cast("void *", C.ngx_http_init_connection)
 
 ---@return ffi.cdata* request
 function native.request()
@@ -37,6 +46,70 @@ end
 ---@return string
 function native.text(text)
   return ffi.string(text.data, text.length)
+end
+
+---@param r ffi.cdata*
+---@return string host what $host says
+function native.host(r)
+  return r.host.length > 0 and ffi.string(r.host.data, r.host.length) or ngx.var.host
+end
+
+---Does what ngx.req.set_uri does, which LuaJIT cannot compile.
+---@param uri string it has to outlast the request
+function native.set_uri(uri)
+  local r = native.request()
+  r.uri.data, r.uri.length, r.internal, r.valid_unparsed_uri, r.valid_location = uri, #uri, 1, 0, 0
+  C.ngx_http_set_exten(r)
+end
+
+---Adds a header to the response. ngx.header would search for the name, and escape and copy both, at five times the cost.
+---@param name string
+---@param value string? Both have to outlast the request, and to hold no control character.
+function native.add_header(name, value)
+  if value and value ~= "" then
+    local header = C.ngx_list_push(native.request().response_list)
+    assert(header ~= nil)
+    header.hash, header.lower, header.next = 1, name, nil
+    header.name.data, header.name.length, header.value.data, header.value.length = name, #name, value, #value
+  end
+end
+
+---@type table<string, integer>
+local places = {}
+
+---@param r ffi.cdata*
+---@param name string
+---@return integer
+local function find_place(r, name)
+  local list = ffi.cast("struct tg_http *", r.main_confs[C.ngx_http_core_module.slot]).variables
+  for i = 0, tonumber(list.count) - 1 do
+    places[native.text(ffi.cast("struct tg_variable *", list.items)[i].name)] = i
+  end
+  return places[name]
+end
+
+---Does what `ngx.var[name] = ffi.string(data, length)` does, without a search for the name, or a string for the collector.
+---@param r ffi.cdata*
+---@param name string a variable that the configuration reads
+---@param data ffi.cdata*
+---@param length integer
+function native.set_variable(r, name, data, length)
+  local value, copy = r.values + (places[name] or find_place(r, name)), C.ngx_pnalloc(r.pool, length)
+  assert(copy ~= nil)
+  ffi.copy(copy, data, length)
+  value.length_and_flags, value.data = VALID + length, copy
+end
+
+---@param r ffi.cdata*
+---@param name string
+---@return ffi.cdata* settings those of a named location of the request's server
+function native.named_location(r, name)
+  local named = ffi.cast("struct tg_server_conf *", r.server[C.ngx_http_core_module.slot]).named
+  while native.text(named[0].name) ~= name do
+    named = named + 1
+    assert(named[0] ~= nil)
+  end
+  return named[0].confs
 end
 
 ---@param from_end integer 1 for the last server of the configuration

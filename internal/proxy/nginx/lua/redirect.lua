@@ -1,6 +1,7 @@
 -- The redirects that the proxy answers itself.
 local fleet = require("tidegate.fleet")
 local hosts = require("tidegate.hosts")
+local native = require("tidegate.native")
 local template = require("tidegate.template")
 
 local ngx, var = ngx, ngx.var
@@ -30,11 +31,11 @@ end
 ---@param state State
 ---@return string? url nil if the request stays
 function redirect.https_url(state)
-  local rule = state.rule
-  if rule.https ~= "always" and not (rule.https == "tls" and hosts.tls(state.host, var.host, state.table)) then
+  local rule, r = state.rule, native.request()
+  if rule.https ~= "always" and not (rule.https == "tls" and hosts.tls(state.host, state.name, state.table)) then
     return nil
   end
-  if var.pass_access_scheme ~= "http" then
+  if fleet.hasBareLocations and r.connection.ssl ~= nil or var.pass_access_scheme ~= "http" then
     return nil
   end
   local target = var.request_uri

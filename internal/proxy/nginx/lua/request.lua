@@ -6,12 +6,15 @@ local clear = require("table.clear")
 local get_ctx = require("resty.core.ctx").get_ctx_table
 local native = require("tidegate.native")
 
----@class State
+---@class State a field that is absent is nil or false
+---@field has_more boolean? it has a field that `empty` would leave
 ---@field before State? that of its earlier way through the router, whose settings an error page may still use
 ---@field table string? the listener's table of hosts
+---@field name string? its $host
 ---@field host Host?
 ---@field rule Rule?
 ---@field groups table? the groups of the rule's regex
+---@field uri string? the path that a rewrite has given it
 ---@field early integer? a response that is given before the profile's snippet can run
 ---@field streams boolean? the length of its body is not known
 ---@field direct boolean? it is served in the router's own location, which has no body limit
@@ -45,6 +48,26 @@ request.live = live
 ---@type State[]
 local spares, spare_count = {}, 0
 
+-- Adding a key to a table costs ten times as much as changing its value. So a state keeps the usual fields, and notes whether
+-- it has got any other.
+local NOTES_ADDITIONS = {
+  __newindex = function(state, key, value)
+    if value ~= nil then
+      rawset(state, key, value)
+      state.has_more = true
+    end
+  end,
+}
+
+---@param state State
+---@return State
+local function empty(state)
+  state.has_more, state.name, state.host, state.rule, state.direct, state.flags = false, false, false, false, false, 0
+  state.target, state.backend, state.endpoint, state.open, state.open_index, state.open_flags = false, false, false, false, 0, 0
+  state.groups, state.uri, state.origin = false, false, false
+  return state
+end
+
 ---Gives the request an empty state.
 ---@return State
 function request.begin()
@@ -55,15 +78,15 @@ function request.begin()
   local address, state = native.address_of(r), spares[spare_count]
   if state then
     spares[spare_count], spare_count = false, spare_count - 1
-    clear(state)
+  end
+  if state and not state.has_more then
+    empty(state)
   else
-    state = {}
+    state = setmetatable(state or {}, nil)
+    clear(state)
+    setmetatable(empty(state), NOTES_ADDITIONS)
   end
-  local before = live[address]
-  if before then
-    state.before = before
-  end
-  live[address] = state
+  state.before, live[address] = live[address], state
   return state
 end
 

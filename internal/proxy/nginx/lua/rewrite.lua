@@ -1,4 +1,5 @@
 -- Replaces a request's path and query, as NGINX's `rewrite … break` does.
+local native = require("tidegate.native")
 local template = require("tidegate.template")
 
 local ngx, var = ngx, ngx.var
@@ -40,7 +41,8 @@ return function(state, policy)
   if policy.isURL then
     return query == "" and path or path .. "?" .. query
   end
-  ngx.req.set_uri(path == "" and "/" or path, false, true)
+  state.uri = path == "" and "/" or path
+  native.set_uri(state.uri)
   if query then
     var.args = query
   end

@@ -12,12 +12,10 @@ local shed = require("tidegate.shed")
 local store = require("tidegate.store")
 local targets = require("tidegate.targets")
 local trace = require("tidegate.trace")
+local tuning = require("tidegate.tuning")
 local variables = require("tidegate.variables")
 
 local ngx, var = ngx, ngx.var
-
--- $tg_body is Content-Length, Transfer-Encoding and the mark of HTTP/2, with a colon between each two.
-local NO_BODY = "::"
 
 ---@type Rule
 local NOT_FOUND = { path = "/", type = "prefix", status = 404 }
@@ -25,10 +23,11 @@ local NOT_FOUND = { path = "/", type = "prefix", status = 404 }
 local UNAVAILABLE = { path = "/", type = "prefix", status = 503 }
 
 ---@param state State
+---@param r ffi.cdata*
 ---@param host Host?
 ---@param server string?
 ---@return Rule
-local function choose(state, host, server)
+local function choose(state, r, host, server)
   -- A host that wants client certificates must never be served by a server that did not ask for one.
   if not host or host.server ~= server then
     return fleet.draining and { path = "/", status = arrival.ask_again() } or UNAVAILABLE
@@ -36,7 +35,7 @@ local function choose(state, host, server)
   if host.only and not host.namespaces then
     return host.only
   end
-  local uri = var.uri
+  local uri = native.text(r.uri)
   local rule, groups = rules.find(host, uri)
   -- A load balancer's probe is answered whatever name it uses.
   if not rule or host.namespaces and rule.status ~= 200 and hosts.is_foreign(host) then
@@ -46,21 +45,8 @@ local function choose(state, host, server)
   if status then
     return rules.closed(rule, status)
   end
-  state.groups = groups
+  state.groups = groups or false
   return rule
-end
-
----A named location checks only chunked bodies against its limit, and the router's own location checks none.
----@param state State
----@param body string
----@return boolean known whether the body's length is known, so that nothing is left to check
-local function check_length(state, body)
-  local length = tonumber(body:sub(1, body:find(":", 1, true) - 1))
-  local limit = state.rule.maxBody
-  if length and limit and length > limit then
-    state.early = 413
-  end
-  return length ~= nil
 end
 
 ---@param hosts_table string? that of the listener
@@ -68,22 +54,29 @@ end
 ---@param screened boolean the server has screened the request already
 ---@param direct boolean? this location can itself serve the rules that have the plain profile
 return function(hosts_table, server, screened, direct)
-  local version, name = store.refresh(), var.host
-  local host = hosts.find(name, hosts_table)
-  local status = not screened and arrival.screen(name, host)
+  local r = native.request()
+  local version, name = store.refresh(), native.host(r)
+  local host, status, is_bare = hosts.find(name, hosts_table), nil, nil
+  if not screened then
+    status, is_bare = arrival.screen(r, name, host)
+  end
   if status then
     return ngx.exit(status)
   end
   local state = request.begin()
-  local rule = choose(state, host, server)
-  state.table, state.host, state.rule = hosts_table, host, rule
+  local rule = choose(state, r, host, server)
+  state.table, state.name, state.host, state.rule = hosts_table, name, host, rule
 
-  local body = var.tg_body
-  state.streams = body ~= NO_BODY and not check_length(state, body)
+  -- A named location checks only bodies of unknown length against its limit, and the router's own location checks none.
+  if r.chunked == 1 then
+    state.streams = true
+  elseif rule.maxBody and r.content_length > rule.maxBody then
+    state.early = 413
+  end
   if rule.cors then
     cors.check(state, rule.cors)
   end
-  variables.describe(host, rule)
+  variables.describe(r, host, rule)
   if rule.trace and fleet.tracing then
     trace.start(state, rule, fleet.tracing)
   end
@@ -95,6 +88,12 @@ return function(hosts_table, server, screened, direct)
   local location = (state.choice or rule).location
   if direct and not location then
     state.direct = true
+    if is_bare and fleet.hasBareLocations and not (rule.requestHeaders or rule.upstreamHost or rule.connection) then
+      tuning.make_bare(r)
+    end
+    if not rule.filters then
+      tuning.drop_header_filter()
+    end
     return access.check(state)
   end
   if state.early or rule.status then

@@ -1,9 +1,9 @@
 -- Finds the first of a host's rules that matches, through an index of their paths. route.Host.Find is the same in Go, and a
 -- test holds the two together.
 local conditions = require("tidegate.conditions")
+local regex = require("tidegate.regex")
 
 local byte, sub = string.byte, string.sub
-local re_match = ngx.re.match
 
 local SLASH = byte("/")
 
@@ -22,12 +22,13 @@ local MATCHES_PER_LOOK = 16
 ---@field status integer? of a direct response
 ---@field implied boolean?
 ---@field location string?
----@field series string?
+---@field series integer?
+---@field filters boolean?
 ---@field https "always"|"tls"|nil when plain requests are redirected
 ---@field rank integer its place in the host's order
 ---@field next Rule? the next one with the same path and type
 ---@field next_folded Rule? the same in any case
----@field compiled boolean? this worker has matched its regex before
+---@field regex Regex? once this worker has matched it
 ---@field lead string? plain text, in lower case, with which every path that a regex takes begins
 
 ---@class Index each path's first rule
@@ -86,12 +87,26 @@ function rules.closed(like, status)
   }
 end
 
+---@param rule Rule
+---@return boolean filters whether response.lua has anything to do for it
+local function filters(rule)
+  for _, target in ipairs(rule.backends or { rule.target }) do
+    if target.balance then
+      return true
+    end
+  end
+  return (rule.replacements or rule.responseHeaders or rule.cors or rule.fallback and rule.fallback.balance) ~= nil
+end
+
 ---@param host Rules
 ---@return Rules
 function rules.index(host)
   local list = host.rules or NONE
   local first = list[1]
   host.rules = nil
+  for _, rule in ipairs(list) do
+    rule.filters = filters(rule) or nil
+  end
   if #list == 1 and first.type == "prefix" and first.path == "/" and not (first.conditions or host.uneven) then
     host.only = first
     return host
@@ -130,13 +145,12 @@ local function give_up(reason)
   return ngx.exit(ngx.HTTP_INTERNAL_SERVER_ERROR)
 end
 
----@param subject string
----@param pattern string
----@param options string
+---Takes the outcome of each match.
+---@param groups table?
+---@param err string?
 ---@return table? groups
 ---@return string? refusal PCRE's reason for not compiling the pattern
-local function match(subject, pattern, options)
-  local groups, err = re_match(subject, pattern, options)
+local function counted(groups, err)
   if err and err:find("failed: %-%d") then
     return give_up(err)
   end
@@ -157,7 +171,7 @@ end
 ---@param options string
 ---@return boolean
 function rules.matches(subject, pattern, options)
-  local groups, err = match(subject, pattern, options)
+  local groups, err = counted(ngx.re.match(subject, pattern, options))
   return (groups or err) ~= nil
 end
 
@@ -166,15 +180,13 @@ end
 ---@return Rule? rule the same, or one that keeps its place
 ---@return table? groups
 local function try(rule, uri)
-  if not rule.compiled then
-    began = nil
+  local first = not rule.regex
+  if first then
+    rule.regex, began = regex.new(rule.pattern), nil -- Compiling takes far longer, but only once.
   end
-  local groups, err = match(uri, rule.pattern, "ijo")
-  if not rule.compiled then
-    rule.compiled, began = true, nil -- Compiling takes far longer, but only once.
-    if err then
-      ngx.log(ngx.ERR, "a path is left out, since PCRE refuses its regex: ", err)
-    end
+  local groups, err = counted(regex.match(rule.regex, uri))
+  if first and err then
+    ngx.log(ngx.ERR, "a path is left out, since PCRE refuses its regex: ", err)
   end
   if err and rule.guardIDs then
     return rules.closed(rule, ngx.HTTP_NOT_FOUND) -- The path begins as the regex does.
@@ -241,7 +253,7 @@ local function by_regex(host, uri, reader, before)
   if not meant or first and rules.covers(first.guardIDs, meant.guardIDs) then
     return first, groups
   elseif not first or rules.covers(meant.guardIDs, first.guardIDs) then
-    return meant, meant.pattern and match(uri, meant.pattern, "ijo")
+    return meant, meant.pattern and counted(ngx.re.match(uri, meant.pattern, "ijo"))
   end
   return rules.UNCLEAR
 end

@@ -3,7 +3,9 @@
 -- A key points at the number of an immutable record. A full dictionary evicts on `set`, and a failed `safe_set` loses
 -- the old value, so records are only ever added, and a pointer, which has a fixed width, is overwritten in place.
 local cjson = require("cjson")
+local C = require("ffi").C
 local fleet = require("tidegate.fleet")
+require("tidegate.structs")
 
 local dict = ngx.shared.tg_routes
 
@@ -17,7 +19,7 @@ local store = {}
 ---@field id number
 ---@field value table?
 
-local version = 0
+local version, refreshed = 0, nil
 ---@type table<string, {entries: table<string, Entry>, found: table?, as_of: number?}>
 local caches = {}
 
@@ -26,16 +28,23 @@ function store.is_new()
   return dict:get("version") == nil
 end
 
----Looks for changes. Each request and handshake calls it once, before any lookup.
+---Looks for changes. Each request and handshake calls it before any lookup. Those of one millisecond share a look.
 ---@return number version
 function store.refresh()
-  version = dict:get("version")
+  if refreshed ~= C.ngx_current_msec then
+    version, refreshed = dict:get("version"), C.ngx_current_msec
+  end
+  return version
+end
+
+---@return number version as of the last store.refresh
+function store.version()
   return version
 end
 
 ---Makes every worker look again.
 function store.touch()
-  assert(dict:incr("version", 1))
+  version = assert(dict:incr("version", 1))
 end
 
 ---@param line string "put ID KEY JSON", "unlink KEY" or "drop ID", separated by tabs

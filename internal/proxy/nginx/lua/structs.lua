@@ -33,17 +33,21 @@ struct("tg_time", { [0] = "uint32_t seconds", [8] = "int32_t millis" })
 struct("tg_log", { [40] = "struct tg_connection **owner" })
 struct("tg_pool", { [0] = "char *last", [72] = "struct tg_log *log" })
 
-struct("tg_event", { [9] = "uint8_t eof:1, error:1, timed_out:1", [16] = "void (*handler)(struct tg_event *)" }, 96)
-struct("tg_listening", { [80] = "void *handler" })
+struct("tg_event", {
+  [8] = "uint8_t first_flags:5, ready:1", [9] = "uint8_t other_flags:2, timed_out:1, timer_flags:3, hung_up:1, posted:1",
+  [16] = "void (*handler)(struct tg_event *)", [80] = "struct tg_link link",
+}, 96)
+struct("tg_listening", { [48] = "int kind", [80] = "void *handler", [208] = "struct tg_connection *connection" }, 296)
 struct("tg_connection", {
   [0] = "struct tg_connection *next_free", [8] = "struct tg_event *read", [16] = "struct tg_event *write", [24] = "int fd",
   [64] = "struct tg_listening *listening", [72] = "int64_t sent", [88] = "struct tg_pool *pool", [120] = "struct tg_text address",
   [136] = "struct tg_text *proxied_address", [152] = "void *ssl", [208] = "uint64_t number", [216] = "uint64_t start_time",
-  [234] = "uint8_t reusable:1, close:1",
+  [192] = "struct tg_link link", [224] = "int32_t requests", [234] = "uint8_t reusable:1, close:1",
 }, 248)
 struct("tg_cycle", {
   [8] = "struct tg_pool *pool", [16] = "void *log", [120] = "struct tg_connection *free", [128] = "int32_t free_count",
-  [176] = "int32_t reusable_count", [488] = "int32_t slot_count", [504] = "struct tg_connection *slots",
+  [176] = "int32_t reusable_count", [192] = "struct tg_array listening", [488] = "int32_t slot_count",
+  [160] = "struct tg_link reusable", [504] = "struct tg_connection *slots",
 })
 
 -- A time is -1 until it is known.
@@ -52,12 +56,32 @@ struct("tg_attempt", {
 }, 72)
 struct("tg_attempts", { [0] = "struct tg_attempt *items", [8] = "int32_t count" })
 struct("tg_upstream_block", { [24] = "void **confs" })
-struct("tg_upstream", { [352] = "struct tg_upstream_block *block", [968] = "int32_t start_time" })
+-- The Lua module's, while the balancer runs.
+struct("tg_choice", {
+  [64] = "struct tg_request *request", [88] = "void *address", [96] = "uint32_t address_length", [128] = "struct tg_text *name",
+})
+struct("tg_upstream", {
+  [88] = "struct tg_choice *choice", [352] = "struct tg_upstream_block *block", [968] = "int32_t start_time",
+})
+struct("tg_header", {
+  [0] = "size_t hash", [8] = "struct tg_text name", [24] = "struct tg_text value", [40] = "const unsigned char *lower",
+  [48] = "struct tg_header *next",
+}, 56)
+struct("tg_headers", { [0] = "struct tg_header *items", [8] = "int32_t count", [16] = "struct tg_headers *next" })
+struct("tg_value", { [0] = "int32_t length_and_flags", [8] = "const char *data" }, 16)
+struct("tg_variable", { [0] = "struct tg_text name" }, 56)
+struct("tg_location", { [0] = "struct tg_text name", [64] = "void **confs" })
+struct("tg_server_conf", { [160] = "struct tg_location **named" })
+struct("tg_http", { [96] = "struct tg_array variables" })
 struct("tg_request", {
   [8] = "struct tg_connection *connection", [24] = "void **main_confs", [32] = "void **server", [40] = "void **location",
-  [72] = "struct tg_upstream *upstream", [80] = "struct tg_attempts *attempts", [584] = "int32_t status",
-  [832] = "uint32_t start_seconds", [840] = "int32_t start_millis", [848] = "uint32_t method", [1000] = "struct tg_request *main",
-  [1120] = "int64_t length", [1128] = "int32_t error_status",
+  [72] = "struct tg_upstream *upstream", [80] = "struct tg_attempts *attempts", [88] = "struct tg_pool *pool",
+  [112] = "struct tg_headers headers", [160] = "struct tg_header *host_header", [288] = "struct tg_header *upgrade_header",
+  [432] = "struct tg_text host", [448] = "int64_t content_length", [464] = "uint8_t connection_type:2, chunked:1",
+  [472] = "void *response_list[1]", [480] = "struct tg_headers response_headers", [584] = "int32_t status",
+  [832] = "uint32_t start_seconds", [840] = "int32_t start_millis", [848] = "uint32_t method", [880] = "struct tg_text uri",
+  [1000] = "struct tg_request *main", [1064] = "struct tg_value *values", [1120] = "int64_t length", [1128] = "int32_t error_status",
+  [1181] = "uint8_t other_uri_flags:3, valid_location:1, valid_unparsed_uri:1", [1186] = "uint8_t other_flags:4, internal:1",
 })
 
 -- The keepalive module's pool of idle connections, the most recently used first.
@@ -68,5 +92,6 @@ ffi.cdef([[
   struct tg_cycle *ngx_cycle;
   struct tg_time *ngx_cached_time;
   int32_t ngx_current_msec;
+  struct tg_link ngx_posted_events;
   struct tg_module ngx_http_core_module, ngx_http_upstream_keepalive_module;
 ]])

@@ -17,7 +17,7 @@ ffi.cdef([[
 
   size_t ngx_http_max_module;
   struct tg_module ngx_http_proxy_module, ngx_http_grpc_module, ngx_http_fastcgi_module;
-  struct tg_module ngx_http_mirror_module, ngx_http_limit_conn_module;
+  struct tg_module ngx_http_mirror_module, ngx_http_limit_conn_module, ngx_http_lua_module;
   struct tg_pool *ngx_create_pool(size_t size, void *log);
   void ngx_destroy_pool(struct tg_pool *);
 ]])
@@ -26,7 +26,7 @@ local C, cast = ffi.C, ffi.cast
 
 local WORD = 8
 local UNITS = { k = 2 ^ 10, m = 2 ^ 20 }
-local MODULES = { "core", "proxy", "grpc", "fastcgi", "mirror", "limit_conn" }
+local MODULES = { "core", "proxy", "grpc", "fastcgi", "mirror", "limit_conn", "lua" }
 
 ---@class Command
 ---@field slot integer its module's place among a location's settings
@@ -179,6 +179,16 @@ function writers.proxy_cache_valid(copy, place, lines)
   point(copy, place, "struct tg_array", array_of(copy, "struct tg_cache_time", times))
 end
 
+-- It takes the filter away. The directive names no place, but it names the function that stands there.
+function writers.header_filter_by_lua_block(_, place)
+  local command = commands.header_filter_by_lua_block
+  for i = 0, command.bytes / WORD - 1 do
+    if cast("void **", place)[i] == command.words then
+      place[i] = 0
+    end
+  end
+end
+
 ---@param location ffi.cdata*
 ---@param lines string[][]
 ---@return Copy
@@ -238,6 +248,24 @@ local function apply(values)
 end
 
 local tuning = {}
+
+local UNFILTERED = { lines = { { "header_filter_by_lua_block" } } }
+
+---Spares a response the call into Lua, if its rule has nothing to do there.
+function tuning.drop_header_filter()
+  apply(UNFILTERED)
+end
+
+---@type table<number, ffi.cdata*[]> by the address of the router's location
+local bare = {}
+
+---Gives a request in the router's location the settings of its twin in conf/bare.go.
+---@param r ffi.cdata*
+function tuning.make_bare(r)
+  local address = native.address_of(r.location)
+  bare[address] = bare[address] or { native.named_location(r, "@bare_http"), native.named_location(r, "@bare_https") }
+  r.location = bare[address][r.connection.ssl == nil and 1 or 2]
+end
 
 ---Comes after a snippet, whose `if` would put other settings in their place.
 ---@param rule Rule

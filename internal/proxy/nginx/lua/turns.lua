@@ -2,9 +2,12 @@
 --
 -- NGINX serves connections in the order in which they became ready, so whoever has most of them gets most of the CPU, and
 -- everybody waits as long as the flood does. Here a worker starts requests for only a slice of each turn of its event loop.
--- The rest wait in a queue in which namespaces take turns, as do the rules of a namespace and the clients of a rule.
+-- The rest wait in the queue of flows.lua.
 local ffi = require("ffi")
 local semaphore = require("ngx.semaphore")
+local accept = require("tidegate.accept")
+local fleet = require("tidegate.fleet")
+local flows = require("tidegate.flows")
 local native = require("tidegate.native")
 local request = require("tidegate.request")
 
@@ -15,92 +18,95 @@ ffi.cdef([[
 
 local C, tobit = ffi.C, require("bit").tobit
 
-local CLOCK_MONOTONIC = 1
+local CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID, CLIENT_CLOSED = 1, 3, 499
 -- A turn of the loop that has lasted so many milliseconds starts no more requests by itself.
 local BUSY_MS = 5
--- The queue then gets this much of each turn.
-local SLICE_MS = 4
--- Whoever would wait longer than this is over their share, and is refused if somebody else wants the CPU too.
-local PATIENCE_SECONDS = 0.75
-local RIVAL_SECONDS = 2
+-- Reading the clock for each would add 0.3% to its cost.
+local STARTS_PER_LOOK = 4
+-- The queue then gets this much of each turn, and a turn at least each millisecond. That keeps a core busy, since starting
+-- a request is less than half of its cost. More would only make the turns longer, and everybody waits for several of them.
+local SLICE_MS = 0.5
+-- A long turn gives it this part, for requests whose cost lies before the queue, in a handshake or in ModSecurity.
+local SLICE_PART = 1 / 32
+-- While a flood can be refused, every connection is accepted, since any may be a rival's. Otherwise this many are for each
+-- request that comes: once requests wait long, more connections would only make them wait longer.
+local ACCEPTS, ACCEPTS_WHILE_SLOW, SLOW_MS, MOST_ACCEPTS = 1 / 4, 1 / 64, 250, 4096
+local MEMORY_MS, LONG_TURN_MS = 1000, 50
 -- With nobody else there, a request waits as long as it would for a backend.
 local LONGEST_SECONDS = 60
 
----@class Waiter a request, or a Flow, in the queue of a Flow
----@field next Waiter?
----@field since number when it went to the end of that queue
----@field signal table? a request's semaphore
----@field refused boolean?
+---@class Ticket: Waiter
+---@field signal table a semaphore
 
----@class Flow: Waiter the waiting requests of everybody, a namespace, a rule or a client
----@field key string|integer?
----@field flows table<string|integer, Flow>
----@field first Waiter?
----@field last Waiter?
----@field arrival integer? the number of its latest request
----@field rivalled number? when it last saw that somebody else's had come in between
-
----@type Flow
-local root = { flows = {}, since = 0 }
-local arrivals, slice_began = 0, 0
+local queue = flows.new()
+local starts, slice_ms, slice_ends, accepts = 0, 0, 0, 0
+local refusing, refused_at, slow_at, latest_rule = false, 0, -math.huge, nil
 -- Wakes turns.serve.
 local bell
 local instant = ffi.new("struct tg_instant")
 
 local turns = {}
 
----@return integer milliseconds on the clock of ngx_current_msec, which NGINX sets only at the start of a turn
-local function clock()
-  C.clock_gettime(CLOCK_MONOTONIC, instant)
-  return tobit(tonumber(instant.seconds) * 1000 + math.floor(tonumber(instant.nanoseconds) / 1e6))
+---@param which integer? by default the clock of ngx_current_msec, which NGINX sets only at the start of a turn
+---@return number milliseconds
+local function clock(which)
+  C.clock_gettime(which or CLOCK_MONOTONIC, instant)
+  return tonumber(instant.seconds) * 1000 + tonumber(instant.nanoseconds) / 1e6
 end
 
----@param flow Flow
----@param waiter Waiter
-local function append(flow, waiter)
-  waiter.next, waiter.since = nil, ngx.now()
-  if flow.first then
-    flow.last.next = waiter
-  else
-    flow.first = waiter
+---@return integer milliseconds for which this turn has lasted
+local function turn_ms()
+  return tobit(math.floor(clock()) - C.ngx_current_msec)
+end
+
+local last_msec, last_began = nil, 0
+
+---@return number milliseconds about when this turn began
+local function turn_began()
+  if last_msec ~= C.ngx_current_msec then
+    last_msec, last_began = C.ngx_current_msec, clock()
   end
-  flow.last = waiter
-end
-
----@param flow Flow
----@param seconds number
----@return boolean
-local function is_overdue(flow, seconds)
-  local now = ngx.now()
-  return flow.rivalled ~= nil and now - flow.rivalled < RIVAL_SECONDS and now - flow.first.since > seconds
-end
-
----@param flow Flow one that is not empty
----@return Waiter request the one whose turn it is
-local function take(flow)
-  local waiter, overdue = flow.first, is_overdue(flow, 1.5 * PATIENCE_SECONDS)
-  flow.first = waiter.next
-  local taken = waiter
-  if not waiter.signal then
-    taken = take(waiter)
-    if waiter.first then
-      append(flow, waiter)
-    else
-      flow.flows[waiter.key] = nil
-    end
-  end
-  taken.refused = taken.refused or overdue
-  return taken
+  return last_began
 end
 
 ---Each request that is released releases the next, so that the slice is measured by what they really cost.
 local function release_next()
-  local releasing = false
-  while root.first and not releasing and tobit(clock() - slice_began) < SLICE_MS do
-    local signal = take(root).signal
-    releasing = signal:count() < 0 -- Otherwise its request has ended.
-    signal:post()
+  local now = clock()
+  if queue.count == 0 or now >= slice_ends then
+    return
   end
+  local ticket = flows.take(queue, now)
+  if ticket.expired then
+    refusing, refused_at = true, now
+  elseif now - ticket.since > SLOW_MS then
+    slow_at = now
+  end
+  local has_ended = ticket.signal:count() == 0
+  ticket.signal:post()
+  if has_ended or ticket.expired then
+    return release_next()
+  end
+end
+
+-- The worker's CPU time at the start of the latest slice, or of the queue.
+local used = 0
+
+local function begin_slice()
+  if refusing or flows.is_shared(clock()) then
+    accepts = MOST_ACCEPTS
+  end
+  if accepts >= 1 and not ngx.worker.exiting() and not fleet.draining then
+    accept.some(accepts)
+    accepts = accepts % 1
+  end
+  if refusing and turn_ms() > LONG_TURN_MS then
+    accept.read_now()
+  end
+  local before = used
+  used = clock(CLOCK_THREAD_CPUTIME_ID)
+  -- The slice is timed from when its first request goes on, which is after the new connections have been read.
+  slice_ms, slice_ends = math.max(SLICE_MS, refusing and 0 or (used - before) * SLICE_PART), math.huge
+  release_next()
 end
 
 ---Is the worker's rest between two looks at its upkeep. It begins a slice in each turn of the event loop while anybody waits.
@@ -108,71 +114,64 @@ end
 ---@param seconds number
 function turns.serve(seconds)
   bell = bell or semaphore.new()
-  local began = C.ngx_current_msec
+  local began = clock()
+  if refusing and began - refused_at > MEMORY_MS then
+    refusing, queue.flows = false, queue.count > 0 and queue.flows or {}
+  end
   repeat
-    if root.first then
-      slice_began = clock()
-      release_next()
+    if queue.count > 0 then
+      begin_slice()
       ngx.sleep(0.001)
-    else
-      bell:wait(seconds)
+    elseif not bell:wait(seconds) then
+      return
     end
-  until tobit(C.ngx_current_msec - began) >= seconds * 1000 and not (root.first and ngx.worker.exiting())
+  until clock() - began >= seconds * 1000 and not (queue.count > 0 and ngx.worker.exiting())
 end
 
----@param keys (string|integer)[]
----@return boolean
-local function is_over_share(keys)
-  local flow = root
-  arrivals = arrivals + 1
-  for _, key in ipairs(keys) do
-    local inner = flow.flows[key]
-    if not inner then
-      break
-    end
-    flow = inner
-    if flow.arrival ~= arrivals - 1 then
-      flow.rivalled = ngx.now()
-    end
-    flow.arrival = arrivals
-  end
-  return flow.first ~= nil and is_overdue(flow, PATIENCE_SECONDS)
-end
-
----@param keys (string|integer)[]
+---@param state State
 ---@return boolean granted
-local function wait(keys)
-  local flow, waiter = root, { signal = semaphore.new() }
-  for _, key in ipairs(keys) do
-    if not flow.flows[key] then
-      flow.flows[key] = { key = key, flows = {}, arrival = arrivals }
-      append(flow, flow.flows[key])
-    end
-    flow = flow.flows[key]
+local function wait(state)
+  local now = clock()
+  accepts = accepts + (now - slow_at < MEMORY_MS and ACCEPTS_WHILE_SLOW or ACCEPTS)
+  local client = flows.arrive(queue, now, request.owners(state, native.request().main))
+  if not client then
+    refusing, refused_at = true, now
+    return false
+  elseif queue.count == 0 then
+    used = clock(CLOCK_THREAD_CPUTIME_ID)
   end
-  append(flow, waiter)
+  local ticket = { signal = semaphore.new() }
+  flows.add(client, ticket, now)
   if bell:count() < 0 then
     bell:post()
   end
-  local released = waiter.signal:wait(LONGEST_SECONDS)
-  if released then
-    release_next()
+  local released = ticket.signal:wait(LONGEST_SECONDS)
+  if not released or ticket.expired then
+    return false
   end
-  return released and not waiter.refused
+  slice_ends = math.min(slice_ends, clock() + slice_ms)
+  release_next()
+  if native.request().connection.read.hung_up == 1 then
+    return ngx.exit(CLIENT_CLOSED) -- NGINX would notice only after it has taken a connection to the backend.
+  end
+  return true
 end
 
 ---Returns when it is this request's turn.
 ---@param state State
 ---@return boolean granted false if it is over its share
 function turns.await(state)
-  if not root.first and tobit(clock() - C.ngx_current_msec) < BUSY_MS then
+  if state.rule.series ~= latest_rule then
+    if latest_rule then
+      flows.note_other_rule(turn_began())
+    end
+    latest_rule = state.rule.series
+  end
+  starts = (starts + 1) % STARTS_PER_LOOK
+  if queue.count == 0 and not refusing and (starts > 0 or turn_ms() < BUSY_MS) then
     return true
   end
-  if not bell or ngx.worker.exiting() then
-    return true -- Nothing would serve the queue.
-  end
-  local keys = { request.owners(state, native.request().main) }
-  return not is_over_share(keys) and wait(keys)
+  return not bell or ngx.worker.exiting() or wait(state) -- Before and after turns.serve nothing would release it.
 end
 
 return turns

@@ -5,7 +5,6 @@ local reports = require("tidegate.reports")
 local shares = require("tidegate.shares")
 
 ffi.cdef([[
-  void ngx_http_init_connection(struct tg_connection *);
   intptr_t send(int, const void *, size_t, int);
   int shutdown(int, int);
 ]])
@@ -14,7 +13,7 @@ local C = ffi.C
 
 local MSG_DONTWAIT_NOSIGNAL, SHUT_RDWR = 0x4040, 2
 local RESPONSE = "HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nRetry-After: 1\r\nConnection: close\r\n\r\n"
-local HTTP = ffi.cast("void *", C.ngx_http_init_connection)
+local HTTP = native.HTTP
 
 local unfinished = {}
 

@@ -1,5 +1,6 @@
 -- The NGINX variables that tell of a request's rule.
 local fleet = require("tidegate.fleet")
+local native = require("tidegate.native")
 local random = require("tidegate.random")
 
 local var = ngx.var
@@ -53,20 +54,21 @@ local wants_upstream_name = fleet.variables.proxy_upstream_name
 local makes_id = not fleet.variables.request_id
 local wants_more = #names > 0
 
+---@param r ffi.cdata*
 ---@param host Host?
 ---@param rule Rule
-function variables.describe(host, rule)
+function variables.describe(r, host, rule)
   if host and host.aliasOf then
     var.tg_server_name = host.aliasOf
   elseif host and host.wildcard and not host.server then
     var.subdomain = var.host:match("^[^.]*")
   end
   -- An error page or a backend's X-Accel-Redirect brings a request here again, with what its first rule set.
-  if ngx.req.is_internal() then
+  if r.internal == 1 then
     var.tg_host, var.tg_connection = var.best_http_host, var.connection_upgrade
   end
   if makes_id then
-    random.set_variable("tg_id", 32)
+    native.set_variable(r, "tg_id", random.digits(32), 32)
   end
   if wants_upstream_name then
     var.proxy_upstream_name = upstream_name(rule.target)

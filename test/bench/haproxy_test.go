@@ -19,7 +19,7 @@ const haproxyConfig = `
 global
 	nbthread 1
 	maxconn 2000
-	tune.pipesize 1048576
+	{tuning}
 	ssl-default-bind-options no-tls-tickets
 defaults
 	mode http
@@ -27,7 +27,7 @@ defaults
 	timeout client 60s
 	timeout server 60s
 	http-reuse always
-	option splice-response
+	{splicing}
 frontend all
 	bind {address}:{http} backlog 4096
 	bind {address}:{https} backlog 4096 ssl crt {certificate} alpn h2,http/1.1
@@ -64,7 +64,7 @@ backend annotated
 `
 
 // startHAProxy has one thread, no log and no metrics. Hosts and paths are maps, which it keeps as trees.
-func startHAProxy(t *testing.T, address string, hosts int, secret *corev1.Secret) proxy {
+func startHAProxy(t *testing.T, address string, hosts int, splices bool, secret *corev1.Secret) proxy {
 	folder := t.TempDir()
 	var hostMap, pathMap strings.Builder
 	fmt.Fprintln(&hostMap, annotatedHost, "annotated")
@@ -74,7 +74,12 @@ func startHAProxy(t *testing.T, address string, hosts int, secret *corev1.Secret
 	for i := range manyPaths {
 		fmt.Fprintln(&pathMap, pathName(i), "web")
 	}
+	tuning, splicing := "tune.pipesize 1048576", "option splice-response"
+	if !splices {
+		tuning, splicing = "tune.bufsize 65536", ""
+	}
 	config := strings.NewReplacer(
+		"{tuning}", tuning, "{splicing}", splicing,
 		"{address}", address, "{http}", httpPort, "{https}", httpsPort, "{backend}", fmt.Sprint(backendAddress, ":", backendPort),
 		"{other}", fmt.Sprint(otherBackendAddress, ":", backendPort),
 		"{certificate}", write(t, folder, "pem", string(secret.Data[corev1.TLSCertKey])+string(secret.Data[corev1.TLSPrivateKeyKey])),

@@ -116,24 +116,31 @@ func TestRequests(t *testing.T) {
 	ca := pkitest.New(t)
 	tidegate, secret := startTidegate(t, "127.0.1.1", 1, ca)
 	static := startStatic(t, "127.0.1.2", secret)
-	small := [4]proxy{static, tidegate, startHAProxy(t, "127.0.1.6", 1, secret), startTraefik(t, "127.0.1.3", 1, secret)}
+	traefik := startTraefik(t, "127.0.1.3", 1, secret)
+	withHAProxy := func(address string, splices bool) func() [4]proxy {
+		return sync.OnceValue(func() [4]proxy {
+			return [4]proxy{static, tidegate, startHAProxy(t, address, 1, splices, secret), traefik}
+		})
+	}
+	small, copying := withHAProxy("127.0.1.6", true), withHAProxy("127.0.1.8", false)
 	large := sync.OnceValue(func() [4]proxy {
 		tidegate, _ := startTidegate(t, "127.0.1.4", manyHosts, ca)
-		return [4]proxy{static, tidegate, startHAProxy(t, "127.0.1.7", manyHosts, secret), startTraefik(t, "127.0.1.5", manyHosts, secret)}
+		return [4]proxy{static, tidegate, startHAProxy(t, "127.0.1.7", manyHosts, true, secret), startTraefik(t, "127.0.1.5", manyHosts, secret)}
 	})
 
 	kinds := []struct {
-		name  string
-		large bool
-		load  generator
+		name    string
+		proxies func() [4]proxy
+		load    generator
 	}{
-		{"HTTP/1.1, keep-alive", false, only(hostName(0) + "/")},
-		{"annotated route", false, only(annotatedHost + "/api/items?page=2")},
-		{"5,000 hosts", true, wrk(manyHosts, func(i int) string { return hostName(i) + "/" })},
-		{"1,000 paths", true, wrk(manyPaths, func(i int) string { return pathsHost + pathName(i) + "/items" })},
-		{"HTTP/2 over TLS", false, h2load},
-		{"new TLS handshake", false, handshakes},
-		{"1 MB answer", false, only(hostName(0) + "/large")},
+		{"HTTP/1.1, keep-alive", small, only(hostName(0) + "/")},
+		{"annotated route", small, only(annotatedHost + "/api/items?page=2")},
+		{"5,000 hosts", large, wrk(manyHosts, func(i int) string { return hostName(i) + "/" })},
+		{"1,000 paths", large, wrk(manyPaths, func(i int) string { return pathsHost + pathName(i) + "/items" })},
+		{"HTTP/2 over TLS", small, h2load},
+		{"new TLS handshake", small, handshakes},
+		{"1 MB answer", small, only(hostName(0) + "/large")},
+		{"1 MB, HAProxy not splicing", copying, only(hostName(0) + "/large")},
 	}
 	chosen := regexp.MustCompile(*kindsArg)
 	results := make([]result, len(kinds))
@@ -147,10 +154,8 @@ func TestRequests(t *testing.T) {
 			if !chosen.MatchString(kind.name) {
 				continue
 			}
-			proxies := small
-			if results[k].name = kind.name; kind.large {
-				proxies = large()
-			}
+			proxies := kind.proxies()
+			results[k].name = kind.name
 			for i := range proxies {
 				i = (i + round) % len(proxies)
 				before := proxies[i].cpu()
@@ -161,7 +166,7 @@ func TestRequests(t *testing.T) {
 				}
 			}
 		}
-		for i, p := range small {
+		for i, p := range small() {
 			if round > 0 && chosen.MatchString("p99") {
 				metrics := attack(t, p.address, "http://"+hostName(0)+":"+httpPort+"/", true, fixedRate, duration)
 				latency[i] = append(latency[i], metrics.Latencies.P99.Seconds()*1000)

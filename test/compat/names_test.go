@@ -3,6 +3,7 @@ package compat
 import (
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -37,6 +38,10 @@ func (w *world) forgetInLua() {
 	w.Config["keep-alive"] = 100 + int(before)
 	w.rewrite()
 	eventually(w.t, "NGINX has reloaded", func() bool { return w.reloads() > before })
+	eventually(w.t, "the old workers have stopped accepting", func() bool {
+		text, _ := w.status("/metrics")
+		return regexp.MustCompile(`tidegate_nginx_old_generations\{.*\} 0`).MatchString(text)
+	})
 }
 
 func TestAPodWithoutIPv6AsksForNoAAAA(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -156,5 +157,26 @@ func TestBareLocationsTellABackendTheSame(t *testing.T) {
 	}
 	for _, location := range []string{"@bare_https", "@plain"} {
 		p.want(http.StatusInternalServerError, "http://a.test/?to="+location)
+	}
+}
+
+// The first gets the rule's buffer, and later ones a wider one.
+func TestLargeResponsesArriveWhole(t *testing.T) {
+	t.Parallel()
+	settings := testSettings()
+	settings.Tuning.BufferResponses = new(false)
+	p, pods := startProxyWith(t, Options{AllowLoopback: true}, settings), startPods(t, 1)
+	var want strings.Builder
+	for i := range 150_000 {
+		fmt.Fprintln(&want, i)
+	}
+	pods[0].breakWith(func(w http.ResponseWriter, r *http.Request) {
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(want.String()))
+	})
+	p.serveFrom(site("a.test"), pods)
+	for turn := range 140 {
+		if status, body := p.get([]string{"http://a.test/", "https://a.test/"}[turn%2]); body != want.String() {
+			t.Fatalf("response %d: status %d with %d bytes", turn, status, len(body))
+		}
 	}
 }

@@ -268,6 +268,17 @@ func TestOneNamespaceCannotTakeAnothersLabelSets(t *testing.T) {
 	expect(t, m, "requests", "namespace status", "team|200|1", "team|502|2")
 }
 
+func TestClientsWhoseConnectionsWereClosedAreBounded(t *testing.T) {
+	var s shedding
+	for i := range 3 * maxClients {
+		s.closed(fmt.Sprint("192.0.2.", i), 1)
+		s.closed("198.51.100.1", 2)
+	}
+	if last := s[len(s)-1]; len(s) != maxClients || last != (closings{"198.51.100.1", 6 * maxClients}) {
+		t.Errorf("%d clients, the last %v", len(s), last)
+	}
+}
+
 func TestAFullCounterRestartsWithItsBuckets(t *testing.T) {
 	m := New(identity)
 	m.take(served(0, 200, "GET"))

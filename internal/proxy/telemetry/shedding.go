@@ -19,7 +19,8 @@ type closings struct {
 func (s *shedding) closed(client string, count uint32) {
 	entry := closings{client: client}
 	if at := slices.IndexFunc(*s, func(c closings) bool { return c.client == client }); at >= 0 {
-		entry, *s = (*s)[at], slices.Delete(*s, at, at+1)
+		entry = (*s)[at]
+		*s = slices.Delete(*s, at, at+1)
 	} else if len(*s) == maxClients {
 		*s = slices.Delete(*s, 0, 1)
 	}

@@ -1,6 +1,7 @@
 -- The end of every request, whether it has reached the router or not.
 local attempts = require("tidegate.attempts")
 local crowding = require("tidegate.crowding")
+local downloads = require("tidegate.downloads")
 local native = require("tidegate.native")
 local reports = require("tidegate.reports")
 local request = require("tidegate.request")
@@ -15,6 +16,7 @@ local function settle(state, r, report)
   if state.share then
     crowding.leave(state)
   end
+  downloads.finish(state, r)
   if state.before then
     return settle(state.before, r)
   end

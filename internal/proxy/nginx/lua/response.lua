@@ -2,6 +2,7 @@
 local add_header = require("ngx.resp").add_header
 local affinity = require("tidegate.affinity")
 local cors = require("tidegate.cors")
+local downloads = require("tidegate.downloads")
 local pick = require("tidegate.pick")
 local replace = require("tidegate.replacements")
 local request = require("tidegate.request")
@@ -38,6 +39,7 @@ return function()
   if not rule then
     return
   end
+  downloads.widen(state)
   if rule.replacements and state.target then
     replace(rule.replacements, state)
   end

@@ -91,7 +91,7 @@ return function(hosts_table, server, screened, direct)
     if is_bare and fleet.hasBareLocations and not (rule.requestHeaders or rule.upstreamHost or rule.connection) then
       tuning.make_bare(r)
     end
-    if not rule.filters then
+    if not (rule.filters or rule.watched) then
       tuning.drop_header_filter()
     end
     return access.check(state)

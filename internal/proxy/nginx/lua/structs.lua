@@ -60,7 +60,9 @@ struct("tg_upstream_block", { [24] = "void **confs" })
 struct("tg_choice", {
   [64] = "struct tg_request *request", [88] = "void *address", [96] = "uint32_t address_length", [128] = "struct tg_text *name",
 })
+struct("tg_buffer", { [0] = "char *position", [8] = "char *last", [32] = "char *start", [40] = "char *stop" })
 struct("tg_upstream", {
+  [768] = "struct tg_buffer buffer", [1056] = "uint8_t other_flags:7, buffering:1",
   [88] = "struct tg_choice *choice", [352] = "struct tg_upstream_block *block", [968] = "int32_t start_time",
 })
 struct("tg_header", {
@@ -79,6 +81,7 @@ struct("tg_request", {
   [112] = "struct tg_headers headers", [160] = "struct tg_header *host_header", [288] = "struct tg_header *upgrade_header",
   [432] = "struct tg_text host", [448] = "int64_t content_length", [464] = "uint8_t connection_type:2, chunked:1",
   [472] = "void *response_list[1]", [480] = "struct tg_headers response_headers", [584] = "int32_t status",
+  [784] = "int64_t response_length",
   [832] = "uint32_t start_seconds", [840] = "int32_t start_millis", [848] = "uint32_t method", [880] = "struct tg_text uri",
   [1000] = "struct tg_request *main", [1064] = "struct tg_value *values", [1120] = "int64_t length", [1128] = "int32_t error_status",
   [1181] = "uint8_t other_uri_flags:3, valid_location:1, valid_unparsed_uri:1", [1186] = "uint8_t other_flags:4, internal:1",

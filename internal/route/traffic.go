@@ -4,4 +4,7 @@ package route
 type Traffic struct {
 	Accepted, Handled, Requests       uint64
 	Active, Reading, Writing, Waiting int
+	// Queued requests wait for their turn at the CPU, and Refused counts those that never got it. Requests includes both.
+	Queued  int
+	Refused uint64
 }

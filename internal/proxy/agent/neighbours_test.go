@@ -85,7 +85,9 @@ func TestAHungBackendLeavesConnectionsForOthers(t *testing.T) {
 			t.Fatalf("a further request got %d", status)
 		}
 	}
-	p.eventually("the metric says who", func() bool { return p.metric("tidegate_requests_shed_total", `host="hung.test".*namespace="shop".*resource="connections"`) == 21 })
+	p.eventually("the metric says who", func() bool {
+		return p.metric("tidegate_requests_shed_total", `host="hung.test".*namespace="shop".*resource="connections"`) == 21
+	})
 
 	pods[0].recover()
 	pods[0].server.CloseClientConnections()
@@ -194,6 +196,7 @@ func TestAFloodIsRefusedOnlyWhileAnotherWantsTheCPU(t *testing.T) {
 	if refused.Load() > 0 {
 		t.Errorf("%d requests were refused with nobody else there", refused.Load())
 	}
+	p.eventually("the load report shows the queue", func() bool { traffic, _ := p.Stats(t.Context()); return traffic.Queued > 0 })
 	p.eventually("the flood is refused", func() bool {
 		p.want(http.StatusOK, "http://other.test/")
 		return refused.Load() > 0
@@ -202,6 +205,10 @@ func TestAFloodIsRefusedOnlyWhileAnotherWantsTheCPU(t *testing.T) {
 	running.Wait()
 	p.eventually("the metric says who", func() bool {
 		return p.metric("tidegate_requests_shed_total", `host="sibling.test".*resource="cpu"`) == float64(refused.Load())
+	})
+	p.eventually("the load report shows the refusals", func() bool {
+		traffic, _ := p.Stats(t.Context())
+		return traffic.Queued == 0 && traffic.Refused == uint64(refused.Load())
 	})
 }
 

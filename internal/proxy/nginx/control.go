@@ -39,39 +39,39 @@ func NewControl(socket string) *Control {
 	}}}
 }
 
-func (c *Control) once(ctx context.Context, target string, body []byte) (int, []byte, error) {
+func (c *Control) once(ctx context.Context, target string, body []byte) (*http.Response, []byte, error) {
 	method := http.MethodGet
 	if body != nil {
 		method = http.MethodPost
 	}
 	request, err := http.NewRequestWithContext(ctx, method, "http://control"+target, bytes.NewReader(body))
 	if err != nil {
-		return 0, nil, err
+		return nil, nil, err
 	}
 	response, err := c.client.Do(request)
 	if err != nil {
-		return 0, nil, err
+		return nil, nil, err
 	}
 	defer response.Body.Close()
 	c.own.Add(1)
 	answer, err := io.ReadAll(response.Body)
-	return response.StatusCode, answer, err
+	return response, answer, err
 }
 
 func (c *Control) call(ctx context.Context, command string, body []byte) ([]byte, error) {
 	for pause := 2 * time.Millisecond; ; pause = min(pause+time.Millisecond, 50*time.Millisecond) {
-		status, answer, err := c.once(ctx, command, body)
+		response, answer, err := c.once(ctx, command, body)
 		switch {
 		case err != nil:
-		case status == http.StatusOK:
+		case response.StatusCode == http.StatusOK:
 			return answer, nil
-		case status == http.StatusInsufficientStorage:
+		case response.StatusCode == http.StatusInsufficientStorage:
 			return nil, ErrFull
-		case status == http.StatusConflict:
+		case response.StatusCode == http.StatusConflict:
 			err = errors.New("only workers of another generation answer")
 			c.client.CloseIdleConnections()
 		default:
-			return nil, fmt.Errorf("NGINX answered %s with status %d", command, status)
+			return nil, fmt.Errorf("NGINX answered %s with status %d", command, response.StatusCode)
 		}
 		select {
 		case <-ctx.Done():
@@ -145,12 +145,13 @@ func (c *Control) Restarted() { c.own.Store(0) }
 // Traffic reads NGINX's counters, without the requests and the connection of this client.
 func (c *Control) Traffic(ctx context.Context) (route.Traffic, error) {
 	var t route.Traffic
-	_, answer, err := c.once(ctx, "/status", nil)
+	response, answer, err := c.once(ctx, "/status", nil)
 	if err != nil {
 		return t, err
 	}
-	_, err = fmt.Sscanf(string(answer), "Active connections: %d\nserver accepts handled requests\n %d %d %d\nReading: %d Writing: %d Waiting: %d",
-		&t.Active, &t.Accepted, &t.Handled, &t.Requests, &t.Reading, &t.Writing, &t.Waiting)
+	_, err = fmt.Sscanf(response.Header.Get("X-Backlog")+"\n"+string(answer),
+		"%d %d\nActive connections: %d\nserver accepts handled requests\n %d %d %d\nReading: %d Writing: %d Waiting: %d",
+		&t.Queued, &t.Refused, &t.Active, &t.Accepted, &t.Handled, &t.Requests, &t.Reading, &t.Writing, &t.Waiting)
 	t.Requests -= min(t.Requests, c.own.Load())
 	t.Active, t.Writing = max(t.Active-1, 0), max(t.Writing-1, 0)
 	return t, err

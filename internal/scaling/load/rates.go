@@ -8,7 +8,7 @@ type Rates struct {
 	Throttled float64
 	// Served is in requests a second.
 	Served float64
-	// Queued counts the connections that wait for NGINX, and Growth is its change in a second.
+	// Queued counts the connections and requests that wait for NGINX. Growth is its change in a second, with those that were refused.
 	Queued int
 	Growth float64
 	// Connections is the number open.
@@ -33,6 +33,8 @@ type Meter struct {
 	// served and spent are NGINX's requests and CPU up to its last answer, the older counting for less.
 	// unpriced is its CPU since.
 	served, spent, unpriced float64
+	// heldBack is how many requests a second NGINX has lately added to its own queue, or refused.
+	heldBack float64
 }
 
 // Add takes the next report. It has no rates unless the pod was ready at this
@@ -66,12 +68,17 @@ func (m *Meter) Add(report Report) (Rates, bool) {
 		if before := m.traffic; before != nil && now.Requests >= before.Requests && now.Uptime >= before.Uptime+shortest {
 			m.rates.Served = float64(now.Requests-before.Requests) / (now.Uptime - before.Uptime)
 			m.served, m.spent = fade*m.served+float64(now.Requests-before.Requests), fade*m.spent+m.unpriced
+			m.heldBack = (float64(now.Queued-before.Queued) + float64(now.Refused-min(now.Refused, before.Refused))) / (now.Uptime - before.Uptime)
 		}
 		m.rates.Connections = now.Connections
 		m.traffic, m.unpriced = now, 0
 	} else if m.spent > 1e-6 {
 		// NGINX did not answer: take a request to cost it what one lately has.
 		m.rates.Served = workers * m.served / m.spent
+	}
+	if m.traffic != nil {
+		m.rates.Queued += m.traffic.Queued
+		m.rates.Growth += m.heldBack
 	}
 	return m.rates, true
 }

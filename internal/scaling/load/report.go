@@ -61,6 +61,9 @@ type Traffic struct {
 	Uptime float64 `json:"uptime"`
 	// Requests is the total that NGINX has begun to serve.
 	Requests uint64 `json:"requests"`
+	// Queued requests wait inside NGINX for their turn, and Refused is the total that never got it. Neither is in Requests.
+	Queued  int    `json:"queued,omitzero"`
+	Refused uint64 `json:"refused,omitzero"`
 	// Connections is the number open now.
 	Connections int `json:"connections"`
 }

@@ -100,7 +100,10 @@ func (s *Server) measure(ctx context.Context) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, statsWait)
 	defer cancel()
 	if stats, err := proxy.Stats(ctx); err == nil {
-		report.Traffic = &Traffic{Uptime: s.uptime(), Requests: stats.Requests, Connections: stats.Active}
+		report.Traffic = &Traffic{
+			Uptime: s.uptime(), Requests: stats.Requests - min(stats.Requests, uint64(stats.Queued)+stats.Refused),
+			Queued: stats.Queued, Refused: stats.Refused, Connections: stats.Active,
+		}
 	}
 
 	s.mu.Lock()

@@ -215,7 +215,7 @@ func (r *renderer) private() directives {
 			line("keepalive_timeout", "1h"),
 			// Lua gets a body only if it fits the buffer, of which NGINX takes no more than the body needs.
 			line("client_max_body_size", "64m"), line("client_body_buffer_size", "64m"),
-			block("location", words("=", "/status"), line("stub_status")),
+			block("location", words("=", "/status"), line("stub_status"), lua("header_filter", "backlog")),
 			block("location", words("/"), lua("content", "control")),
 			block("location", words(declarations), declareVariables()...)),
 		// tuning.lua finds the zone in this, the last server. No request gets as far as the limit.

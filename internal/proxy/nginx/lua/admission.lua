@@ -1,4 +1,5 @@
 -- Holds a request to its share of the CPU and of the connections, just before it costs a backend's connection.
+local backlog = require("tidegate.backlog")
 local crowding = require("tidegate.crowding")
 local native = require("tidegate.native")
 local reports = require("tidegate.reports")
@@ -20,6 +21,7 @@ end
 ---@param state State
 return function(state)
   if not turns.await(state) then
+    backlog.refused = backlog.refused + 1
     ngx.var.tg_log = "0" -- A line would add a tenth to the cost. The metrics count it.
     return refuse(state, reports.LACKED_CPU)
   end

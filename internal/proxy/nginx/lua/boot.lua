@@ -47,6 +47,7 @@ return function(settings_path, snapshot_path)
       start_pulse()
     end,
     end_worker = require("tidegate.reports").flush,
+    backlog = require("tidegate.backlog").tell,
     control = require("tidegate.control"),
     certificate = certificate.choose,
     screen = arrival.screen_first,

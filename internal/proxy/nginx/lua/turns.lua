@@ -6,6 +6,7 @@
 local ffi = require("ffi")
 local semaphore = require("ngx.semaphore")
 local accept = require("tidegate.accept")
+local backlog = require("tidegate.backlog")
 local fleet = require("tidegate.fleet")
 local flows = require("tidegate.flows")
 local native = require("tidegate.native")
@@ -76,6 +77,7 @@ local function release_next()
     return
   end
   local ticket = flows.take(queue, now)
+  backlog.queued = backlog.queued - 1
   if ticket.expired then
     refusing, refused_at = true, now
   elseif now - ticket.since > SLOW_MS then
@@ -145,6 +147,7 @@ local function wait(state)
   if bell:count() < 0 then
     bell:post()
   end
+  backlog.queued = backlog.queued + 1
   local released = ticket.signal:wait(LONGEST_SECONDS)
   if not released or ticket.expired then
     return false

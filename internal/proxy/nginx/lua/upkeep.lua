@@ -1,5 +1,6 @@
 -- What a worker does between requests. worker.lua says when.
 local attempts = require("tidegate.attempts")
+local backlog = require("tidegate.backlog")
 local certificate = require("tidegate.certificate")
 local crowding = require("tidegate.crowding")
 local reports = require("tidegate.reports")
@@ -20,6 +21,7 @@ return {
       reviewed = ngx.now()
       attempts.review()
     end
+    backlog.publish()
     reports.flush()
   end,
   rest = turns.serve,

@@ -25,7 +25,7 @@ var balanceRows = table.Group{Title: "Load balancing and affinity", Rows: []tabl
 	{Name: "session-cookie-secure", Format: table.Bool, Default: "false", Needs: "affinity", Doc: "Marks it Secure over HTTP too."},
 	{Name: "session-cookie-samesite", Format: table.AnyCaseOf("None", "Lax", "Strict"), Needs: "affinity", Doc: "Its SameSite."},
 	{Name: "session-cookie-conditional-samesite-none", Format: table.Bool, Default: "false", Needs: "affinity", Doc: "Leaves SameSite=None out for browsers that mishandle it."},
-	{Name: "session-cookie-change-on-failure", Format: table.Bool, Default: "false", Needs: "affinity", Doc: "Moves a client whose endpoint fails."},
+	{Name: "session-cookie-change-on-failure", Format: table.Bool, Default: "false", Needs: "affinity", Doc: "Gives a client a new cookie when its endpoint fails. Without it, a client leaves its endpoint only while that is ejected."},
 }}
 
 // hashKey takes an unknown variable for a constant. ingress-nginx looks it up in Lua, where it does no harm.

@@ -29,8 +29,9 @@ local STARTS_PER_LOOK = 4
 local SLICE_MS = 0.5
 -- A long turn gives it this part, for requests whose cost lies before the queue, in a handshake or in ModSecurity.
 local SLICE_PART = 1 / 32
--- While a flood can be refused, every connection is accepted, since any may be a rival's. Otherwise this many are for each
--- request that comes: once requests wait long, more connections would only make them wait longer.
+-- While a flood can be refused, every connection is accepted, since any may be a rival's. So are those of a burst that
+-- has ended. Otherwise this many are for each request that comes:
+-- once requests wait long, more connections would only make them wait longer.
 local ACCEPTS, ACCEPTS_WHILE_SLOW, SLOW_MS, MOST_ACCEPTS = 1 / 4, 1 / 64, 250, 4096
 local MEMORY_MS, LONG_TURN_MS = 1000, 50
 -- With nobody else there, a request waits as long as it would for a backend.
@@ -94,13 +95,11 @@ end
 local used = 0
 
 local function begin_slice()
-  if refusing or flows.is_shared(clock()) then
-    accepts = MOST_ACCEPTS
+  local now = clock()
+  if not ngx.worker.exiting() and not fleet.draining then
+    accept.some((refusing or flows.is_shared(now) or accept.has_settled(now)) and MOST_ACCEPTS or accepts)
   end
-  if accepts >= 1 and not ngx.worker.exiting() and not fleet.draining then
-    accept.some(accepts)
-    accepts = accepts % 1
-  end
+  accepts = accepts % 1
   if refusing and turn_ms() > LONG_TURN_MS then
     accept.read_now()
   end

@@ -216,6 +216,29 @@ func TestASessionLeavesAFailingEndpointAndKeepsItsCookie(t *testing.T) {
 	p.eventually("the session is back", func() bool { _, name := fetch(session, "http://a.test/"); return name == home })
 }
 
+func TestOneSessionsErrorsMoveNoOtherSession(t *testing.T) {
+	t.Parallel()
+	p, pods, h := startProxy(t), startPods(t, 3), site("a.test")
+	h.Rules[0].Backends = []route.BackendRef{{Target: route.Target{Balance: route.Balance{Affinity: &route.Affinity{Cookie: "id", Persistent: true}}}}}
+	p.serveFrom(h, pods)
+	sessions, homes := make([]*http.Client, 10), make([]string, 10)
+	for i := range sessions {
+		sessions[i] = p.client(nil)
+		sessions[i].Jar, _ = cookiejar.New(nil)
+		_, homes[i] = fetch(sessions[i], "http://a.test/")
+	}
+	for turn := range 300 {
+		for range 5 {
+			fetch(sessions[0], "http://a.test/error")
+		}
+		i := turn%(len(sessions)-1) + 1
+		if _, name := fetch(sessions[i], "http://a.test/"); name != homes[i] {
+			t.Fatalf("a session has moved from %s to %s", homes[i], name)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
 func TestANewEndpointStartsGently(t *testing.T) {
 	t.Parallel()
 	p, pods := startProxy(t), startPods(t, 3)

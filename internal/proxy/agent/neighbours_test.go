@@ -140,6 +140,73 @@ func TestUnfinishedRequestsLeaveConnectionsForOthers(t *testing.T) {
 	})
 }
 
+func TestSlowBodiesLeaveConnectionsForOthers(t *testing.T) {
+	t.Parallel()
+	for _, host := range []string{"sibling.test", "absent.test"} { // Their requests are refused, or get 404 at once.
+		p := startSmallProxy(t, nil)
+		for turn := range 2 * connectionLimit {
+			if p.sendFrom("127.78.0.1", "POST / HTTP/1.1\r\nHost: "+host+"\r\nContent-Length: 1000\r\n\r\nx"); turn%10 == 0 {
+				time.Sleep(20 * time.Millisecond)
+				if status, body := p.get("http://other.test/"); status != http.StatusOK {
+					t.Fatalf("beside %d slow bodies for %s: %d %s", turn, host, status, body)
+				}
+			}
+		}
+	}
+}
+
+func TestCrowdingSparesStreamsThatHaveHadNoAnswer(t *testing.T) {
+	t.Parallel()
+	sink, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer sink.Close()
+	datagrams, err := new(net.ListenConfig).ListenPacket(t.Context(), "udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer datagrams.Close()
+	p := startSmallProxy(t, func(s *route.Settings) {
+		s.Listeners = append(s.Listeners,
+			route.Listener{Port: 19000, PodPort: 19000, Protocol: route.ListenTCP, Stream: &route.Stream{Address: sink.Addr().String(), Timeout: "60s"}},
+			route.Listener{Port: 19000, PodPort: 19000, Protocol: route.ListenUDP, Stream: &route.Stream{Address: datagrams.LocalAddr().String(), Timeout: "60s", Responses: 1}})
+	})
+	tcp := p.send("19000", "")
+	udp, err := new(net.Dialer).DialContext(t.Context(), "udp", p.address+":19000")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer udp.Close()
+	_, _ = io.WriteString(udp, "a")
+	accepted, err := sink.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer accepted.Close()
+	packet := make([]byte, 8)
+	_ = datagrams.SetDeadline(time.Now().Add(time.Minute))
+	_, session, err := datagrams.ReadFrom(packet)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	for turn := 0; turn < 2*connectionLimit && p.metric("tidegate_unfinished_connections_closed_total", "") < 20; turn += 10 {
+		for i := range 10 {
+			p.sendFrom(fmt.Sprintf("127.78.%d.%d", turn/10, i+1), "GET / HTTP/1.1\r\n")
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	_, _ = io.WriteString(accepted, "b")
+	_, _ = datagrams.WriteTo([]byte("b"), session)
+	_ = udp.SetDeadline(time.Now().Add(10 * time.Second))
+	for _, conn := range []net.Conn{tcp, udp} {
+		if _, err := conn.Read(packet); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 // throttle holds the worker to a part of a core, as a CPU limit does, until ctx ends.
 func (p *proxy) throttle(ctx context.Context, part float64) {
 	worker, err := procfs.NewProc(p.processes.current()[0])

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A response is late if it takes twice the usual time, and more than the way to another zone would add.
+	// A response is late if it takes twice as long as another, and more than the way to another zone would add.
 	lateFactor, lateSlack = 2, 5 * time.Millisecond
 	// An endpoint that is so many times slower than usual is ejected. One that is less slow gets 1/n² of a share,
 	// until it is within fairSlowness.
@@ -28,13 +28,19 @@ type backend struct {
 	endpoints          []*endpoint
 	failures, lateness history
 
-	// pace is the median of the endpoints' paces, and bar the time after which a response is late, as of pacedAt.
+	// pace is the median of the endpoints' paces, and bar the time after which an attempt that still waits is late, as of pacedAt.
 	pace    float64
 	bar     time.Duration
 	pacedAt time.Time
+	// latest is the time of the last response, against which the next is held.
+	latest time.Duration
+	// spread is the variance of the logarithms of response times, around their endpoint's pace.
+	spread float64
 }
 
-func (b *backend) lateAfter(now time.Time) time.Duration {
+func lateAfter(usual time.Duration) time.Duration { return max(lateFactor*usual, usual+lateSlack) }
+
+func (b *backend) barAt(now time.Time) time.Duration {
 	if now.Sub(b.pacedAt) < paceLife {
 		return b.bar
 	}
@@ -47,8 +53,7 @@ func (b *backend) lateAfter(now time.Time) time.Duration {
 	if b.bar = math.MaxInt64; len(paces) > 0 {
 		slices.Sort(paces)
 		b.pace, b.pacedAt = paces[(len(paces)-1)/2], now
-		usual := time.Duration(math.Exp(b.pace) * float64(time.Second))
-		b.bar = max(lateFactor*usual, usual+lateSlack)
+		b.bar = lateAfter(time.Duration(math.Exp(b.pace) * float64(time.Second)))
 	}
 	return b.bar
 }
@@ -71,12 +76,12 @@ func (b *backend) isNoBetterThan(e *endpoint) bool {
 
 // judge ejects and restores. No more than half of the endpoints are ever out, also after some have left the Service.
 func (b *backend) judge(now time.Time) {
-	b.lateAfter(now)
+	b.barAt(now)
 	room := len(b.endpoints) / 2
 	for _, e := range b.endpoints {
 		switch {
 		case e.Ejected == "":
-		case room == 0 || e.passed >= probesToReturn || b.isNoBetterThan(e):
+		case room == 0 || e.hasRecovered() || b.isNoBetterThan(e):
 			e.restore(now)
 		default:
 			room--
@@ -87,7 +92,7 @@ func (b *backend) judge(now time.Time) {
 		if e.Ejected != "" {
 			continue
 		}
-		failing := e.failures.convicts(&b.failures, failureMargin, now)
+		failing := e.failures.convicts(&b.failures, e.margin, now)
 		if e.lateness.convicts(&b.lateness, latenessMargin, now) {
 			e.lightened = true
 			e.lateness.restart(&b.lateness)

@@ -157,6 +157,34 @@ func TestABadEndpointLosesItsShareAndGetsItBack(t *testing.T) {
 	}
 }
 
+func TestASlowEndpointIsToldFromUnevenOnes(t *testing.T) {
+	for name, shape := range map[string]func(*rand.Rand) float64{
+		"exponential": func(r *rand.Rand) float64 { return 20 * r.ExpFloat64() },
+		"lognormal":   func(r *rand.Rand) float64 { return 20 * math.Exp(r.NormFloat64()) },
+		"two speeds":  func(r *rand.Rand) float64 { return float64(5 + 95*r.IntN(2)) },
+	} {
+		times := func(factor float64) behaviour {
+			return func(r *rand.Rand) (int, time.Duration) { return 200, time.Duration(factor*shape(r)) * ms }
+		}
+		var suffered, late int
+		for seed := range uint64(100) {
+			s := simulate(seed, 100, 3, times(1))
+			s.run(10 * time.Second)
+			s.behaviours[0] = times(10)
+			if s.run(5 * time.Second); s.run(time.Minute)[0] >= 0.02 {
+				suffered++
+			}
+			s.behaviours[0] = times(1)
+			if s.run(55 * time.Second); s.run(5 * time.Second)[0] < 0.3 {
+				late++
+			}
+		}
+		if suffered+late > 0 {
+			t.Errorf("%s: it kept its share in %d runs, and came back late in %d", name, suffered, late)
+		}
+	}
+}
+
 func TestWithoutAFaultNothingIsEjected(t *testing.T) {
 	for name, all := range map[string]behaviour{
 		"even":        well,

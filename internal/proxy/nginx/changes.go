@@ -55,6 +55,7 @@ func WorkerSettings(layout conf.Layout, plan *conf.Plan, generation int, variabl
 		HasErrorPages      bool            `json:"hasErrorPages,omitzero"`
 		HasTrustedPeers    bool            `json:"hasTrustedPeers,omitzero"`
 		HasBareLocations   bool            `json:"hasBareLocations,omitzero"`
+		AcceptsAll         bool            `json:"acceptsAll,omitzero"`
 		AuthKey            route.Secret    `json:"authKey"`
 		Limits             route.Limits    `json:"limits"`
 		Tracing            *route.Tracing  `json:"tracing,omitzero"`
@@ -62,7 +63,8 @@ func WorkerSettings(layout conf.Layout, plan *conf.Plan, generation int, variabl
 		WorkerCores        float64         `json:"workerCores"`
 	}{
 		plan.DictionaryBytes, s.MaxBody, plan.HasWideClientAuth(), generation, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
-		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, s.ErrorPages != nil, s.Forwarding.UseHeaders, conf.HasBareLocations(s), cmp.Or(s.AuthKey, authKey), s.Limits, s.Tracing,
+		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, s.ErrorPages != nil, s.Forwarding.UseHeaders, conf.HasBareLocations(s),
+		conf.AcceptsAll(s), cmp.Or(s.AuthKey, authKey), s.Limits, s.Tracing,
 		layout.In(pulsesFile), workerCores(layout, s),
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"tidegate.dev/tidegate/internal/route"
 )
 
 // ownFiles is about the most that a worker opens besides connections and bodies.
@@ -34,4 +36,9 @@ func (r *renderer) capacity() (main, events directives) {
 	}
 	// A turn of the event loop then takes all that is ready, and turns.lua can keep it short.
 	return main, layer(directives{line("epoll_events", "8192")}, events)
+}
+
+// AcceptsAll reports whether NGINX accepts every waiting connection at once.
+func AcceptsAll(s *route.Settings) bool {
+	return slices.ContainsFunc(s.Events, func(d directive) bool { return d.Name == "multi_accept" && slices.Equal(d.Args, words("on")) })
 }

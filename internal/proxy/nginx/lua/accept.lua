@@ -3,6 +3,7 @@
 -- NGINX accepts one in each turn of its event loop, so a new client can wait for hundreds of turns. With multi_accept it
 -- accepts all, and a flood of new connections leaves it no time to answer any.
 local ffi = require("ffi")
+local fleet = require("tidegate.fleet")
 local native = require("tidegate.native")
 
 local C, tobit = ffi.C, require("bit").tobit
@@ -23,7 +24,7 @@ local accept = {}
 
 ---@param count number the most for each port
 function accept.some(count)
-  if count < 1 then
+  if count < 1 or fleet.acceptsAll then
     return
   end
   local cycle = C.ngx_cycle

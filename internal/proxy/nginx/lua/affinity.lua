@@ -64,7 +64,7 @@ end
 ---@param state State
 ---@param policy table
 ---@return Endpoint
----@return boolean? pinned the cookie has named it
+---@return string? key if the cookie has named it
 function affinity.choose(state, policy)
   local backend, tried = state.backend, state.tried
   local key = read(state.target)
@@ -72,7 +72,7 @@ function affinity.choose(state, policy)
   local down = endpoint and pick.is_down(endpoint)
   if endpoint and not ((tried or down) and policy.changeOnFailure) then
     -- The cookie stays, so the session goes back when its endpoint has recovered.
-    return down and pick.by_hash(backend, key, tried) or endpoint, true
+    return down and pick.by_hash(backend, key, tried) or endpoint, key
   end
   local wanted = tried and pick.for_retry(backend, state.endpoint, tried) or pick.round_robin(backend)
   if policy.persistent or policy.followOnly then

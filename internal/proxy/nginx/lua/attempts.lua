@@ -1,6 +1,7 @@
 -- Follows each attempt at an endpoint that has peers, until the agent knows what became of it.
 local bit = require("bit")
 local ffi = require("ffi")
+local lrucache = require("resty.lrucache")
 local native = require("tidegate.native")
 local reports = require("tidegate.reports")
 local request = require("tidegate.request")
@@ -10,19 +11,24 @@ local C, bor, tobit = ffi.C, bit.bor, bit.tobit
 -- An attempt with no response is reported after this many milliseconds, and again whenever its wait has doubled.
 -- Otherwise a hung endpoint would be noticed only when its requests time out.
 local FIRST_REPORT = 500
+-- The errors of one session or key count once in this time.
+local KEY_SECONDS = 2
+local failed_keys = assert(lrucache.new(256))
 
 ---@class State
 ---@field open_index integer? the attempt's place in NGINX's list
 ---@field open_flags integer?
+---@field open_key string?
 ---@field reported integer? milliseconds of its wait
 
 local attempts = {}
 
 ---@param state State
 ---@param r ffi.cdata*
----@param flags integer
-function attempts.open(state, r, flags)
-  state.open, state.open_index, state.open_flags = state.endpoint, r.attempts.count - 1, flags
+---@param key string? the hash key or the cookie that has chosen the endpoint
+function attempts.open(state, r, key)
+  state.open, state.open_index, state.open_key = state.endpoint, r.attempts.count - 1, key or false
+  state.open_flags = (key and reports.PINNED or 0) + (state.endpoint.probe and reports.PROBE or 0)
 end
 
 ---@param r ffi.cdata*
@@ -42,11 +48,30 @@ local function describe(state, r, report)
   report.answer, report.waited, report.reported = attempt.status, waited(r, attempt), state.reported or 0
 end
 
+---One session or key that fails wherever it goes must not eject its endpoint, and move the others. A failure to respond
+---counts in full.
+---@param state State
+---@param r ffi.cdata*
+---@param report ffi.cdata*
+local function weigh_pinned_failure(state, r, report)
+  local key = state.open.id .. " " .. ngx.crc32_long(state.open_key)
+  if r.attempts.items[state.open_index].header_time < 0 then
+    report.flags = report.flags - reports.PINNED
+  elseif failed_keys:get(key) and state.open_flags == reports.PINNED then
+    report.endpoint = 0
+  else
+    failed_keys:set(key, true, KEY_SECONDS)
+  end
+end
+
 ---@param state State one with an open attempt
 ---@param r ffi.cdata*
 ---@param report ffi.cdata*
 function attempts.close(state, r, report)
   describe(state, r, report)
+  if state.open_key and report.answer >= 500 then
+    weigh_pinned_failure(state, r, report)
+  end
   -- Under strict round robin, a client that alternates a good request and a bad one would blame one of two endpoints.
   local backend = state.backend
   if report.answer >= 500 or report.waited > 2 * backend.waited + 5 then

@@ -18,7 +18,7 @@ local FAILURE_LATENCY = 1
 ---@param state State
 ---@param balance table?
 ---@return Endpoint
----@return boolean? pinned the request has named it
+---@return string? key by which the request has named it
 local function choose(state, balance)
   local backend = state.backend
   if not balance then
@@ -27,7 +27,7 @@ local function choose(state, balance)
     return affinity.choose(state, balance.affinity)
   elseif balance.hashBy then
     local key = template.expand(balance.hashBy, state)
-    return balance.subset and pick.from_subset(backend, key, balance.subset, state.tried) or pick.by_hash(backend, key, state.tried), true
+    return balance.subset and pick.from_subset(backend, key, balance.subset, state.tried) or pick.by_hash(backend, key, state.tried), key
   end
   state.started = ngx.now()
   if not state.tried then
@@ -54,10 +54,10 @@ return function(grows, idle, requests)
     state.attempts = (state.attempts or 1) + 1
   end
 
-  local endpoint, pinned = choose(state, state.target and state.target.balance)
+  local endpoint, key = choose(state, state.target and state.target.balance)
   state.endpoint = endpoint
   if endpoint.id and r == r.main then
-    attempts.open(state, r, (pinned and reports.PINNED or 0) + (endpoint.probe and reports.PROBE or 0))
+    attempts.open(state, r, key)
   end
   if endpoint.probe then
     endpoint.probe = nil

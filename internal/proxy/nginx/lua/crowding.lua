@@ -49,18 +49,23 @@ local function recount()
   local busy = {}
   for address, state in pairs(request.live) do
     local r = native.request_at(address)
-    busy[r.connection.fd] = true
-    state.share = select(3, shares_of(state, r))
-    shares.take(state.share, COST)
+    state.share = nil
+    if r.discards_body == 0 then
+      busy[r.connection.fd], state.share = true, select(3, shares_of(state, r))
+      shares.take(state.share, COST)
+    end
   end
   local waiting = unfinished.list(busy)
   shares.take(shares.part(all, UNFINISHED), #waiting)
   -- Such as TCP Services' connections, which cannot be refused here.
   shares.take(shares.part(all, OTHER), math.max(C.ngx_cycle.slot_count * LIMIT + counted_excess - all.held, 0))
   shares.divide(all, all.held - counted_excess)
-  if #waiting > all.level then
-    unfinished.close(waiting, all.level)
-    counted_excess = counted_excess - (#waiting - all.level)
+  -- Even within their share they may fill only half of the reserve, since nothing else stops them.
+  local reserve = C.ngx_cycle.slot_count * RESERVE
+  local keep = math.min(all.level, math.max(#waiting - counted_excess + reserve / 2, reserve / 8))
+  if #waiting > keep then
+    unfinished.close(waiting, keep)
+    counted_excess = counted_excess - (#waiting - keep)
   end
 end
 

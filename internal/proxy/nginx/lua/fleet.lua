@@ -18,6 +18,7 @@
 ---@field hasErrorPages boolean?
 ---@field hasTrustedPeers boolean? $tg_trusted tells whether this request's is one
 ---@field hasBareLocations boolean? see conf/bare.go
+---@field acceptsAll boolean? multi_accept is on
 ---@field authKey string
 ---@field limits {client: Template?, rateStatus: integer?, fleetWide: boolean?}
 ---@field tracing table?

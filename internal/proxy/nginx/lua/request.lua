@@ -64,7 +64,7 @@ local NOTES_ADDITIONS = {
 local function empty(state)
   state.has_more, state.name, state.host, state.rule, state.direct, state.flags = false, false, false, false, false, 0
   state.target, state.backend, state.endpoint, state.open, state.open_index, state.open_flags = false, false, false, false, 0, 0
-  state.groups, state.uri, state.origin = false, false, false
+  state.open_key, state.groups, state.uri, state.origin = false, false, false, false
   return state
 end
 

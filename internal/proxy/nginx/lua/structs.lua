@@ -38,8 +38,10 @@ struct("tg_event", {
   [16] = "void (*handler)(struct tg_event *)", [80] = "struct tg_link link",
 }, 96)
 struct("tg_listening", { [48] = "int kind", [80] = "void *handler", [208] = "struct tg_connection *connection" }, 296)
+struct("tg_session", { [80] = "void *upstream" })
 struct("tg_connection", {
-  [0] = "struct tg_connection *next_free", [8] = "struct tg_event *read", [16] = "struct tg_event *write", [24] = "int fd",
+  [0] = "union { struct tg_connection *next_free; struct tg_session *session; }",
+  [8] = "struct tg_event *read", [16] = "struct tg_event *write", [24] = "int fd",
   [64] = "struct tg_listening *listening", [72] = "int64_t sent", [88] = "struct tg_pool *pool", [120] = "struct tg_text address",
   [136] = "struct tg_text *proxied_address", [152] = "void *ssl", [208] = "uint64_t number", [216] = "uint64_t start_time",
   [192] = "struct tg_link link", [224] = "int32_t requests", [234] = "uint8_t reusable:1, close:1",
@@ -84,7 +86,8 @@ struct("tg_request", {
   [784] = "int64_t response_length",
   [832] = "uint32_t start_seconds", [840] = "int32_t start_millis", [848] = "uint32_t method", [880] = "struct tg_text uri",
   [1000] = "struct tg_request *main", [1064] = "struct tg_value *values", [1120] = "int64_t length", [1128] = "int32_t error_status",
-  [1181] = "uint8_t other_uri_flags:3, valid_location:1, valid_unparsed_uri:1", [1186] = "uint8_t other_flags:4, internal:1",
+  [1181] = "uint8_t other_uri_flags:3, valid_location:1, valid_unparsed_uri:1",
+  [1186] = "uint8_t other_flags:2, discards_body:1, reads_body:1, internal:1",
 })
 
 -- The keepalive module's pool of idle connections, the most recently used first.

@@ -1,4 +1,5 @@
--- Finds and closes the connections whose client has begun a request or a handshake, and has not finished it.
+-- Finds and closes the connections whose client has begun a request or a handshake, and has not finished it. That includes
+-- the body of a request that has had its response.
 local ffi = require("ffi")
 local native = require("tidegate.native")
 local reports = require("tidegate.reports")
@@ -11,7 +12,7 @@ ffi.cdef([[
 
 local C = ffi.C
 
-local MSG_DONTWAIT_NOSIGNAL, SHUT_RDWR = 0x4040, 2
+local SOCK_STREAM, MSG_DONTWAIT_NOSIGNAL, SHUT_RDWR = 1, 0x4040, 2
 local RESPONSE = "HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nRetry-After: 1\r\nConnection: close\r\n\r\n"
 local HTTP = native.HTTP
 
@@ -23,9 +24,9 @@ function unfinished.list(busy)
   local slots, list = C.ngx_cycle.slots, {}
   for i = 0, C.ngx_cycle.slot_count - 1 do
     local c = slots + i
-    -- A listening socket has no pool, and a connection to a backend no listener.
-    if c.fd > 0 and c.listening ~= nil and c.pool ~= nil and c.reusable == 0 and not busy[c.fd] and c.read.timed_out == 0
-      and (c.listening.handler == HTTP or c.sent == 0) then
+    -- A listening socket has no pool, and a connection to a backend no listener. A UDP session has its port's own socket.
+    if c.fd > 0 and c.listening ~= nil and c.listening.kind == SOCK_STREAM and c.pool ~= nil and c.reusable == 0 and not busy[c.fd]
+      and c.read.timed_out == 0 and (c.listening.handler == HTTP or c.session ~= nil and c.session.upstream == nil) then
       list[#list + 1] = i
     end
   end

@@ -3,7 +3,6 @@ require("tidegate.fleet").variables = {}
 local arrival = require("tidegate.arrival")
 local native = require("tidegate.native")
 local random = require("tidegate.random")
-local regex = require("tidegate.regex")
 local request = require("tidegate.request")
 local template = require("tidegate.template")
 
@@ -27,7 +26,6 @@ local function printable(value)
   return value:find("%c") and "" or value
 end
 
-local api = regex.new("^/api(/|$)(.*)")
 local hosts = {}
 for i = 1, 5000 do
   hosts[i] = { only = { source = { name = "host-" .. i }, target = { backend = "web-" .. i } } }
@@ -46,9 +44,6 @@ for _, use in ipairs({
   end, function() fill({}) end },
   { "a request's id", function() native.set_variable(native.request(), "tg_id", random.digits(32), 32) end, function()
     var.tg_id = var.request_id
-  end },
-  { "a regex with two groups", function() state.last = regex.match(api, "/api/items") end, function()
-    state.last = ngx.re.match("/api/items", api.pattern, "ijo")
   end },
   { "a value without control characters", function() return template.expand(path, state) end, function()
     return template.expand(path, state, printable)

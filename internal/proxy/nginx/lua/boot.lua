@@ -22,9 +22,9 @@ return function(settings_path, snapshot_path)
     fleet[name] = value
   end
 
-  -- A request's whole way through the router is one trace. With the default of 500 constants, a rule with a few
-  -- annotations is too long for that, and is left to the interpreter.
-  jit.opt.start("maxirconst=2000", "maxsnap=2000")
+  -- A request's whole way through the router is one trace. With the defaults of 500 constants and 15 tail calls, a rule
+  -- with a few annotations is too long for that, and is left to the interpreter.
+  jit.opt.start("maxirconst=2000", "maxsnap=2000", "loopunroll=120", "maxrecord=12000")
 
   -- Most of the heap is hosts, and a request leaves little garbage. By default the heap would grow to twice what is in use.
   collectgarbage("setpause", 150)

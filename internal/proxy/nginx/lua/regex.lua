@@ -1,5 +1,5 @@
--- Matches a rule's path. ngx.re.match looks its pattern up for each call, and collects the groups in a loop, through which
--- LuaJIT cannot compile the router: all that comes before it would be left to the interpreter.
+-- Matches a rule's path. ngx.re.match looks its pattern up for each call, and collects the groups in a loop, which breaks
+-- up LuaJIT's trace of the router. That adds about a tenth to the cost of a rewritten request.
 local ffi = require("ffi")
 local new_table = require("table.new")
 local compile = require("resty.core.regex").re_match_compile

@@ -54,6 +54,9 @@ end
 ---@param screened boolean the server has screened the request already
 ---@param direct boolean? this location can itself serve the rules that have the plain profile
 return function(hosts_table, server, screened, direct)
+  -- LuaJIT gives up on a function that reaches a compiled loop, which can add a tenth to an annotated rule's cost.
+  -- What follows a loop is a side trace instead, and may lead into other loops.
+  for _ = 1, 4 do end -- luacheck: ignore 542
   local r = native.request()
   local version, name = store.refresh(), native.host(r)
   local host, status, is_bare = hosts.find(name, hosts_table), nil, nil

@@ -79,7 +79,7 @@ func (e *endpoint) observe(a Attempt, now time.Time) bool {
 	}
 
 	if failed || a.Status != 0 {
-		if failed && !(a.Pinned && a.Status != 0) {
+		if failed && (!a.Pinned || a.Status == 0) {
 			e.margin = failureMargin
 		} else if e.failures.own.bad == 0 {
 			e.margin = pinnedMargin

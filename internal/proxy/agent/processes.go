@@ -137,7 +137,7 @@ func memoryOf(pid int) int64 {
 	return int64(maps.Pss)
 }
 
-// defaultDrainMemory holds about 100 workers. In a container with a limit, they get at most half of that.
+// defaultDrainMemory holds about 80 workers. In a container with a limit, they get at most half of that.
 func defaultDrainMemory() int64 {
 	budget := int64(512 << 20)
 	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {

@@ -13,19 +13,6 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over 5% of the answers of Ingress {{ $labels.ingress }} are 5xx. Look at its Service's pods.
-      - alert: TidegateEndpointEjected
-        # Prometheus moves the backend's labels aside, unless it honours them.
-        expr: max by (controller_class, namespace, exported_namespace, service, exported_service, address) (tidegate_endpoint_ejected) == 1
-        for: 10m
-        labels: {severity: warning}
-        annotations:
-          summary: The endpoint {{ $labels.address }} fails or is slow beside its peers, and gets only probes. Look at its pod.
-      - alert: TidegateRequestsShed
-        expr: sum by (controller_class, namespace, exported_namespace, ingress, resource) (rate(tidegate_requests_shed_total[5m])) > 0
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: Ingress {{ $labels.ingress }} is over its share of {{ $labels.resource }}, and gets 503. Look for a flood or a hung backend.
       - alert: TidegateCertificateExpiring
         expr: min by (class, host, secret_name) (nginx_ingress_controller_ssl_expire_time_seconds) - time() < 7 * 86400
         for: 15m

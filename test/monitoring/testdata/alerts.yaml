@@ -16,24 +16,6 @@ tests:
             exp_annotations:
               summary: Over 5% of the answers of Ingress bad are 5xx. Look at its Service's pods.
   - input_series:
-      - {series: 'tidegate_endpoint_ejected{address="10.0.0.1:80", reason="slow"}', values: 1x30}
-      - {series: 'tidegate_endpoint_ejected{address="10.0.0.2:80", reason="slow"}', values: 1x2 stale}
-      - {series: 'tidegate_requests_shed_total{ingress="hot", resource="cpu"}', values: 0+100x30}
-      - {series: 'tidegate_requests_shed_total{ingress="once", resource="cpu"}', values: 7x30}
-    alert_rule_test:
-      - alertname: TidegateEndpointEjected
-        eval_time: 12m
-        exp_alerts:
-          - exp_labels: {address: "10.0.0.1:80", severity: warning}
-            exp_annotations:
-              summary: The endpoint 10.0.0.1:80 fails or is slow beside its peers, and gets only probes. Look at its pod.
-      - alertname: TidegateRequestsShed
-        eval_time: 12m
-        exp_alerts:
-          - exp_labels: {ingress: hot, resource: cpu, severity: warning}
-            exp_annotations:
-              summary: Ingress hot is over its share of cpu, and gets 503. Look for a flood or a hung backend.
-  - input_series:
       - {series: 'nginx_ingress_controller_ssl_expire_time_seconds{host="soon", secret_name="a"}', values: 500000x30}
       - {series: 'nginx_ingress_controller_ssl_expire_time_seconds{host="later", secret_name="b"}', values: 700000x30}
     alert_rule_test:

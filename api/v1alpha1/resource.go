@@ -65,6 +65,9 @@ type NginxIngressControllerSpec struct {
 	// It does not take an Ingress that has this name in spec.ingressClassName.
 	// +kubebuilder:validation:MaxLength=253
 	IngressClassAnnotation string `json:"ingressClassAnnotation,omitempty"`
+	// The Gateways that the fleet serves.
+	Gateway *Gateway `json:"gateway,omitempty"`
+
 	// The fleet's objects are named PREFIX-NAME, after this prefix and the resource. Defaults to nginx. Immutable.
 	// +kubebuilder:default=nginx
 	// +kubebuilder:validation:MaxLength=60

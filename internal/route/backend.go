@@ -54,6 +54,8 @@ type BackendRef struct {
 	Canary Ref `json:"canary,omitzero"`
 	// Status, if not zero, is the direct response to the requests that the backend would take.
 	Status int `json:"status,omitzero"`
+	// Edits act after the rule's. Their Host and Path take the place of the rule's.
+	Edits *Edits `json:"edits,omitzero"`
 }
 
 // Override sends the requests that meet a condition to one of a rule's backends, by its index.
@@ -101,6 +103,11 @@ type BackendTLS struct {
 	SendName    bool     `json:"sendName,omitzero"`
 	Ciphers     string   `json:"ciphers,omitzero"`
 	Protocols   []string `json:"protocols,omitempty"`
+	// SystemRoots trusts the system's authorities in place of CA.
+	SystemRoots bool `json:"systemRoots,omitzero"`
+	// With DNSNames or URIs the certificate has to hold one of them, and Name is only sent. A DNS name may start with "*.".
+	DNSNames []string `json:"dnsNames,omitempty"`
+	URIs     []string `json:"uris,omitempty"`
 }
 
 // Balance chooses an endpoint: by Affinity, else by HashBy, else by EWMA, else by round robin.

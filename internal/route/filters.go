@@ -18,6 +18,8 @@ type Filters struct {
 	Replacements *Replacements `json:"replacements,omitzero"`
 	// ResponseHeaders act in order, on the proxy's own responses too.
 	ResponseHeaders []ResponseHeader `json:"responseHeaders,omitempty"`
+	// Edits act after the fields above.
+	Edits *Edits `json:"edits,omitzero"`
 	// RelativeRedirects leaves scheme and host out of a Location that is a path.
 	RelativeRedirects bool `json:"relativeRedirects,omitzero"`
 }
@@ -66,13 +68,17 @@ type ResponseHeader struct {
 type CORS struct {
 	// AnyOrigin answers "*". Otherwise an allowed origin is sent back; with none listed, nobody is allowed.
 	AnyOrigin bool `json:"anyOrigin,omitzero"`
-	// Origins are in lower case. "*" stands for one label, as in "https://*.example.com".
+	// Origins are in lower case. "*" stands for one label, as in "https://*.example.com", and "**" for
+	// one or more. A scheme's usual port is left out.
 	Origins       []string `json:"origins,omitempty"`
 	Methods       string   `json:"methods,omitzero"`
 	Headers       string   `json:"headers,omitzero"`
 	ExposeHeaders string   `json:"exposeHeaders,omitzero"`
 	Credentials   bool     `json:"credentials,omitzero"`
 	MaxAge        int      `json:"maxAge"`
+	// Fetch follows the Fetch standard, where ingress-nginx does not. Only a true preflight is answered by the proxy, from any
+	// origin. With Credentials, each "*" is answered with what the request asks for. Empty fields are not sent.
+	Fetch bool `json:"fetch,omitzero"`
 }
 
 // HTTPSWhen says when plain requests are sent to HTTPS. The zero value is never.

@@ -14,6 +14,8 @@ type Guards struct {
 	ExternalAuth *ExternalAuth `json:"externalAuth,omitzero"`
 	// SatisfyAny admits a request that passes any one of the address lists, basic auth and external auth.
 	SatisfyAny bool `json:"satisfyAny,omitzero"`
+	// Authorizer is asked after all of those, whatever SatisfyAny says, and before a redirect.
+	Authorizer *Authorizer `json:"authorizer,omitzero"`
 	// ModSecurity runs before the fleet's, and its settings win. It gives the rule a location of its own.
 	ModSecurity *ModSecurity `json:"modSecurity,omitzero"`
 }
@@ -59,6 +61,21 @@ type ExternalAuth struct {
 	// Headers and Snippet are for the request to the service. They give the rule a location of its own.
 	Headers []Header    `json:"headers,omitempty"`
 	Snippet []Directive `json:"snippet,omitempty"`
+}
+
+// Authorizer asks a backend about each request, with the request's own method and target. Only 200 admits it. Any other
+// response goes to the client, and a backend that cannot be asked refuses.
+type Authorizer struct {
+	Target
+	Transport Transport `json:"transport,omitzero"`
+	// Path goes before the request's.
+	Path string `json:"path,omitzero"`
+	// Headers are sent besides Host and Authorization.
+	Headers []HeaderName `json:"headers,omitempty"`
+	// ResponseHeaders are copied from its 200 to the backend's request, in place of the client's. With none, all are that can be.
+	ResponseHeaders []HeaderName `json:"responseHeaders,omitempty"`
+	// MaxBody, if not zero, sends the request's body too, and refuses a larger one.
+	MaxBody Size `json:"maxBody,omitzero"`
 }
 
 // CacheTime is how long responses with a status are kept.

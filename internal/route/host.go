@@ -17,12 +17,23 @@ type Host struct {
 	TLS *HostTLS `json:"tls,omitzero"`
 	// Rules are tried in this order, and the first that matches wins.
 	Rules []Rule `json:"rules,omitempty"`
+	// Next are the hosts whose rules are tried, in this order, if none of its own matches. Their own Next does not count.
+	Next []Next `json:"next,omitempty"`
+	// Stream takes the connections of a TCP, UDP or TLS listener, in place of Rules. For TCP and UDP the host is AnyHost.
+	Stream *StreamRoute `json:"stream,omitzero"`
 	// Fences hold for all rules.
 	Fences []Fence `json:"fences,omitempty"`
 	// Server gives the host an NGINX server of its own. Changing it reloads.
 	Server *Server `json:"server,omitzero"`
 	// Passthrough takes this host's TLS connections unopened. Changing it reloads.
 	Passthrough *Passthrough `json:"passthrough,omitzero"`
+}
+
+// Next names a host by its ID, which may be absent or in another table.
+type Next struct {
+	ID string `json:"id"`
+	// Port, if not zero, limits it to the requests of that listener.
+	Port int `json:"port,omitzero"`
 }
 
 // ID is the name of the host's record.
@@ -79,6 +90,10 @@ type Passthrough struct {
 type HostTLS struct {
 	// Certificate names a certificate record; empty for the default certificate.
 	Certificate string `json:"certificate,omitzero"`
+	// Others are further ones. A client gets those of them all that cover the name that it asks for, or else Certificate.
+	Others []string `json:"others,omitempty"`
+	// Group, if it is set, has to be that of the host that the TLS handshake named. Any other request gets 421.
+	Group string `json:"group,omitzero"`
 }
 
 // Server is what a host needs at the level of an NGINX server.

@@ -7,19 +7,25 @@ type ListenerProtocol string
 const (
 	ListenHTTP  ListenerProtocol = "http"
 	ListenHTTPS ListenerProtocol = "https"
-	ListenTCP   ListenerProtocol = "tcp"
-	ListenUDP   ListenerProtocol = "udp"
+	// ListenTLS goes by the name in the handshake. A host with a Stream takes the connection, any other serves it as HTTPS,
+	// and a name with no host is reset.
+	ListenTLS ListenerProtocol = "tls"
+	ListenTCP ListenerProtocol = "tcp"
+	ListenUDP ListenerProtocol = "udp"
 )
 
 // Listener is a port of the fleet. Changing one reloads NGINX.
 type Listener struct {
-	// Port is the one that clients use. PodPort is zero for the HTTP or HTTPS port that the proxy was started with.
+	// Port is the one that clients use. PodPort is zero for the TCP ports 80 and 443, which are the HTTP and
+	// the HTTPS port that the proxy was started with.
 	Port     int              `json:"port"`
 	PodPort  int              `json:"podPort,omitzero"`
 	Protocol ListenerProtocol `json:"protocol"`
-	// Table names the hosts of an HTTP or HTTPS listener. Listeners may share one.
+	// Table names the listener's hosts. Listeners may share one, and a name with no host in it gets 404.
 	Table string `json:"table,omitzero"`
-	// Stream takes the connections of a TCP or UDP listener.
+	// ClientAuth holds for every HTTPS host of the table. A client that fails it gets no response.
+	ClientAuth *ClientAuth `json:"clientAuth,omitzero"`
+	// Stream takes the connections of a TCP or UDP listener that has no table.
 	Stream *Stream `json:"stream,omitzero"`
 }
 
@@ -39,6 +45,26 @@ type Stream struct {
 	Timeout string `json:"timeout"`
 	// Responses is how many datagrams a UDP request gets.
 	Responses int `json:"responses,omitzero"`
+}
+
+// StreamRoute shares connections, or UDP flows, among backends by weight. With none, each is closed.
+type StreamRoute struct {
+	Source   Ref             `json:"source,omitzero"`
+	Backends []StreamBackend `json:"backends,omitempty"`
+	// Terminate ends TLS with the host's certificate.
+	Terminate bool `json:"terminate,omitzero"`
+	// Deny is checked before Allow, which closes the connections of every other address.
+	Deny  []CIDR `json:"deny,omitempty"`
+	Allow []CIDR `json:"allow,omitempty"`
+}
+
+// StreamBackend is one share of a StreamRoute.
+type StreamBackend struct {
+	// Backend names a backend record. It is empty for a share that is closed.
+	Backend string `json:"backend,omitzero"`
+	Weight  int    `json:"weight"`
+	// TLS encrypts again what has been terminated.
+	TLS *BackendTLS `json:"tls,omitzero"`
 }
 
 // Spread shares connections among the addresses of a backend record, which change with no reload.

@@ -12,7 +12,7 @@ import (
 )
 
 // Schema numbers the format of the records. It goes up with any change that an older agent would misread or refuse.
-const Schema = 4
+const Schema = 5
 
 // Kind says which type a record's JSON holds.
 type Kind string

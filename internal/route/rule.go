@@ -27,6 +27,9 @@ type Rule struct {
 	Timeouts   *Timeouts   `json:"timeouts,omitzero"`
 	Retry      *Retry      `json:"retry,omitzero"`
 	Tuning     *Tuning     `json:"tuning,omitzero"`
+	// Deadlines and Repeat hold besides Timeouts, and in place of Retry.
+	Deadlines *Deadlines `json:"deadlines,omitzero"`
+	Repeat    *Repeat    `json:"repeat,omitzero"`
 	// Pinned says that a snippet of the rule or of the fleet sets some of the same values, or depends on them.
 	// They then stand before the snippet as directives, and a change of them reloads.
 	Pinned bool `json:"pinned,omitzero"`
@@ -114,6 +117,8 @@ const (
 	OnHeader Subject = "header"
 	OnQuery  Subject = "query"
 	OnCookie Subject = "cookie"
+	// OnPort is the Port of the request's listener, for listeners that share a table.
+	OnPort Subject = "port"
 )
 
 // Condition holds if the request has the part, and that matches Pattern, a PCRE, or with none is Value.
@@ -128,6 +133,9 @@ type Condition struct {
 type Response struct {
 	Status   int      `json:"status"`
 	Location Template `json:"location,omitzero"`
+	// WithTarget adds the request's path, as Path changes it, and its query to the Location.
+	WithTarget bool      `json:"withTarget,omitzero"`
+	Path       *PathEdit `json:"path,omitzero"`
 	// TrimSlash leaves out one final slash of the Location.
 	TrimSlash bool `json:"trimSlash,omitzero"`
 	// Implied says why the rule exists, if nobody wrote its path. A backend knows nothing of such a rule.

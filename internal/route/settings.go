@@ -39,6 +39,8 @@ type Settings struct {
 
 	UpstreamKeepAlive KeepAlive   `json:"upstreamKeepAlive,omitzero"`
 	StreamRetry       StreamRetry `json:"streamRetry,omitzero"`
+	// StreamTimeout ends a quiet connection of a StreamRoute. It is in NGINX's spelling.
+	StreamTimeout string `json:"streamTimeout,omitzero"`
 
 	// DefaultCertificate names a certificate record; without one the agent makes a certificate itself.
 	DefaultCertificate string `json:"defaultCertificate,omitzero"`

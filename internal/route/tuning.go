@@ -10,6 +10,22 @@ type Timeouts struct {
 	Read    int `json:"read"`
 }
 
+// Deadlines are in milliseconds, and end with the response's last byte. Zero is none, and an upgraded connection has none.
+type Deadlines struct {
+	// Request is for all attempts together, and Attempt for each.
+	Request int `json:"request,omitzero"`
+	Attempt int `json:"attempt,omitzero"`
+}
+
+// Repeat sends a request again after a failed connection, an attempt's deadline, or one of Codes, even to the same endpoint.
+// The last attempt's response goes to the client.
+type Repeat struct {
+	Codes []int `json:"codes,omitempty"`
+	// Times is how often, after the first attempt. Backoff is the least wait before each, in milliseconds.
+	Times   int `json:"times"`
+	Backoff int `json:"backoff,omitzero"`
+}
+
 // Retry says when a request goes to another endpoint.
 type Retry struct {
 	// On has NGINX's words for failures, such as "timeout" and "http_502". With none, nothing is retried.

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/settings"
 	"tidegate.dev/tidegate/internal/translate/table"
 	"tidegate.dev/tidegate/test/compat/scenario"

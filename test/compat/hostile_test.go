@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/test/compat/scenario"
 )
 

@@ -18,11 +18,11 @@ var layers = []string{
 	"feed pki/pkitest",
 
 	"translate/object translate/value translate/selection",
-	"translate/problem translate/index translate/merge",
+	"translate/problem translate/index translate/merge translate/gatewayapi",
 	"translate/table translate/backend translate/certificate",
 	"translate/snippet",
 	"translate/settings",
-	"translate/ingress/annotation",
+	"translate/annotation",
 	"translate/ingress translate/ingress/ingresstest",
 	"translate",
 

@@ -1392,6 +1392,54 @@ spec:
                 description: Lets an Ingress with the ssl-passthrough annotation take
                   its TLS connections unopened.
                 type: boolean
+              gateway:
+                description: The Gateways that the fleet serves.
+                properties:
+                  className:
+                    description: A GatewayClass, which the operator makes. Its Gateways
+                      share the fleet's pods and address with each other and with
+                      its Ingresses.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  name:
+                    description: The one Gateway, in the fleet's namespace, for which
+                      the operator has made the fleet. Such a fleet serves no Ingress.
+                    maxLength: 253
+                    type: string
+                  ports:
+                    description: The ports that listeners may use. With className,
+                      TCP ports 80 and 443 need no entry.
+                    items:
+                      description: GatewayPort is a port of the fleet's Service.
+                      properties:
+                        port:
+                          description: The port that clients connect to.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        protocol:
+                          default: TCP
+                          description: TCP, the default, which also carries HTTP,
+                            HTTPS and TLS, or UDP.
+                          enum:
+                          - TCP
+                          - UDP
+                          type: string
+                      required:
+                      - port
+                      type: object
+                    maxItems: 200
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - port
+                    - protocol
+                    x-kubernetes-list-type: map
+                type: object
+                x-kubernetes-validations:
+                - message: set className, or name if the fleet is one Gateway's own
+                  rule: has(self.className) != has(self.name)
               geoIP:
                 description: Where the databases for the config key use-geoip2 come
                   from. A change restarts the pods; a new database does not.

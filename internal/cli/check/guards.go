@@ -12,7 +12,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/settings"
 	"tidegate.dev/tidegate/internal/translate/snippet"

@@ -52,3 +52,12 @@ func Prefer(objects Reader, namespace, first, second, host string) (string, *Lea
 	}
 	return first, leaf
 }
+
+// ServiceAccountOption names, beside KeyVaultAnnotation in a listener's tls.options, the identity that fetches the certificate.
+const ServiceAccountOption = "kubernetes.azure.com/tls-cert-service-account"
+
+// ListenerKeyVaultName is KeyVaultName for a listener of a Gateway or a ListenerSet.
+func ListenerKeyVaultName(kind, parent, listener string) string {
+	sum := sha256.Sum256([]byte(kind + "/" + parent + "/" + listener))
+	return fmt.Sprintf("%skvl-%s-%x", OwnPrefix, strings.TrimRight(fmt.Sprintf("%.20s", parent), ".-"), sum[:6])
+}

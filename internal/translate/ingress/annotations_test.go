@@ -10,7 +10,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/settings"
 	"tidegate.dev/tidegate/internal/translate/snippet"

@@ -11,7 +11,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"

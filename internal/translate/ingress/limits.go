@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 )
 
 // The limits that keep one tenant from filling a fleet.

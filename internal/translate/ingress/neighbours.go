@@ -9,7 +9,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"tidegate.dev/tidegate/internal/route"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
 )

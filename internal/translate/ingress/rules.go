@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/backend"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
 )

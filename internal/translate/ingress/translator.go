@@ -9,8 +9,8 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/certificate"
-	"tidegate.dev/tidegate/internal/translate/ingress/annotation"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/settings"
 )

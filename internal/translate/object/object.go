@@ -21,6 +21,21 @@ const (
 	ConfigMap = "ConfigMap"
 )
 
+// The kinds of Gateway API, and Namespace, by whose labels its listeners admit routes.
+const (
+	GatewayClass     = "GatewayClass"
+	Gateway          = "Gateway"
+	ListenerSet      = "ListenerSet"
+	HTTPRoute        = "HTTPRoute"
+	GRPCRoute        = "GRPCRoute"
+	TLSRoute         = "TLSRoute"
+	TCPRoute         = "TCPRoute"
+	UDPRoute         = "UDPRoute"
+	ReferenceGrant   = "ReferenceGrant"
+	BackendTLSPolicy = "BackendTLSPolicy"
+	Namespace        = "Namespace"
+)
+
 // Reader finds the objects that routes name. Each method returns nil for what is absent, and nobody changes what it returns.
 type Reader interface {
 	Service(namespace, name string) *corev1.Service

@@ -1,4 +1,4 @@
-// Package v1alpha1 defines the NginxIngressController resource, and the values that its absent fields stand for.
+// Package v1alpha1 defines the resources NginxIngressController and FleetParameters, and the values that their absent fields stand for.
 //
 // +groupName=tidegate.dev
 // +kubebuilder:object:generate=true
@@ -15,9 +15,13 @@ import (
 
 //go:generate controller-gen object crd:allowDangerousTypes=true paths=. output:crd:dir=.
 //go:generate cp tidegate.dev_nginxingresscontrollers.yaml ../../charts/tidegate/files/crd.yaml
+//go:generate cp tidegate.dev_fleetparameters.yaml ../../charts/tidegate/files/crd-parameters.yaml
 
 // Kind is the resource's kind.
 const Kind = "NginxIngressController"
+
+// ParametersKind is that of FleetParameters.
+const ParametersKind = "FleetParameters"
 
 // GroupVersion is the resource's API group and version.
 var GroupVersion = schema.GroupVersion{Group: "tidegate.dev", Version: "v1alpha1"}
@@ -27,9 +31,14 @@ var GroupVersion = schema.GroupVersion{Group: "tidegate.dev", Version: "v1alpha1
 //go:embed tidegate.dev_nginxingresscontrollers.yaml
 var CRD []byte
 
-// AddToScheme registers the resource and its list.
+// ParametersCRD is that of FleetParameters.
+//
+//go:embed tidegate.dev_fleetparameters.yaml
+var ParametersCRD []byte
+
+// AddToScheme registers the resources and their lists.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &NginxIngressController{}, &NginxIngressControllerList{})
+	scheme.AddKnownTypes(GroupVersion, &NginxIngressController{}, &NginxIngressControllerList{}, &FleetParameters{}, &FleetParametersList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

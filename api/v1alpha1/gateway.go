@@ -24,6 +24,11 @@ type Gateway struct {
 	// +listMapKey=port
 	// +listMapKey=protocol
 	Ports []GatewayPort `json:"ports,omitempty"`
+
+	// Labels of the fleet's pods, Services and other objects. The operator copies them from the Gateway's infrastructure.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Annotations of the fleet's pods, Services and ServiceAccount, from the same place.
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // GatewayPort is a port of the fleet's Service.

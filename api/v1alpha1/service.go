@@ -62,13 +62,13 @@ type Service struct {
 	IPFamilyPolicy *corev1.IPFamilyPolicy `json:"ipFamilyPolicy,omitempty"`
 	// Fixed node ports for 80 and 443. Kubernetes picks those that are left out.
 	NodePorts NodePorts `json:"nodePorts,omitzero"`
-	// The Service's ports, besides those of tcpServices and udpServices. Defaults to 80 for the target http and 443 for https; [] is none.
+	// The Service's ports, besides those of tcpServices, udpServices and gateway.ports. Defaults to 80 for the target http and 443 for https; [] is none.
 	// +optional
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=port
 	Ports []ServicePort `json:"ports,omitzero"`
-	// Those ports of tcpServices and udpServices that this Service has. Defaults to all; [] is none.
+	// Those ports of tcpServices, udpServices and gateway.ports that this Service has. Defaults to all; [] is none.
 	// +optional
 	// +kubebuilder:validation:MaxItems=400
 	// +listType=set

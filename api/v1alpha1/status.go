@@ -16,6 +16,7 @@ const (
 	ConditionSchedulesValid      = "SchedulesValid"
 	ConditionForecastStored      = "ForecastStored"
 	ConditionRoutesCurrent       = "RoutesCurrent"
+	ConditionGatewayClassReady   = "GatewayClassReady"
 )
 
 // NginxIngressControllerStatus has three writers, each with its own fields and conditions: that of the fleet's

@@ -200,9 +200,9 @@ spec:
                           type: integer
                       type: object
                     ports:
-                      description: The Service's ports, besides those of tcpServices
-                        and udpServices. Defaults to 80 for the target http and 443
-                        for https; [] is none.
+                      description: The Service's ports, besides those of tcpServices,
+                        udpServices and gateway.ports. Defaults to 80 for the target
+                        http and 443 for https; [] is none.
                       items:
                         description: ServicePort is a TCP port of a Service, and where
                           it leads in the pods.
@@ -260,8 +260,8 @@ spec:
                       - ClientIP
                       type: string
                     streamPorts:
-                      description: Those ports of tcpServices and udpServices that
-                        this Service has. Defaults to all; [] is none.
+                      description: Those ports of tcpServices, udpServices and gateway.ports
+                        that this Service has. Defaults to all; [] is none.
                       items:
                         description: PortNumber is a TCP or UDP port.
                         format: int32
@@ -1395,6 +1395,12 @@ spec:
               gateway:
                 description: The Gateways that the fleet serves.
                 properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations of the fleet's pods, Services and ServiceAccount,
+                      from the same place.
+                    type: object
                   className:
                     description: A GatewayClass, which the operator makes. Its Gateways
                       share the fleet's pods and address with each other and with
@@ -1402,6 +1408,12 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels of the fleet's pods, Services and other objects.
+                      The operator copies them from the Gateway's infrastructure.
+                    type: object
                   name:
                     description: The one Gateway, in the fleet's namespace, for which
                       the operator has made the fleet. Such a fleet serves no Ingress.
@@ -2297,9 +2309,9 @@ spec:
                         type: integer
                     type: object
                   ports:
-                    description: The Service's ports, besides those of tcpServices
-                      and udpServices. Defaults to 80 for the target http and 443
-                      for https; [] is none.
+                    description: The Service's ports, besides those of tcpServices,
+                      udpServices and gateway.ports. Defaults to 80 for the target
+                      http and 443 for https; [] is none.
                     items:
                       description: ServicePort is a TCP port of a Service, and where
                         it leads in the pods.
@@ -2357,8 +2369,8 @@ spec:
                     - ClientIP
                     type: string
                   streamPorts:
-                    description: Those ports of tcpServices and udpServices that this
-                      Service has. Defaults to all; [] is none.
+                    description: Those ports of tcpServices, udpServices and gateway.ports
+                      that this Service has. Defaults to all; [] is none.
                     items:
                       description: PortNumber is a TCP or UDP port.
                       format: int32

@@ -36,8 +36,8 @@ defaultFleet:
   type: none
   ingressClassName: nginx
 
-# The namespaces, besides the release's, that a fleet's spec.namespace may name. They must exist. Whoever can read
-# Secrets or make pods in one can obtain every key that its fleets serve.
+# The namespaces, besides the release's, that a fleet's spec.namespace may name, and where a Gateway gets a fleet of its
+# own. They must exist. "*" is all. Whoever can read Secrets or make pods in one can obtain every key that its fleets serve.
 fleetNamespaces: []
 
 # Confines the operator's access to Secrets to these namespaces, the release's and the fleetNamespaces. They must

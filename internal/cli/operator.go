@@ -32,7 +32,7 @@ defaults to the pod's namespace, and --image to the image of its container "oper
 	addInstallationFlags(cmd, &o.Installation)
 	flags := cmd.Flags()
 	flags.StringVar(&kubeconfig.ExplicitPath, "kubeconfig", "", "a kubeconfig file, for running outside the cluster")
-	flags.StringSliceVar(&o.FleetNamespaces, "fleet-namespaces", nil, "where fleets may live, besides the operator's namespace")
+	flags.StringSliceVar(&o.FleetNamespaces, "fleet-namespaces", nil, `where fleets may live, besides the operator's namespace; "*" is everywhere`)
 	flags.StringSliceVar(&o.SecretNamespaces, "secret-namespaces", nil, "where Secrets may be read, besides the fleets' namespaces (default everywhere)")
 	addChoiceFlag(cmd, &o.DefaultFleet, "default-fleet", `the load balancer of a fleet named "default"`, "none", "public", "private")
 	flags.StringVar(&o.DefaultFleetClass, "default-fleet-class", "nginx", "the class of that fleet")

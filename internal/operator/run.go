@@ -41,7 +41,7 @@ type Options struct {
 	fleet.Installation
 	// ImageFromPod names the operator's own pod, whose image then takes the place of Image. It may be empty.
 	ImageFromPod string
-	// FleetNamespaces are where fleets may live, besides the operator's namespace.
+	// FleetNamespaces are where fleets may live, besides the operator's namespace. "*" is everywhere.
 	FleetNamespaces []string
 	// SecretNamespaces are where Secrets may be read, besides the fleets' namespaces. Empty means everywhere.
 	SecretNamespaces []string
@@ -53,13 +53,17 @@ type Options struct {
 	FeedAddress, MetricsAddress, ProbeAddress, WebhookAddress string
 }
 
+// fleetNamespaces is empty for all.
 func (o Options) fleetNamespaces() []string {
+	if slices.Contains(o.FleetNamespaces, "*") {
+		return nil
+	}
 	return union([]string{o.Namespace}, o.FleetNamespaces)
 }
 
 // secretNamespaces is empty for all.
 func (o Options) secretNamespaces() []string {
-	if len(o.SecretNamespaces) == 0 {
+	if len(o.SecretNamespaces) == 0 || o.fleetNamespaces() == nil {
 		return nil
 	}
 	return union(o.fleetNamespaces(), o.SecretNamespaces)

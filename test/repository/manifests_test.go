@@ -78,7 +78,7 @@ func TestManifestsInstallOnAnEmptyCluster(t *testing.T) {
 	t.Run("deleting by label spares the fleets", func(t *testing.T) {
 		run(t, "kubectl", "delete", "-f", "dist/install.yaml", "--selector", "app.kubernetes.io/component=operator")
 		left := run(t, "kubectl", "get", "-f", "dist/install.yaml", "--ignore-not-found", "--output=jsonpath={.items[*].kind}{.items[*].metadata.deletionTimestamp}")
-		if left != "Namespace CustomResourceDefinition" {
+		if left != "Namespace CustomResourceDefinition CustomResourceDefinition" {
 			t.Errorf("left are %q", left)
 		}
 	})

@@ -15,3 +15,13 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "tidegate.image" -}}
 {{ .Values.image.repository }}{{ with .Values.image.digest }}@{{ . }}{{ else }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ end }}
 {{- end }}
+
+{{- /* Not empty if fleets may live in every namespace. */}}
+{{- define "tidegate.anywhere" -}}
+{{- if has "*" (toStrings .Values.fleetNamespaces) }}
+{{- if .Values.secretNamespaces }}
+{{- fail "with fleetNamespaces \"*\" the operator keeps Secrets in every namespace; remove secretNamespaces, or list the fleets' namespaces" }}
+{{- end -}}
+true
+{{- end }}
+{{- end }}

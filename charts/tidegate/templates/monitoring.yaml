@@ -11,7 +11,11 @@ metadata:
   labels: {{- merge dict $labels $monitor.labels | toYaml | nindent 4 }}
 spec:
   namespaceSelector:
+    {{- if include "tidegate.anywhere" . }}
+    any: true
+    {{- else }}
     matchNames: {{ prepend .Values.fleetNamespaces $namespace | uniq | toJson }}
+    {{- end }}
   selector:
     matchLabels:
       app.kubernetes.io/name: tidegate

@@ -16,9 +16,13 @@ spec:
             matchLabels: {{- include "tidegate.operatorSelector" . | nindent 14 }}
         - podSelector:
             matchExpressions: [{key: tidegate.dev/fleet, operator: Exists}]
+          {{- if include "tidegate.anywhere" . }}
+          namespaceSelector: {}
+          {{- else }}
           namespaceSelector:
             matchExpressions:
               - {key: kubernetes.io/metadata.name, operator: In, values: {{ prepend .Values.fleetNamespaces .Release.Namespace | uniq | toJson }}}
+          {{- end }}
     {{- if ne .Values.webhook.mode "none" }}
     # No selector can name the API server.
     - ports: [{port: 10250}]

@@ -71,7 +71,7 @@ spec:
             {{- range .Values.imagePullSecrets }}
             - {{ printf "--image-pull-secrets=%s" .name | quote }}
             {{- end }}
-            {{- range .Values.fleetNamespaces }}
+            {{- range toStrings .Values.fleetNamespaces }}
             - --fleet-namespaces={{ . }}
             {{- end }}
             {{- range .Values.secretNamespaces }}

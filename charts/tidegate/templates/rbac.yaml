@@ -83,7 +83,6 @@ subjects:
 - {apiGroups: [""], resources: [pods], verbs: [get]}
 {{- end }}
 
-{{- $fleetNamespaces := prepend .Values.fleetNamespaces .Release.Namespace | uniq }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -92,8 +91,13 @@ metadata:
   labels: {{- include "tidegate.labels" . | nindent 4 }}
 {{- include "tidegate.role" (dict "root" . "name" "tidegate-operator" "rules" "tidegate.clusterRules") }}
 {{- include "tidegate.role" (dict "root" . "name" "tidegate-leader" "rules" "tidegate.leaderRules" "namespace" .Release.Namespace) }}
+{{- $fleetNamespaces := prepend (toStrings .Values.fleetNamespaces) .Release.Namespace | uniq }}
+{{- if include "tidegate.anywhere" . }}
+{{- include "tidegate.role" (dict "root" . "name" "tidegate-fleets" "rules" "tidegate.fleetRules") }}
+{{- else }}
 {{- range $fleetNamespaces }}
 {{- include "tidegate.role" (dict "root" $ "name" "tidegate-fleets" "rules" "tidegate.fleetRules" "namespace" .) }}
+{{- end }}
 {{- end }}
 {{- if .Values.secretNamespaces }}
 {{- range concat $fleetNamespaces .Values.secretNamespaces | uniq }}

@@ -22,7 +22,7 @@ import (
 )
 
 // CacheOptions describe the cache of what the operator owns: every resource, and of other kinds the objects with its
-// label. Key Vault's kinds, Deployments and SecretProviderClasses, are watched in wide, or with none in all namespaces.
+// label. Key Vault's kinds, Deployments and SecretProviderClasses, are watched in wide. An empty list is all namespaces.
 func CacheOptions(fleetNamespaces, wide []string) cache.Options {
 	in := func(namespaces []string) map[string]cache.Config {
 		configs := map[string]cache.Config{}

@@ -45,7 +45,8 @@ func CloudOfNode(providerID string) v1alpha1.Cloud {
 
 // CloudOf gives the fleet's cloud, given that of the nodes.
 func CloudOf(resource *v1alpha1.NginxIngressController, nodes v1alpha1.Cloud) v1alpha1.Cloud {
-	if nodes == "" && slices.ContainsFunc(resource.Spec.Services(), func(s v1alpha1.AdditionalService) bool { return s.Annotations[awsPrefix+"type"] != "" }) {
+	b := builder{resource: resource}
+	if nodes == "" && slices.ContainsFunc(resource.Spec.Services(), func(s v1alpha1.AdditionalService) bool { return b.annotated(s.Annotations)[awsPrefix+"type"] != "" }) {
 		nodes = v1alpha1.CloudAWS
 	}
 	return cmp.Or(resource.Spec.Cloud, nodes, v1alpha1.CloudOther)
@@ -63,7 +64,8 @@ func TimingOf(resource *v1alpha1.NginxIngressController, nodes v1alpha1.Cloud, o
 	timing, services := timings[CloudOf(resource, nodes)], slices.Clone(others)
 	for _, spec := range resource.Spec.Services() {
 		services = append(services, &corev1.Service{
-			ObjectMeta: metav1.ObjectMeta{Annotations: spec.Annotations}, Spec: corev1.ServiceSpec{LoadBalancerClass: spec.LoadBalancerClass},
+			ObjectMeta: metav1.ObjectMeta{Annotations: builder{resource: resource}.annotated(spec.Annotations)},
+			Spec:       corev1.ServiceSpec{LoadBalancerClass: spec.LoadBalancerClass},
 		})
 	}
 	for _, service := range services {
@@ -151,6 +153,9 @@ func KeptConnections(service *corev1.Service) map[string]string {
 // MovedProbes returns the annotations to change for IP targets that are probed on port 80 or 443, where a proxy pod does not
 // listen. It reports whether ingress-nginx's pods pass the new probe too.
 func MovedProbes(resource *v1alpha1.NginxIngressController, service *corev1.Service) (changes map[string]string, ok bool) {
+	if resource.Spec.OfOneGateway() {
+		return gatewayProbes(service), true
+	}
 	if port := service.Annotations[awsCheck+"port"]; !HasIPTargets(service) || port != "80" && port != "443" || resource.Spec.OnHostNetwork() {
 		return nil, true
 	}
@@ -158,11 +163,32 @@ func MovedProbes(resource *v1alpha1.NginxIngressController, service *corev1.Serv
 	case protocol == "HTTPS":
 		return map[string]string{awsCheck + "port": strconv.Itoa(v1alpha1.PortHTTPS)}, false
 	// The probe then begins with a PROXY header, which only the ports for traffic read.
-	case protocol == "HTTP" && (service.Annotations[awsPrefix+"proxy-protocol"] == "*" || strings.Contains(service.Annotations[awsAttributes], "proxy_protocol_v2.enabled=true")):
+	case protocol == "HTTP" && sendsProxyProtocol(service):
 		return map[string]string{awsCheck + "port": strconv.Itoa(v1alpha1.PortHTTP)}, false
 	case protocol == "HTTP":
 		return map[string]string{awsCheck + "port": strconv.Itoa(v1alpha1.PortMetrics), awsCheck + "path": "/healthz"}, true
 	default:
 		return map[string]string{awsCheck + "port": "traffic-port"}, true
+	}
+}
+
+func sendsProxyProtocol(service *corev1.Service) bool {
+	return service.Annotations[awsPrefix+"proxy-protocol"] == "*" || strings.Contains(service.Annotations[awsAttributes], "proxy_protocol_v2.enabled=true")
+}
+
+// gatewayProbes is MovedProbes for a Gateway's own fleet, whose listeners have no /healthz and may all be UDP, which no probe speaks.
+func gatewayProbes(service *corev1.Service) map[string]string {
+	port, protocol := service.Annotations[awsCheck+"port"], strings.ToUpper(service.Annotations[awsCheck+"protocol"])
+	web := port == "80" || port == "443"
+	udp := slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Protocol == corev1.ProtocolUDP })
+	switch {
+	case !HasIPTargets(service), !web && port != "" && port != "traffic-port", !web && !udp && !strings.HasPrefix(protocol, "HTTP"):
+		return nil
+	case sendsProxyProtocol(service) && !udp:
+		return map[string]string{awsCheck + "protocol": "TCP", awsCheck + "port": "traffic-port"}
+	case sendsProxyProtocol(service):
+		return map[string]string{awsCheck + "protocol": "TCP", awsCheck + "port": strconv.Itoa(v1alpha1.PortMetrics)}
+	default:
+		return map[string]string{awsCheck + "protocol": "HTTP", awsCheck + "port": strconv.Itoa(v1alpha1.PortMetrics), awsCheck + "path": "/healthz"}
 	}
 }

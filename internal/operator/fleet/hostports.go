@@ -34,8 +34,11 @@ func (b builder) addHostPorts(pod *corev1.PodSpec) {
 			}
 		}
 	case spec.HostPorts != nil:
-		if spec.HTTPDisabled {
+		if spec.HTTPDisabled || !b.listens(80) {
 			delete(numbers, "http")
+		}
+		if !b.listens(443) {
+			delete(numbers, "https")
 		}
 		for i, port := range proxy.Ports {
 			proxy.Ports[i].HostPort = numbers[port.Name]
@@ -59,7 +62,11 @@ func (b builder) addStreamHostPorts(pod *corev1.PodSpec) error {
 		switch {
 		case taken >= 0 && proxy.Ports[taken].ContainerPort == stream.TargetPort.IntVal && !IsOwnPort(proxy.Ports[taken].Name):
 		case taken >= 0:
-			return Problem{"spec.tcpServices", fmt.Sprintf("on the node, %d is the proxy's port %s; choose another", stream.Port, proxy.Ports[taken].Name)}
+			field := "spec.tcpServices"
+			if b.isListeners(stream) {
+				field = "spec.gateway.ports"
+			}
+			return Problem{field, fmt.Sprintf("on the node, %d is the proxy's port %s; choose another", stream.Port, proxy.Ports[taken].Name)}
 		case !pod.HostNetwork:
 			proxy.Ports = append(proxy.Ports, corev1.ContainerPort{Protocol: stream.Protocol, ContainerPort: stream.TargetPort.IntVal, HostPort: stream.Port})
 		}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
@@ -42,13 +43,13 @@ func Objects(resource *v1alpha1.NginxIngressController, installation Installatio
 	b := builder{resource, installation}
 	template, err := b.template()
 	var objects []Object
-	if resource.OwnsClass() {
+	if resource.OwnsClass() && !resource.Spec.OfOneGateway() {
 		for _, name := range append([]string{resource.Class()}, resource.AdditionalClasses()...) {
 			objects = append(objects, b.ingressClass(name))
 		}
 	}
 	account := serviceAccount(b.meta(Name(resource)))
-	account.Annotations = resource.Spec.ServiceAccountAnnotations
+	account.Annotations = b.annotated(resource.Spec.ServiceAccountAnnotations)
 	objects = append(objects, account, b.feedSecret())
 	if resource.Spec.NetworkPolicy.Enabled {
 		objects = append(objects, b.networkPolicy(&template.Spec))
@@ -105,11 +106,23 @@ type builder struct {
 func (b builder) namespace() string { return Namespace(b.resource, b.installation.Namespace) }
 
 func (b builder) meta(name string) metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Name: name, Namespace: b.namespace(), Labels: merge(describe("proxy"), Labels(b.resource))}
+	meta := metav1.ObjectMeta{Name: name, Namespace: b.namespace(), Labels: merge(b.gateway().Labels, describe("proxy"), Labels(b.resource))}
 	if b.resource.UID != "" {
 		meta.OwnerReferences = Owner(b.resource)
 	}
 	return meta
+}
+
+func (b builder) gateway() v1alpha1.Gateway {
+	return ptr.Deref(b.resource.Spec.Gateway, v1alpha1.Gateway{})
+}
+
+// annotated lays an object's own annotations over those of spec.gateway, in a new map.
+func (b builder) annotated(own map[string]string) map[string]string {
+	if len(b.gateway().Annotations) == 0 {
+		return maps.Clone(own)
+	}
+	return merge(b.gateway().Annotations, own)
 }
 
 // Labels mark an object as the fleet's.

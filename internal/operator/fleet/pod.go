@@ -45,12 +45,12 @@ func (b builder) ownTemplate() corev1.PodTemplateSpec {
 	if spec.Workload != v1alpha1.WorkloadDaemonSet {
 		b.spread(&pod)
 	}
-	annotations := merge(scrapeAnnotations(), map[string]string{safeToEvict: "temp"}, spec.PodAnnotations)
+	annotations := merge(scrapeAnnotations(), map[string]string{safeToEvict: "temp"}, b.annotated(spec.PodAnnotations))
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: b.podLabels(), Annotations: annotations}, Spec: pod}
 }
 
 func (b builder) podLabels() map[string]string {
-	return merge(describe("proxy"), b.resource.Spec.PodLabels, Labels(b.resource))
+	return merge(b.gateway().Labels, describe("proxy"), b.resource.Spec.PodLabels, Labels(b.resource))
 }
 
 // spread adds an anti-affinity too, unless the resource has its own. The constraints do nothing on nodes without a zone

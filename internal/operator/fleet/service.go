@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,7 +82,7 @@ func (b builder) service(spec v1alpha1.AdditionalService) *corev1.Service {
 			IPFamilyPolicy:                spec.IPFamilyPolicy,
 		},
 	}
-	service.Labels, service.Annotations = merge(service.Labels, spec.Labels), maps.Clone(spec.Annotations)
+	service.Labels, service.Annotations = merge(service.Labels, spec.Labels), b.annotated(spec.Annotations)
 	if service.Spec.Type != corev1.ServiceTypeClusterIP || len(spec.ExternalIPs) > 0 {
 		service.Spec.ExternalTrafficPolicy = cmp.Or(spec.ExternalTrafficPolicy, corev1.ServiceExternalTrafficPolicyLocal)
 	}
@@ -103,7 +104,7 @@ func (b builder) ports(spec v1alpha1.Service) (ports []corev1.ServicePort) {
 		}
 	}
 	for _, p := range web {
-		if !b.resource.Spec.HTTPDisabled || !IsHTTP(p.Name, p.Port) {
+		if b.listens(p.Port) && (!b.resource.Spec.HTTPDisabled || !IsHTTP(p.Name, p.Port)) {
 			ports = append(ports, corev1.ServicePort{
 				Name: p.Name, Protocol: corev1.ProtocolTCP, Port: p.Port, TargetPort: p.TargetPort, NodePort: p.NodePort, AppProtocol: p.AppProtocol,
 			})
@@ -111,7 +112,7 @@ func (b builder) ports(spec v1alpha1.Service) (ports []corev1.ServicePort) {
 	}
 	pod, _ := Pod(b.resource) // Objects reports a broken template.
 	for _, stream := range b.streamPorts() {
-		if spec.StreamPorts != nil && !slices.Contains(spec.StreamPorts, stream.Port) {
+		if spec.StreamPorts != nil && !slices.Contains(spec.StreamPorts, stream.Port) || b.isListeners(stream) && hasPort(ports, stream) {
 			continue
 		}
 		stream.TargetPort = StreamTarget(&pod, stream.Protocol, stream.TargetPort.IntVal)
@@ -121,6 +122,21 @@ func (b builder) ports(spec v1alpha1.Service) (ports []corev1.ServicePort) {
 		ports = append(ports, stream)
 	}
 	return ports
+}
+
+// listens is false of a TCP port on which a Gateway's own fleet has no listener.
+func (b builder) listens(port int32) bool {
+	return !b.resource.Spec.OfOneGateway() || b.isListeners(corev1.ServicePort{Port: port, Protocol: corev1.ProtocolTCP})
+}
+
+func (b builder) isListeners(port corev1.ServicePort) bool {
+	return slices.ContainsFunc(b.gateway().Ports, func(p v1alpha1.GatewayPort) bool {
+		return p.Port == port.Port && cmp.Or(p.Protocol, corev1.ProtocolTCP) == port.Protocol
+	})
+}
+
+func hasPort(ports []corev1.ServicePort, port corev1.ServicePort) bool {
+	return slices.ContainsFunc(ports, func(p corev1.ServicePort) bool { return p.Port == port.Port && p.Protocol == port.Protocol })
 }
 
 // StreamTarget is a stream's port in the pod, by its name if spec.podTemplate has given it one. AWS replaces the target group
@@ -137,7 +153,8 @@ func StreamTarget(pod *corev1.PodSpec, protocol corev1.Protocol, number int32) i
 // IsHTTP reports whether httpDisabled removes a Service's port.
 func IsHTTP(name string, port int32) bool { return port == 80 || name == "http" }
 
-// streamPorts have numbers for targets. A name would have to be in the pods' port list, so adding a service would restart them.
+// streamPorts are those of TCP and UDP services, and of listeners beyond 80 and 443. They have numbers for targets.
+// A name would have to be in the pods' port list, so adding a service would restart them.
 func (b builder) streamPorts() (ports []corev1.ServicePort) {
 	spec := &b.resource.Spec
 	add := func(prefix string, protocol corev1.Protocol, streams []v1alpha1.StreamService) {
@@ -149,6 +166,13 @@ func (b builder) streamPorts() (ports []corev1.ServicePort) {
 	}
 	add("tcp-", corev1.ProtocolTCP, spec.TCPServices)
 	add("udp-", corev1.ProtocolUDP, spec.UDPServices)
+	for _, p := range b.gateway().Ports {
+		protocol, target := cmp.Or(p.Protocol, corev1.ProtocolTCP), spec.GatewayPodPort(p)
+		port := corev1.ServicePort{Name: fmt.Sprintf("%s-%d", strings.ToLower(string(protocol)), p.Port), Protocol: protocol, Port: p.Port, TargetPort: intstr.FromInt32(target)}
+		if target != 0 && !hasPort(ports, port) {
+			ports = append(ports, port)
+		}
+	}
 	return ports
 }
 
@@ -220,7 +244,9 @@ func (b builder) podsService() *corev1.Service {
 			},
 		},
 	}
-	service.Annotations = scrapeAnnotations()
+	service.Annotations = b.annotated(scrapeAnnotations())
+	// A DNS record for a headless Service would have the pods' addresses.
+	maps.DeleteFunc(service.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "external-dns.") })
 	return service
 }
 

@@ -32,7 +32,7 @@ import (
 // retryInterval is the longest wait for something whose repair no watch shows, such as someone else's object.
 const retryInterval = 10 * time.Second
 
-// Setup adds the controller. Fleets may live in the given namespaces, which the manager's cache must cover.
+// Setup adds the controller. Fleets may live in the given namespaces, or with none in all, which the manager's cache must cover.
 func Setup(mgr manager.Manager, installation fleet.Installation, namespaces []string) error {
 	r := &reconciler{
 		Applier:      &apply.Applier{Client: mgr.GetClient(), Cache: mgr.GetCache(), Reader: mgr.GetAPIReader()},

@@ -78,7 +78,12 @@ func (seen *observation) service(resource *v1alpha1.NginxIngressController) *cor
 func (r *reconciler) converge(ctx context.Context, resource *v1alpha1.NginxIngressController) (*observation, error) {
 	seen := &observation{}
 	namespace := fleet.Namespace(resource, r.installation.Namespace)
-	if !slices.Contains(r.namespaces, namespace) {
+	if resource.Spec.OfOneGateway() && !fleet.MadeForGateway(resource) {
+		seen.problem = &problem{reasonInvalid, "spec.gateway.name: only the fleets that the operator makes may have it; " +
+			"give the Gateway a class with FleetParameters, or write spec.gateway.className"}
+		return seen, nil
+	}
+	if len(r.namespaces) > 0 && !slices.Contains(r.namespaces, namespace) {
 		seen.problem = &problem{reasonNamespace, fmt.Sprintf("the operator may not use the namespace %s; add it to the chart's fleetNamespaces", namespace)}
 		return seen, nil
 	}

@@ -123,6 +123,9 @@ func statusOf(resource *v1alpha1.NginxIngressController, seen *observation) v1al
 	status.ControllerAvailableReplicas, status.ControllerUnavailableReplicas = w.AvailableReplicas, w.UnavailableReplicas
 	class, pods := classReady(resource, seen), controllerAvailable(w, seen.leaving)
 	status.Conditions = []metav1.Condition{available(class, pods), progressing(w, seen), class, pods}
+	if resource.Spec.OfOneGateway() {
+		status.IngressClassName, status.Conditions = "", []metav1.Condition{available(pods), progressing(w, seen), pods}
+	}
 	if certificate := resource.Spec.DefaultSSLCertificate; certificate != nil && certificate.KeyVaultURI != "" {
 		status.Conditions = append(status.Conditions, keyVaultReady(find[*appsv1.Deployment](seen, fleet.DefaultCertificate(resource, "").Name), seen))
 	}

@@ -4,6 +4,7 @@ package operatortest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"testing"
@@ -67,9 +68,9 @@ func Start(t testing.TB, gates ...string) *Cluster {
 }
 
 func (c *Cluster) start(gates ...string) error {
-	crd := &apiextensionsv1.CustomResourceDefinition{}
+	crd, parameters := &apiextensionsv1.CustomResourceDefinition{}, &apiextensionsv1.CustomResourceDefinition{}
 	c.Environment = &envtest.Environment{
-		CRDs:                     []*apiextensionsv1.CustomResourceDefinition{crd},
+		CRDs:                     []*apiextensionsv1.CustomResourceDefinition{crd, parameters},
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: patience},
 		ControlPlaneStartTimeout: 2 * patience,
 		ControlPlaneStopTimeout:  patience,
@@ -79,7 +80,7 @@ func (c *Cluster) start(gates ...string) error {
 	if len(gates) > 0 {
 		c.Environment.ControlPlane.GetAPIServer().Configure().Set("feature-gates", gates...)
 	}
-	if err := yaml.Unmarshal(v1alpha1.CRD, crd); err != nil {
+	if err := errors.Join(yaml.Unmarshal(v1alpha1.CRD, crd), yaml.Unmarshal(v1alpha1.ParametersCRD, parameters)); err != nil {
 		return err
 	}
 	scheme := runtime.NewScheme()

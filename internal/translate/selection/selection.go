@@ -42,6 +42,9 @@ type Rule struct {
 
 // For makes a fleet's rule. isDefault says whether its class is the default one, whatever the fleet itself asks for.
 func For(fleet *v1alpha1.NginxIngressController, isDefault bool) (Rule, error) {
+	if fleet.Spec.OfOneGateway() {
+		return Rule{Namespaces: labels.Nothing()}, nil
+	}
 	rule := Rule{
 		Class: fleet.Class(), Additional: fleet.AdditionalClasses(), Annotation: fleet.Spec.IngressClassAnnotation,
 		Classless: isDefault || fleet.Spec.DefaultIngressClass,
@@ -60,7 +63,7 @@ func For(fleet *v1alpha1.NginxIngressController, isDefault bool) (Rule, error) {
 // Names reports whether an Ingress asks for one of the fleet's classes.
 func (r Rule) Names(ingress *networkingv1.Ingress) bool {
 	class := Class(ingress)
-	return class == r.Class || slices.Contains(r.Additional, class) || class != "" && class == r.Annotation && ingress.Spec.IngressClassName == nil
+	return class != "" && class == r.Class || slices.Contains(r.Additional, class) || class != "" && class == r.Annotation && ingress.Spec.IngressClassName == nil
 }
 
 // Takes reports whether an Ingress, whose namespace has these labels, belongs to the fleet.

@@ -1,0 +1,2016 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: fleetparameters.tidegate.dev
+spec:
+  group: tidegate.dev
+  names:
+    kind: FleetParameters
+    listKind: FleetParametersList
+    plural: fleetparameters
+    singular: fleetparameters
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.scaling.threshold
+      name: Threshold
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: FleetParameters shape the fleet of a Gateway. They are the parametersRef
+          of a GatewayClass, or of a Gateway's infrastructure.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What the fleet should be. Every field is optional.
+            properties:
+              affinity:
+                description: The pods' affinity. Only for a class.
+                properties:
+                  nodeAffinity:
+                    description: Describes node affinity scheduling rules for the
+                      pod.
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          The scheduler will prefer to schedule pods to nodes that satisfy
+                          the affinity expressions specified by this field, but it may choose
+                          a node that violates one or more of the expressions. The node that is
+                          most preferred is the one with the greatest sum of weights, i.e.
+                          for each node that meets all of the scheduling requirements (resource
+                          request, requiredDuringScheduling affinity expressions, etc.),
+                          compute a sum by iterating through the elements of this field and adding
+                          "weight" to the sum if the node matches the corresponding matchExpressions; the
+                          node(s) with the highest sum are the most preferred.
+                        items:
+                          description: |-
+                            An empty preferred scheduling term matches all objects with implicit weight 0
+                            (i.e. it's a no-op). A null preferred scheduling term matches no objects (i.e. is also a no-op).
+                          properties:
+                            preference:
+                              description: A node selector term, associated with the
+                                corresponding weight.
+                              properties:
+                                matchExpressions:
+                                  description: A list of node selector requirements
+                                    by node's labels.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchFields:
+                                  description: A list of node selector requirements
+                                    by node's fields.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            weight:
+                              description: Weight associated with matching the corresponding
+                                nodeSelectorTerm, in the range 1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - preference
+                          - weight
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          If the affinity requirements specified by this field are not met at
+                          scheduling time, the pod will not be scheduled onto the node.
+                          If the affinity requirements specified by this field cease to be met
+                          at some point during pod execution (e.g. due to an update), the system
+                          may or may not try to eventually evict the pod from its node.
+                        properties:
+                          nodeSelectorTerms:
+                            description: Required. A list of node selector terms.
+                              The terms are ORed.
+                            items:
+                              description: |-
+                                A null or empty node selector term matches no objects. The requirements of
+                                them are ANDed.
+                                The TopologySelectorTerm type implements a subset of the NodeSelectorTerm.
+                              properties:
+                                matchExpressions:
+                                  description: A list of node selector requirements
+                                    by node's labels.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchFields:
+                                  description: A list of node selector requirements
+                                    by node's fields.
+                                  items:
+                                    description: |-
+                                      A node selector requirement is a selector that contains values, a key, and an operator
+                                      that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector
+                                          applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          Represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          An array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. If the operator is Gt or Lt, the values
+                                          array must have a single element, which will be interpreted as an integer.
+                                          This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - nodeSelectorTerms
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                  podAffinity:
+                    description: Describes pod affinity scheduling rules (e.g. co-locate
+                      this pod in the same node, zone, etc. as some other pod(s)).
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          The scheduler will prefer to schedule pods to nodes that satisfy
+                          the affinity expressions specified by this field, but it may choose
+                          a node that violates one or more of the expressions. The node that is
+                          most preferred is the one with the greatest sum of weights, i.e.
+                          for each node that meets all of the scheduling requirements (resource
+                          request, requiredDuringScheduling affinity expressions, etc.),
+                          compute a sum by iterating through the elements of this field and adding
+                          "weight" to the sum if the node has pods which matches the corresponding podAffinityTerm; the
+                          node(s) with the highest sum are the most preferred.
+                        items:
+                          description: The weights of all of the matched WeightedPodAffinityTerm
+                            fields are added per-node to find the most preferred node(s)
+                          properties:
+                            podAffinityTerm:
+                              description: Required. A pod affinity term, associated
+                                with the corresponding weight.
+                              properties:
+                                labelSelector:
+                                  description: |-
+                                    A label query over a set of resources, in this case pods.
+                                    If it's null, this PodAffinityTerm matches with no Pods.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                matchLabelKeys:
+                                  description: |-
+                                    MatchLabelKeys is a set of pod label keys to select which pods will
+                                    be taken into consideration. The keys are used to lookup values from the
+                                    incoming pod labels, those key-value labels are merged with `labelSelector` as `key in (value)`
+                                    to select the group of existing pods which pods will be taken into consideration
+                                    for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                    pod labels will be ignored. The default value is empty.
+                                    The same key is forbidden to exist in both matchLabelKeys and labelSelector.
+                                    Also, matchLabelKeys cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                mismatchLabelKeys:
+                                  description: |-
+                                    MismatchLabelKeys is a set of pod label keys to select which pods will
+                                    be taken into consideration. The keys are used to lookup values from the
+                                    incoming pod labels, those key-value labels are merged with `labelSelector` as `key notin (value)`
+                                    to select the group of existing pods which pods will be taken into consideration
+                                    for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                    pod labels will be ignored. The default value is empty.
+                                    The same key is forbidden to exist in both mismatchLabelKeys and labelSelector.
+                                    Also, mismatchLabelKeys cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                namespaceSelector:
+                                  description: |-
+                                    A label query over the set of namespaces that the term applies to.
+                                    The term is applied to the union of the namespaces selected by this field
+                                    and the ones listed in the namespaces field.
+                                    null selector and null or empty namespaces list means "this pod's namespace".
+                                    An empty selector ({}) matches all namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                namespaces:
+                                  description: |-
+                                    namespaces specifies a static list of namespace names that the term applies to.
+                                    The term is applied to the union of the namespaces listed in this field
+                                    and the ones selected by namespaceSelector.
+                                    null or empty namespaces list and null namespaceSelector means "this pod's namespace".
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                topologyKey:
+                                  description: |-
+                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching
+                                    the labelSelector in the specified namespaces, where co-located is defined as running on a node
+                                    whose value of the label with key topologyKey matches that of any node on which any of the
+                                    selected pods is running.
+                                    Empty topologyKey is not allowed.
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            weight:
+                              description: |-
+                                weight associated with matching the corresponding podAffinityTerm,
+                                in the range 1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - podAffinityTerm
+                          - weight
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          If the affinity requirements specified by this field are not met at
+                          scheduling time, the pod will not be scheduled onto the node.
+                          If the affinity requirements specified by this field cease to be met
+                          at some point during pod execution (e.g. due to a pod label update), the
+                          system may or may not try to eventually evict the pod from its node.
+                          When there are multiple elements, the lists of nodes corresponding to each
+                          podAffinityTerm are intersected, i.e. all terms must be satisfied.
+                        items:
+                          description: |-
+                            Defines a set of pods (namely those matching the labelSelector
+                            relative to the given namespace(s)) that this pod should be
+                            co-located (affinity) or not co-located (anti-affinity) with,
+                            where co-located is defined as running on a node whose value of
+                            the label with key <topologyKey> matches that of any node on which
+                            a pod of the set of pods is running
+                          properties:
+                            labelSelector:
+                              description: |-
+                                A label query over a set of resources, in this case pods.
+                                If it's null, this PodAffinityTerm matches with no Pods.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            matchLabelKeys:
+                              description: |-
+                                MatchLabelKeys is a set of pod label keys to select which pods will
+                                be taken into consideration. The keys are used to lookup values from the
+                                incoming pod labels, those key-value labels are merged with `labelSelector` as `key in (value)`
+                                to select the group of existing pods which pods will be taken into consideration
+                                for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                pod labels will be ignored. The default value is empty.
+                                The same key is forbidden to exist in both matchLabelKeys and labelSelector.
+                                Also, matchLabelKeys cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            mismatchLabelKeys:
+                              description: |-
+                                MismatchLabelKeys is a set of pod label keys to select which pods will
+                                be taken into consideration. The keys are used to lookup values from the
+                                incoming pod labels, those key-value labels are merged with `labelSelector` as `key notin (value)`
+                                to select the group of existing pods which pods will be taken into consideration
+                                for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                pod labels will be ignored. The default value is empty.
+                                The same key is forbidden to exist in both mismatchLabelKeys and labelSelector.
+                                Also, mismatchLabelKeys cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            namespaceSelector:
+                              description: |-
+                                A label query over the set of namespaces that the term applies to.
+                                The term is applied to the union of the namespaces selected by this field
+                                and the ones listed in the namespaces field.
+                                null selector and null or empty namespaces list means "this pod's namespace".
+                                An empty selector ({}) matches all namespaces.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            namespaces:
+                              description: |-
+                                namespaces specifies a static list of namespace names that the term applies to.
+                                The term is applied to the union of the namespaces listed in this field
+                                and the ones selected by namespaceSelector.
+                                null or empty namespaces list and null namespaceSelector means "this pod's namespace".
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            topologyKey:
+                              description: |-
+                                This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching
+                                the labelSelector in the specified namespaces, where co-located is defined as running on a node
+                                whose value of the label with key topologyKey matches that of any node on which any of the
+                                selected pods is running.
+                                Empty topologyKey is not allowed.
+                              type: string
+                          required:
+                          - topologyKey
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  podAntiAffinity:
+                    description: Describes pod anti-affinity scheduling rules (e.g.
+                      avoid putting this pod in the same node, zone, etc. as some
+                      other pod(s)).
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          The scheduler will prefer to schedule pods to nodes that satisfy
+                          the anti-affinity expressions specified by this field, but it may choose
+                          a node that violates one or more of the expressions. The node that is
+                          most preferred is the one with the greatest sum of weights, i.e.
+                          for each node that meets all of the scheduling requirements (resource
+                          request, requiredDuringScheduling anti-affinity expressions, etc.),
+                          compute a sum by iterating through the elements of this field and subtracting
+                          "weight" from the sum if the node has pods which matches the corresponding podAffinityTerm; the
+                          node(s) with the highest sum are the most preferred.
+                        items:
+                          description: The weights of all of the matched WeightedPodAffinityTerm
+                            fields are added per-node to find the most preferred node(s)
+                          properties:
+                            podAffinityTerm:
+                              description: Required. A pod affinity term, associated
+                                with the corresponding weight.
+                              properties:
+                                labelSelector:
+                                  description: |-
+                                    A label query over a set of resources, in this case pods.
+                                    If it's null, this PodAffinityTerm matches with no Pods.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                matchLabelKeys:
+                                  description: |-
+                                    MatchLabelKeys is a set of pod label keys to select which pods will
+                                    be taken into consideration. The keys are used to lookup values from the
+                                    incoming pod labels, those key-value labels are merged with `labelSelector` as `key in (value)`
+                                    to select the group of existing pods which pods will be taken into consideration
+                                    for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                    pod labels will be ignored. The default value is empty.
+                                    The same key is forbidden to exist in both matchLabelKeys and labelSelector.
+                                    Also, matchLabelKeys cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                mismatchLabelKeys:
+                                  description: |-
+                                    MismatchLabelKeys is a set of pod label keys to select which pods will
+                                    be taken into consideration. The keys are used to lookup values from the
+                                    incoming pod labels, those key-value labels are merged with `labelSelector` as `key notin (value)`
+                                    to select the group of existing pods which pods will be taken into consideration
+                                    for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                    pod labels will be ignored. The default value is empty.
+                                    The same key is forbidden to exist in both mismatchLabelKeys and labelSelector.
+                                    Also, mismatchLabelKeys cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                namespaceSelector:
+                                  description: |-
+                                    A label query over the set of namespaces that the term applies to.
+                                    The term is applied to the union of the namespaces selected by this field
+                                    and the ones listed in the namespaces field.
+                                    null selector and null or empty namespaces list means "this pod's namespace".
+                                    An empty selector ({}) matches all namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                namespaces:
+                                  description: |-
+                                    namespaces specifies a static list of namespace names that the term applies to.
+                                    The term is applied to the union of the namespaces listed in this field
+                                    and the ones selected by namespaceSelector.
+                                    null or empty namespaces list and null namespaceSelector means "this pod's namespace".
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                topologyKey:
+                                  description: |-
+                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching
+                                    the labelSelector in the specified namespaces, where co-located is defined as running on a node
+                                    whose value of the label with key topologyKey matches that of any node on which any of the
+                                    selected pods is running.
+                                    Empty topologyKey is not allowed.
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            weight:
+                              description: |-
+                                weight associated with matching the corresponding podAffinityTerm,
+                                in the range 1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - podAffinityTerm
+                          - weight
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: |-
+                          If the anti-affinity requirements specified by this field are not met at
+                          scheduling time, the pod will not be scheduled onto the node.
+                          If the anti-affinity requirements specified by this field cease to be met
+                          at some point during pod execution (e.g. due to a pod label update), the
+                          system may or may not try to eventually evict the pod from its node.
+                          When there are multiple elements, the lists of nodes corresponding to each
+                          podAffinityTerm are intersected, i.e. all terms must be satisfied.
+                        items:
+                          description: |-
+                            Defines a set of pods (namely those matching the labelSelector
+                            relative to the given namespace(s)) that this pod should be
+                            co-located (affinity) or not co-located (anti-affinity) with,
+                            where co-located is defined as running on a node whose value of
+                            the label with key <topologyKey> matches that of any node on which
+                            a pod of the set of pods is running
+                          properties:
+                            labelSelector:
+                              description: |-
+                                A label query over a set of resources, in this case pods.
+                                If it's null, this PodAffinityTerm matches with no Pods.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            matchLabelKeys:
+                              description: |-
+                                MatchLabelKeys is a set of pod label keys to select which pods will
+                                be taken into consideration. The keys are used to lookup values from the
+                                incoming pod labels, those key-value labels are merged with `labelSelector` as `key in (value)`
+                                to select the group of existing pods which pods will be taken into consideration
+                                for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                pod labels will be ignored. The default value is empty.
+                                The same key is forbidden to exist in both matchLabelKeys and labelSelector.
+                                Also, matchLabelKeys cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            mismatchLabelKeys:
+                              description: |-
+                                MismatchLabelKeys is a set of pod label keys to select which pods will
+                                be taken into consideration. The keys are used to lookup values from the
+                                incoming pod labels, those key-value labels are merged with `labelSelector` as `key notin (value)`
+                                to select the group of existing pods which pods will be taken into consideration
+                                for the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming
+                                pod labels will be ignored. The default value is empty.
+                                The same key is forbidden to exist in both mismatchLabelKeys and labelSelector.
+                                Also, mismatchLabelKeys cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            namespaceSelector:
+                              description: |-
+                                A label query over the set of namespaces that the term applies to.
+                                The term is applied to the union of the namespaces selected by this field
+                                and the ones listed in the namespaces field.
+                                null selector and null or empty namespaces list means "this pod's namespace".
+                                An empty selector ({}) matches all namespaces.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            namespaces:
+                              description: |-
+                                namespaces specifies a static list of namespace names that the term applies to.
+                                The term is applied to the union of the namespaces listed in this field
+                                and the ones selected by namespaceSelector.
+                                null or empty namespaces list and null namespaceSelector means "this pod's namespace".
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            topologyKey:
+                              description: |-
+                                This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching
+                                the labelSelector in the specified namespaces, where co-located is defined as running on a node
+                                whose value of the label with key topologyKey matches that of any node on which any of the
+                                selected pods is running.
+                                Empty topologyKey is not allowed.
+                              type: string
+                          required:
+                          - topologyKey
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                type: object
+              allowedInfrastructureKeys:
+                description: |-
+                  Keys of labels and annotations that Gateways may set, besides those with no prefix. A final * stands for any ending, as in example.com/*.
+                  Other controllers act on such keys, and may hand out an identity, a sidecar or a DNS name. Only for a class.
+                items:
+                  maxLength: 317
+                  pattern: ^([-A-Za-z0-9_./]+[*]?|[*])$
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
+              annotationsPrefix:
+                description: What stands before the slash in the annotations that
+                  the fleet reads. Only for a class.
+                maxLength: 253
+                type: string
+              cloud:
+                description: The cloud whose load balancer sets the defaults of drain.
+                  Only for a class.
+                enum:
+                - Azure
+                - AWS
+                - GCP
+                - Other
+                type: string
+              config:
+                additionalProperties:
+                  type: string
+                description: ingress-nginx's ConfigMap keys. A Gateway may set those
+                  for timeouts, buffers, compression and logs, and add guards that
+                  its class lacks.
+                type: object
+              customHTTPErrors:
+                description: Status codes of backends that the default backend answers
+                  instead. Only for a class.
+                items:
+                  format: int32
+                  maximum: 599
+                  minimum: 300
+                  type: integer
+                maxItems: 300
+                type: array
+                x-kubernetes-list-type: atomic
+              defaultBackendService:
+                description: The Service that has the error pages for customHTTPErrors.
+                  Only for a class.
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  namespace:
+                    description: The object's namespace.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                - namespace
+                type: object
+              defaultSSLCertificate:
+                description: The certificate of hosts that have none of their own.
+                  Every Gateway's pods get its key. Only for a class.
+                properties:
+                  forceSSLRedirect:
+                    description: Redirects HTTP to HTTPS on every host, also those
+                      without TLS of their own.
+                    type: boolean
+                  keyVaultURI:
+                    description: |-
+                      A certificate in Azure Key Vault: https://VAULT.vault.azure.net/certificates/NAME, with /VERSION to pin one.
+                      Needs the Secrets Store CSI driver and the chart's keyVault.enabled.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write https://VAULT.vault.azure.net/certificates/NAME,
+                        with /VERSION to pin one
+                      rule: self.matches('^https://[-a-zA-Z0-9]+([.][-a-zA-Z0-9]+)+(:443)?/(certificates|secrets)/[-a-zA-Z0-9]+(/[a-zA-Z0-9]+)?/?$')
+                  secret:
+                    description: A Secret of type kubernetes.io/tls.
+                    properties:
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: The object's namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: secret and keyVaultURI are both set; remove one
+                  rule: '!(has(self.secret) && has(self.keyVaultURI))'
+                - message: forceSSLRedirect needs a certificate; set secret or keyVaultURI
+                  rule: '!(has(self.forceSSLRedirect) && self.forceSSLRedirect) ||
+                    has(self.secret) || has(self.keyVaultURI)'
+              disableExternalName:
+                description: Sends no request to an ExternalName Service.
+                type: boolean
+              drain:
+                description: How a pod stops without losing a request. A change restarts
+                  the pods.
+                properties:
+                  balancerWaitSeconds:
+                    description: |-
+                      Seconds for which a stopping pod still takes new connections, until the load balancer has noticed.
+                      The default follows the cloud: 15 on Azure, 70 on AWS, 190 with its IP targets, and 30 elsewhere.
+                    format: int32
+                    maximum: 3600
+                    minimum: 0
+                    type: integer
+                  minReadySeconds:
+                    description: |-
+                      Seconds for which a new pod is ready before a rollout stops an old one, until the load balancer has found it.
+                      The default follows the cloud: 7 on Azure, 25 on AWS, 190 with its IP targets, and 12 elsewhere. It is 0 if balancerWaitSeconds is.
+                    format: int32
+                    maximum: 3600
+                    minimum: 0
+                    type: integer
+                  timeoutSeconds:
+                    description: Seconds after balancerWaitSeconds for which open
+                      requests and WebSockets may go on. Defaults to 240.
+                    format: int32
+                    maximum: 86400
+                    minimum: 0
+                    type: integer
+                type: object
+              geoIP:
+                description: Where the databases for the config key use-geoip2 come
+                  from, in each Gateway's namespace. Only for a class.
+                properties:
+                  configMap:
+                    description: A ConfigMap with such files, for databases of up
+                      to 1 MiB.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  editions:
+                    description: The databases to download. Defaults to GeoLite2-City
+                      and GeoLite2-ASN.
+                    items:
+                      maxLength: 63
+                      pattern: ^[-A-Za-z0-9_]+$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
+                  licenseKeySecret:
+                    description: A Secret whose key licenseKey holds a MaxMind licence
+                      key, with which each pod downloads the editions.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  mirror:
+                    description: A URL under which each pod downloads EDITION.tar.gz
+                      instead.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write an http or https URL, with no user or password
+                      rule: self.matches('^https?://[-A-Za-z0-9.:]+(/[-A-Za-z0-9/._~%]*)?$')
+                  persistentVolumeClaim:
+                    description: A claim that all pods can mount, with files named
+                      EDITION.mmdb.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set one of licenseKeySecret, mirror, persistentVolumeClaim
+                    and configMap
+                  rule: '[has(self.licenseKeySecret), has(self.mirror), has(self.persistentVolumeClaim),
+                    has(self.configMap)].filter(x, x).size() == 1'
+                - message: editions says what to download, and every database of a
+                    volume is used; remove it
+                  rule: '!has(self.editions) || has(self.licenseKeySecret) || has(self.mirror)'
+              hostBindings:
+                description: Gives hosts to namespaces. A Gateway may set it if its
+                  class sets neither this nor hostSharing.
+                items:
+                  description: HostBinding reserves hosts for the Ingresses of some
+                    namespaces.
+                  properties:
+                    host:
+                      description: A host, or *.example.com for every name under a
+                        domain. Where several bindings match, the most specific decides.
+                      maxLength: 253
+                      pattern: ^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    namespaces:
+                      description: The namespaces whose Ingresses may use the host.
+                      items:
+                        description: NamespaceName is the name of a namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - host
+                  - namespaces
+                  type: object
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: atomic
+              hostNetwork:
+                description: Runs the pods in their nodes' network, where they listen
+                  on the listeners' ports. Only for a class.
+                type: boolean
+              hostPorts:
+                description: Opens the listeners' ports on each node that has a pod.
+                  Write {} to leave 80 and 443 as they are. Only for a class.
+                properties:
+                  http:
+                    description: The port for HTTP. Defaults to 80.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  https:
+                    description: The port for HTTPS. Defaults to 443.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: http and https are the same port; change one
+                  rule: '(has(self.http) ? self.http : 80) != (has(self.https) ? self.https
+                    : 443)'
+              hostSharing:
+                description: Who may use a host that no binding names. A Gateway may
+                  set it if its class does not.
+                enum:
+                - Bound
+                - Open
+                type: string
+              image:
+                description: The proxy's image. Only for a class.
+                maxLength: 512
+                type: string
+              imagePullSecrets:
+                description: Secrets in each Gateway's namespace to pull the image
+                  with. Only for a class.
+                items:
+                  description: |-
+                    LocalObjectReference contains enough information to let you locate the
+                    referenced object inside the same namespace.
+                  properties:
+                    name:
+                      default: ""
+                      description: |-
+                        Name of the referent.
+                        This field is effectively required, but due to backwards compatibility is
+                        allowed to be empty. Instances of this type with an empty value here are
+                        almost certainly wrong.
+                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                      type: string
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+                x-kubernetes-list-type: atomic
+              loadBalancerAnnotations:
+                additionalProperties:
+                  type: string
+                description: Annotations of the Service, which set up the cloud's
+                  load balancer. A Gateway's are held to allowedInfrastructureKeys.
+                type: object
+              loadBalancerSourceRanges:
+                description: The client addresses that the load balancer admits, as
+                  CIDRs. A Gateway may set it if its class does not.
+                items:
+                  maxLength: 64
+                  type: string
+                  x-kubernetes-validations:
+                  - message: write a CIDR, such as 203.0.113.0/24, or 203.0.113.7/32
+                      for one address
+                    rule: isCIDR(self.trim())
+                maxItems: 2000
+                type: array
+                x-kubernetes-list-type: atomic
+              logFormat:
+                description: The format of the access log. A Gateway may set it if
+                  its class has none.
+                type: string
+              networkPolicy:
+                description: A NetworkPolicy for the pods. A Gateway may set it if
+                  its class does not.
+                properties:
+                  enabled:
+                    description: |-
+                      Makes a NetworkPolicy that opens the traffic ports to all, the feed to the fleet's own pods, load reports to the operator, and metrics to the operator and metricsFrom.
+                      It does not limit egress.
+                    type: boolean
+                  metricsFrom:
+                    description: Who may scrape the pods' metrics, such as Prometheus's
+                      namespace.
+                    items:
+                      description: |-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain combinations of
+                        fields are allowed
+                      properties:
+                        ipBlock:
+                          description: |-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: |-
+                                cidr is a string representing the IPBlock
+                                Valid examples are "192.168.1.0/24" or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: |-
+                                except is a slice of CIDRs that should not be included within an IPBlock
+                                Valid examples are "192.168.1.0/24" or "2001:db8::/64"
+                                Except values will be rejected if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows
+                            standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects
+                            the pods matching podSelector in the namespaces selected by namespaceSelector.
+                            Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label
+                            selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects
+                            the pods matching podSelector in the Namespaces selected by NamespaceSelector.
+                            Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              nodeSelector:
+                additionalProperties:
+                  type: string
+                description: Labels that a node must have to run the pods. Only for
+                  a class.
+                type: object
+              podAnnotations:
+                additionalProperties:
+                  type: string
+                description: More annotations for the pods. A Gateway's are held to
+                  allowedInfrastructureKeys.
+                type: object
+              podDisruptionBudget:
+                description: How many pods a node's drain may evict at once. A Gateway
+                  may set it if its class does not.
+                properties:
+                  enabled:
+                    description: Set to false for no budget.
+                    type: boolean
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: The number or percentage of pods that may be away.
+                      Defaults to 1.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a number of pods, or a percentage such as 50%
+                      rule: 'type(self) in [string] ? self.matches(''^(100|[1-9]?[0-9])%$'')
+                        : self >= 0'
+                  minAvailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: The number or percentage of pods that must stay.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a number of pods, or a percentage such as 50%
+                      rule: 'type(self) in [string] ? self.matches(''^(100|[1-9]?[0-9])%$'')
+                        : self >= 0'
+                type: object
+                x-kubernetes-validations:
+                - message: minAvailable and maxUnavailable are both set; remove one
+                  rule: '!has(self.minAvailable) || !has(self.maxUnavailable)'
+              podLabels:
+                additionalProperties:
+                  type: string
+                description: More labels for the pods. A Gateway's are held to allowedInfrastructureKeys.
+                maxProperties: 64
+                type: object
+              podTemplate:
+                description: A strategic merge patch of the pod template. The proxy's
+                  container is named proxy. Only for a class.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              priorityClassName:
+                description: The pods' PriorityClass. Only for a class.
+                maxLength: 253
+                type: string
+              publishNodeAddresses:
+                description: Publishes the addresses of the nodes that have a ready
+                  pod, in place of the Service's. Only for a class.
+                enum:
+                - External
+                - Internal
+                type: string
+              rateLimitScope:
+                description: Pod, the default, applies a rate limit in each pod. Fleet
+                  divides it among the ready pods. A Gateway may set it if its class
+                  does not.
+                enum:
+                - Pod
+                - Fleet
+                type: string
+              resources:
+                description: The proxy container's resources, merged over the default
+                  requests.
+                properties:
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: The most that each pod may use. There is no limit
+                      by default.
+                    maxProperties: 8
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set cpu above zero, or leave it out for no limit
+                      rule: '!(''cpu'' in self) || quantity(string(self[''cpu''])).isGreaterThan(quantity(''0''))'
+                    - message: write amounts such as 500m or 128Mi
+                      rule: self.all(name, isQuantity(string(self[name])) && !string(self[name]).startsWith('-'))
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: What the scheduler reserves for each pod.
+                    maxProperties: 8
+                    type: object
+                    x-kubernetes-validations:
+                    - message: thresholds are shares of the CPU request; set cpu above
+                        zero, such as 500m
+                      rule: '!(''cpu'' in self) || quantity(string(self[''cpu''])).isGreaterThan(quantity(''0''))'
+                    - message: write amounts such as 500m or 128Mi
+                      rule: self.all(name, isQuantity(string(self[name])) && !string(self[name]).startsWith('-'))
+                type: object
+                x-kubernetes-validations:
+                - message: requests.cpu is above limits.cpu; lower the request or
+                    raise the limit
+                  rule: '!has(self.requests) || !has(self.limits) || !(''cpu'' in
+                    self.requests) || !(''cpu'' in self.limits) || quantity(string(self.requests[''cpu''])).compareTo(quantity(string(self.limits[''cpu''])))
+                    <= 0'
+                - message: requests.memory is above limits.memory; lower the request
+                    or raise the limit
+                  rule: '!has(self.requests) || !has(self.limits) || !(''memory''
+                    in self.requests) || !(''memory'' in self.limits) || quantity(string(self.requests[''memory''])).compareTo(quantity(string(self.limits[''memory''])))
+                    <= 0'
+              scaling:
+                description: How the number of pods follows the load.
+                properties:
+                  burst:
+                    description: Gives overloaded pods more CPU in place, until new
+                      pods have taken the load. Defaults to true.
+                    type: boolean
+                  forecast:
+                    description: Learns the daily and weekly pattern of the load,
+                      and raises the floor ahead of it.
+                    type: boolean
+                  maxReplicas:
+                    description: The most pods. Defaults to 100, or to minReplicas
+                      if that is higher.
+                    format: int32
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
+                  minReplicas:
+                    description: The fewest pods. Defaults to 2, or to maxReplicas
+                      if that is lower.
+                    format: int32
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
+                  mode:
+                    description: Managed, the default, scales by the threshold. External
+                      leaves the number of pods to you.
+                    enum:
+                    - Managed
+                    - External
+                    type: string
+                  schedules:
+                    description: Times at which the fleet has more pods, whatever
+                      the load. A Gateway's list replaces its class's.
+                    items:
+                      description: |-
+                        Schedule raises the floor for a while, again and again or once. The floor rises five minutes ahead, so that the pods
+                        are ready when it begins.
+                      properties:
+                        at:
+                          description: The one date and time at which it begins, such
+                            as 2027-11-26T09:00. An RFC 3339 time, with its offset,
+                            will do too.
+                          maxLength: 25
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write a date and a time, such as 2027-11-26T09:00
+                              or 2027-11-26T09:00:00+01:00
+                            rule: self.matches('^2[0-9]{3}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](Z|[-+](0[0-9]|1[0-4]):[0-5][0-9])?)?$')
+                          - message: there is no such date; write the year, the month
+                              and then the day, such as 2027-11-26T09:00
+                            rule: '!self.matches(''^2[0-9]{3}-[0-9]{2}-[0-9]{2}'')
+                              || timestamp(self.substring(0, 10) + ''T00:00:00Z'')
+                              > timestamp(0)'
+                        cron:
+                          description: When it begins, in a CronJob's five fields,
+                            such as "0 8 * * mon-fri".
+                          maxLength: 100
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'write five fields with one space between them:
+                              minute, hour, day of the month, month and day of the
+                              week, such as ''0 8 * * mon-fri'''
+                            rule: self.matches('^[^ ]+( [^ ]+){4}$')
+                          - message: the first field is the minute; write 0 to 59,
+                              as in 30, 0,30, 10-20, */15 or *
+                            rule: '!self.matches(''^[^ ]+( [^ ]+){4}$'') || (self
+                              + '' '').replace('' '', '', '').matches(''^([^ ]+ ){0}(([*]|[0-5]?[0-9](-[0-5]?[0-9])?)(/([1-9]|[1-5][0-9]))?,)+
+                              '')'
+                          - message: the second field is the hour; write 0 to 23,
+                              as in 8, 8,20, 9-17, */6 or *
+                            rule: '!self.matches(''^[^ ]+( [^ ]+){4}$'') || (self
+                              + '' '').replace('' '', '', '').matches(''^([^ ]+ ){1}(([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/([1-9]|1[0-9]|2[0-3]))?,)+
+                              '')'
+                          - message: the third field is the day of the month; write
+                              1 to 31, as in 1, 1,15, 25-31 or *
+                            rule: '!self.matches(''^[^ ]+( [^ ]+){4}$'') || (self
+                              + '' '').replace('' '', '', '').matches(''^([^ ]+ ){2}(([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/([1-9]|[12][0-9]|3[01]))?,)+
+                              '')'
+                          - message: the fourth field is the month; write 1 to 12
+                              or jan to dec, as in 11, nov-dec or *
+                            rule: '!self.matches(''^[^ ]+( [^ ]+){4}$'') || (self
+                              + '' '').lowerAscii().replace('' '', '', '').matches(''^([^
+                              ]+ ){3}(([*]|(0?[1-9]|1[0-2])(-(0?[1-9]|1[0-2]))?|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/([1-9]|1[0-2]))?,)+
+                              '')'
+                          - message: the fifth field is the day of the week; write
+                              0 (Sunday) to 6 or sun to sat, as in 1-5, sat,sun or
+                              *
+                            rule: '!self.matches(''^[^ ]+( [^ ]+){4}$'') || (self
+                              + '' '').lowerAscii().replace('' '', '', '').matches(''^([^
+                              ]+ ){4}(([*]|[0-6](-[0-6])?|(sun|mon|tue|wed|thu|fri|sat)(-(sun|mon|tue|wed|thu|fri|sat))?)(/[1-6])?,)+
+                              '')'
+                          - message: a range runs backwards; split it in two, such
+                              as 22-23,0-2 for 22-2
+                            rule: self.findAll('[0-9]{1,2}-[0-9]{1,2}').all(r, int(r.split('-')[0])
+                              <= int(r.split('-')[1]))
+                          - message: a range runs backwards, and a week begins on
+                              sun; split it in two, such as fri-sat,sun for fri-sun
+                            rule: self.lowerAscii().findAll('[a-z]{3}-[a-z]{3}').all(r,
+                              'jan feb mar apr may jun jul aug sep oct nov dec sun
+                              mon tue wed thu fri sat'.indexOf(r.substring(0, 3))
+                              <= 'jan feb mar apr may jun jul aug sep oct nov dec
+                              sun mon tue wed thu fri sat'.indexOf(r.substring(4)))
+                        duration:
+                          description: How long it lasts, such as 45m, 10h or 1h30m,
+                            up to 744h, which is 31 days.
+                          maxLength: 20
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write hours, minutes or seconds from 1s to 744h,
+                              such as 45m, 1h30m, or 48h for two days
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?[hms]){1,3}$')
+                              && duration(self) >= duration('1s') && duration(self)
+                              <= duration('744h')
+                        minReplicas:
+                          description: The fewest pods while it lasts.
+                          format: int32
+                          maximum: 100000
+                          minimum: 1
+                          type: integer
+                        name:
+                          description: Names the schedule in events and in the status.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write lower-case letters, digits and '-', such
+                              as black-friday
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        timeZone:
+                          description: |-
+                            The time zone of cron or at, such as Europe/Berlin. Defaults to UTC.
+                            A time that a change of the clocks skips begins as they change. One that it repeats begins the first time.
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write a name from the IANA time zone database,
+                              such as Europe/Berlin, America/New_York or UTC
+                            rule: self.matches('^[A-Z][-+_A-Za-z0-9]*(/[A-Z][-+_A-Za-z0-9]*)*$')
+                              && self != 'Local' && timestamp(0).getHours(self) >=
+                              0
+                      required:
+                      - duration
+                      - minReplicas
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either cron, for a time that recurs, or at, for
+                          one date
+                        rule: has(self.cron) != has(self.at)
+                      - fieldPath: .at
+                        message: at ends in an offset that timeZone does not have
+                          on that date; remove the offset, or timeZone
+                        rule: '!has(self.at) || !has(self.timeZone) || size(self.at)
+                          <= 19 || timestamp(self.at).getHours(self.timeZone) * 60
+                          + timestamp(self.at).getMinutes(self.timeZone) == int(self.at.substring(11,
+                          13)) * 60 + int(self.at.substring(14, 16))'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  sparePods:
+                    description: Keeps room for this many more pods on the nodes.
+                    format: int32
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
+                  threshold:
+                    description: 'How early the fleet grows: rapid, balanced, which
+                      is the default, or steady.'
+                    enum:
+                    - rapid
+                    - balanced
+                    - steady
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .minReplicas
+                  message: minReplicas is above maxReplicas; lower minReplicas or
+                    raise maxReplicas
+                  rule: '!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas
+                    <= self.maxReplicas'
+              service:
+                description: The fleet's Service. Its name is the operator's to choose,
+                  and its ports are the listeners'.
+                properties:
+                  allocateLoadBalancerNodePorts:
+                    description: Set to false for a load balancer that needs no node
+                      ports.
+                    type: boolean
+                  externalIPs:
+                    description: Addresses that are routed to the nodes, and on which
+                      they take the Service's traffic.
+                    items:
+                      maxLength: 45
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write an IP address, such as 203.0.113.7
+                        rule: isIP(self)
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  externalTrafficPolicy:
+                    description: Local, the default, keeps the client's address. Cluster
+                      lets every node take traffic.
+                    enum:
+                    - Local
+                    - Cluster
+                    type: string
+                  internalTrafficPolicy:
+                    description: With Local, a client in the cluster reaches only
+                      the pod on its own node. Defaults to Cluster.
+                    enum:
+                    - Local
+                    - Cluster
+                    type: string
+                  ipFamilies:
+                    description: IPv4, IPv6 or both, the primary one first. Defaults
+                      to the cluster's primary family.
+                    items:
+                      description: |-
+                        IPFamily represents the IP Family (IPv4 or IPv6). This type is used
+                        to express the family of an IP expressed by a type (e.g. service.spec.ipFamilies).
+                      enum:
+                      - IPv4
+                      - IPv6
+                      type: string
+                    maxItems: 2
+                    type: array
+                    x-kubernetes-list-type: set
+                  ipFamilyPolicy:
+                    description: SingleStack, the default, PreferDualStack or RequireDualStack.
+                    enum:
+                    - SingleStack
+                    - PreferDualStack
+                    - RequireDualStack
+                    type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for the Service.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: Tidegate finds its Services by tidegate.dev/fleet and
+                        app.kubernetes.io/managed-by; choose another key
+                      rule: '!(''tidegate.dev/fleet'' in self) && !(''app.kubernetes.io/managed-by''
+                        in self)'
+                  loadBalancerClass:
+                    description: The load balancer implementation. Kubernetes does
+                      not let a Service change it; delete the Service after a change.
+                    maxLength: 317
+                    minLength: 1
+                    type: string
+                  loadBalancerIP:
+                    description: The address to ask the load balancer for, where it
+                      takes no annotation for that.
+                    maxLength: 45
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write an IP address, such as 203.0.113.7
+                      rule: isIP(self)
+                  name:
+                    description: The Service's name; for spec.service, PREFIX-NAME
+                      by default. One that another controller made is left alone until
+                      spec.takeover is Adopt.
+                    maxLength: 63
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  nodePorts:
+                    description: Fixed node ports for 80 and 443. Kubernetes picks
+                      those that are left out.
+                    properties:
+                      http:
+                        description: The node port of HTTP.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      https:
+                        description: The node port of HTTPS.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                    type: object
+                  ports:
+                    description: The Service's ports, besides those of tcpServices,
+                      udpServices and gateway.ports. Defaults to 80 for the target
+                      http and 443 for https; [] is none.
+                    items:
+                      description: ServicePort is a TCP port of a Service, and where
+                        it leads in the pods.
+                      properties:
+                        appProtocol:
+                          description: The application protocol, by which Azure's
+                            load balancer chooses its probe.
+                          maxLength: 317
+                          type: string
+                        name:
+                          description: The port's name, by which a load balancer's
+                            annotations may know it.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        nodePort:
+                          description: A fixed node port.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        port:
+                          description: The port that clients connect to.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        targetPort:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: http, https, or the number or name of a port
+                            on which a snippet or a sidecar listens. Where TLS ends
+                            at the load balancer, 443 leads to http.
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: write a port from 1 to 65535, or its name
+                            rule: type(self) in [string] || (self >= 1 && self <=
+                              65535)
+                      required:
+                      - name
+                      - port
+                      - targetPort
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - port
+                    x-kubernetes-list-type: map
+                  sessionAffinity:
+                    description: With ClientIP, a client's connections go to one pod.
+                      Defaults to None.
+                    enum:
+                    - None
+                    - ClientIP
+                    type: string
+                  streamPorts:
+                    description: Those ports of tcpServices, udpServices and gateway.ports
+                      that this Service has. Defaults to all; [] is none.
+                    items:
+                      description: PortNumber is a TCP or UDP port.
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    maxItems: 400
+                    type: array
+                    x-kubernetes-list-type: set
+                  trafficDistribution:
+                    description: 'Keeps traffic near its client, as on a Service:
+                      PreferClose, PreferSameZone or PreferSameNode.'
+                    enum:
+                    - PreferClose
+                    - PreferSameZone
+                    - PreferSameNode
+                    type: string
+                  type:
+                    description: LoadBalancer, the default, NodePort or ClusterIP.
+                    enum:
+                    - LoadBalancer
+                    - NodePort
+                    - ClusterIP
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: a Gateway's Service is named after it and has its listeners'
+                    ports; remove name, ports and streamPorts
+                  rule: '!has(self.name) && !has(self.ports) && !has(self.streamPorts)'
+                - message: loadBalancerClass and loadBalancerIP need type LoadBalancer;
+                    remove them or change the type
+                  rule: '!has(self.type) || self.type == ''LoadBalancer'' || (!has(self.loadBalancerClass)
+                    && !has(self.loadBalancerIP))'
+                - message: allocateLoadBalancerNodePorts needs type LoadBalancer;
+                    remove it or change the type
+                  rule: '!has(self.type) || self.type == ''LoadBalancer'' || !has(self.allocateLoadBalancerNodePorts)'
+                - message: a ClusterIP Service takes no traffic from outside; remove
+                    nodePorts and externalTrafficPolicy or change the type
+                  rule: '!has(self.type) || self.type != ''ClusterIP'' || (!has(self.nodePorts)
+                    && (!has(self.externalTrafficPolicy) || has(self.externalIPs)))'
+                - message: two ipFamilies need ipFamilyPolicy PreferDualStack or RequireDualStack
+                  rule: '!has(self.ipFamilies) || size(self.ipFamilies) < 2 || (has(self.ipFamilyPolicy)
+                    && self.ipFamilyPolicy != ''SingleStack'')'
+                - message: ports and nodePorts are both set; remove nodePorts, and
+                    give each of ports its nodePort
+                  rule: '!has(self.ports) || !has(self.nodePorts)'
+              serviceAccountAnnotations:
+                additionalProperties:
+                  type: string
+                description: Annotations of the pods' ServiceAccount, such as a cloud
+                  identity's. Only for a class.
+                type: object
+              tolerations:
+                description: Taints that the pods tolerate. Only for a class.
+                items:
+                  description: |-
+                    The pod this Toleration is attached to tolerates any taint that matches
+                    the triple <key,value,effect> using the matching operator <operator>.
+                  properties:
+                    effect:
+                      description: |-
+                        Effect indicates the taint effect to match. Empty means match all taint effects.
+                        When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: |-
+                        Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                        If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                      type: string
+                    operator:
+                      description: |-
+                        Operator represents a key's relationship to the value.
+                        Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                        Exists is equivalent to wildcard for value, so that a pod can
+                        tolerate all taints of a particular category.
+                        Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                      type: string
+                    tolerationSeconds:
+                      description: |-
+                        TolerationSeconds represents the period of time the toleration (which must be
+                        of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                        it is not set, which means tolerate the taint forever (do not evict). Zero and
+                        negative values will be treated as 0 (evict immediately) by the system.
+                      format: int64
+                      type: integer
+                    value:
+                      description: |-
+                        Value is the taint value the toleration matches to.
+                        If the operator is Exists, the value should be empty, otherwise just a regular string.
+                      type: string
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              tracing:
+                description: Traces requests with OpenTelemetry. A Gateway's endpoint
+                  must be its class's, or a Service in its own namespace.
+                properties:
+                  endpoint:
+                    description: The host and port of an OTLP receiver over gRPC.
+                    maxLength: 260
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a host and a port with no scheme, such as collector.observability.svc:4317
+                      rule: self.matches('^([-a-zA-Z0-9.]+|[[][0-9a-fA-F:.]+[]]):[0-9]{1,5}$')
+                  reportSpans:
+                    description: Set to false to send no spans but still pass context
+                      on.
+                    type: boolean
+                  samplingPercentage:
+                    description: The share of new traces that are sampled, from 0
+                      to 100. Defaults to 100.
+                    maximum: 100
+                    minimum: 0
+                    type: number
+                  serviceName:
+                    description: The spans' service.name. Defaults to nginx.
+                    type: string
+                  tags:
+                    additionalProperties:
+                      type: string
+                    description: Attributes for every span. A value may hold NGINX
+                      variables, such as $host or $http_x_tenant.
+                    maxProperties: 64
+                    type: object
+                  tls:
+                    description: Connects to the receiver with TLS.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - message: set endpoint to an OTLP receiver, or reportSpans to false
+                    to pass context only
+                  rule: has(self.endpoint) || (has(self.reportSpans) && !self.reportSpans)
+              workload:
+                description: Deployment, the default, or DaemonSet. Only for a class.
+                enum:
+                - Deployment
+                - DaemonSet
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources: {}

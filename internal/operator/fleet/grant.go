@@ -1,0 +1,196 @@
+package fleet
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/settings"
+)
+
+// What a Gateway's own parameters may set. Every other field and key counts only from the class.
+var (
+	// freeFields and freeKeys replace the class's, as do those of scaling, drain and resources.
+	freeFields = strings.Fields(`disableExternalName
+		service.internalTrafficPolicy service.trafficDistribution service.sessionAffinity
+		tracing.tls tracing.serviceName tracing.samplingPercentage tracing.tags tracing.reportSpans`)
+	freeKeys = strings.Fields(`service-upstream load-balance proxy-http-version proxy-connect-timeout proxy-read-timeout proxy-send-timeout
+		proxy-next-upstream proxy-next-upstream-timeout proxy-next-upstream-tries retry-non-idempotent client-body-buffer-size
+		proxy-buffering proxy-request-buffering proxy-buffer-size proxy-buffers-number proxy-busy-buffers-size grpc-buffer-size-kb
+		keep-alive keep-alive-requests use-http2 upstream-keepalive-connections upstream-keepalive-requests upstream-keepalive-timeout
+		upstream-keepalive-time use-gzip gzip-level gzip-min-length gzip-types enable-brotli brotli-level brotli-min-length brotli-types
+		default-type limit-req-status-code limit-conn-status-code http-redirect-code ssl-buffer-size proxy-stream-timeout
+		proxy-stream-responses proxy-stream-next-upstream proxy-stream-next-upstream-timeout proxy-stream-next-upstream-tries`)
+
+	// guardFields and guardKeys may be set only where the class has not set them.
+	guardFields = strings.Fields(`podDisruptionBudget logFormat rateLimitScope hostSharing hostBindings loadBalancerSourceRanges networkPolicy
+		service.type service.externalTrafficPolicy service.ipFamilies service.ipFamilyPolicy service.allocateLoadBalancerNodePorts`)
+	guardKeys = strings.Fields(`whitelist-source-range denylist-source-range block-cidrs block-user-agents block-referers
+		ssl-protocols ssl-ciphers ssl-ecdh-curve hsts hsts-max-age hsts-include-subdomains hsts-preload proxy-body-size
+		proxy-max-temp-file-size limit-rate limit-rate-after client-header-timeout client-body-timeout client-header-buffer-size
+		large-client-header-buffers http2-max-concurrent-streams log-format-upstream log-format-stream log-format-escape-json`)
+
+	// plainKeys are labels and annotations with a prefix that no controller takes for an order.
+	plainKeys = strings.Fields(`app.kubernetes.io/instance app.kubernetes.io/part-of app.kubernetes.io/version`)
+	// balancerKeys choose the kind of load balancer, and whether it is internal. They are a Gateway's while its class says nothing of that.
+	balancerKeys = []string{
+		"service.beta.kubernetes.io/azure-load-balancer-internal", "networking.gke.io/load-balancer-type", "cloud.google.com/l4-rbs",
+		awsPrefix + "internal", awsPrefix + "scheme", awsPrefix + "type", awsPrefix + "nlb-target-type",
+	}
+)
+
+const (
+	onlyFromClass = "it counts only from the GatewayClass's parameters; remove it, or ask for it to be set there"
+	setByClass    = "the GatewayClass's parameters have settled it; remove it, or ask for it to be changed there"
+)
+
+// grant decides what a class lets a Gateway's writer set.
+type grant struct {
+	class, own v1alpha1.FleetParametersSpec
+	namespace  string
+	problems   []Problem
+}
+
+// overlay copies the fields of own that are allowed into class. Both are at path, and problems name them after prefix.
+func (g *grant) overlay(class, own map[string]any, path, prefix string) {
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		field, value := path+name, own[name]
+		if inner, ok := value.(map[string]any); ok && g.merges(field) {
+			base, _ := class[name].(map[string]any)
+			if base == nil {
+				base = map[string]any{}
+			}
+			if g.overlay(base, inner, field+".", prefix); len(base) > 0 {
+				class[name] = base
+			}
+		} else if reason := g.refusal(path, name, class[name], value); reason == "" {
+			class[name] = value
+		} else if !reflect.DeepEqual(class[name], value) {
+			g.problems = append(g.problems, Problem{prefix + field, reason})
+		}
+	}
+}
+
+// merges reports whether a Gateway's value is laid over the class's field by field.
+func (g *grant) merges(field string) bool {
+	return field == "tracing" && g.mayTrace() || slices.Contains([]string{
+		"scaling", "drain", "resources", "resources.requests", "resources.limits", "config", "service", "service.labels",
+		"loadBalancerAnnotations", "podLabels", "podAnnotations",
+	}, field)
+}
+
+// mayTrace keeps a Gateway's writer from making the proxy connect to any address.
+func (g *grant) mayTrace() bool {
+	endpoint := g.own.Tracing.Endpoint
+	host, _, _ := strings.Cut(endpoint, ":")
+	_, domain, _ := strings.Cut(strings.TrimSuffix(host, ".cluster.local"), ".")
+	return endpoint == "" || domain == g.namespace+".svc" || g.class.Tracing != nil && g.class.Tracing.Endpoint == endpoint
+}
+
+// refusal is empty for a field that the Gateway may set.
+func (g *grant) refusal(path, name string, class, own any) string {
+	text, _ := own.(string)
+	switch field := path + name; {
+	case path == "config.":
+		return g.configRefusal(name, text, class != nil)
+	case path == "podLabels." || path == "service.labels.":
+		return g.metadataRefusal("labels", name, text)
+	case path == "podAnnotations." || path == "loadBalancerAnnotations.":
+		return g.metadataRefusal("annotations", name, text)
+	case field == "tracing":
+		return fmt.Sprintf("its endpoint is outside the Gateway's namespace; write SERVICE.%s.svc:PORT, or the GatewayClass's endpoint", g.namespace)
+	case path == "resources.requests." || path == "resources.limits.":
+		if !slices.Contains([]string{"cpu", "memory", "ephemeral-storage"}, name) { // A device may bring a toleration with it.
+			return onlyFromClass
+		}
+	case path == "scaling." || path == "drain." || field == "tracing.endpoint" || slices.Contains(freeFields, field):
+	case !slices.Contains(guardFields, field):
+		return onlyFromClass
+	case field == "service.type" && text == string(corev1.ServiceTypeClusterIP):
+	case class != nil || g.settledElsewhere(field):
+		return setByClass
+	}
+	return ""
+}
+
+// settledElsewhere reports whether a field would undo what the class has said in another.
+func (g *grant) settledElsewhere(field string) bool {
+	config := g.class.Config
+	// Lists match the address that the proxy sees. That is a node's with the policy Cluster, and is in no IPv4 list over IPv6.
+	listsAddresses := config["whitelist-source-range"]+config["denylist-source-range"]+config["block-cidrs"]+config["proxy-real-ip-cidr"] != ""
+	switch field {
+	case "logFormat":
+		return config["log-format-upstream"] != ""
+	case "hostBindings":
+		return g.class.HostSharing != ""
+	case "service.type":
+		return g.classShapesBalancer() || listsAddresses
+	case "service.externalTrafficPolicy", "service.ipFamilies", "service.ipFamilyPolicy":
+		return listsAddresses || len(g.class.LoadBalancerSourceRanges) > 0
+	}
+	return false
+}
+
+func (g *grant) classShapesBalancer() bool {
+	return len(g.class.LoadBalancerAnnotations)+len(g.class.LoadBalancerSourceRanges) > 0 || g.class.Service.LoadBalancerClass != nil
+}
+
+// configRefusal also refuses a bad value. The fleet would fall back on its earlier settings, and so miss a class's new guard.
+func (g *grant) configRefusal(key, value string, inClass bool) string {
+	guard := slices.Contains(guardKeys, key)
+	switch {
+	case !guard && !slices.Contains(freeKeys, key):
+		return onlyFromClass
+	case guard && inClass:
+		return setByClass
+	}
+	if problems := settings.Read(object.Ref{}, map[string]string{key: value}, false).Problems; len(problems) > 0 {
+		return problems[0].Reason + "; " + problems[0].Fix
+	}
+	return ""
+}
+
+// metadataRefusal is empty for one of the "labels" or "annotations" that the Gateway may set. Keys with a prefix are how
+// other controllers are told to inject a sidecar, lend a cloud identity or publish a DNS name.
+func (g *grant) metadataRefusal(kind, key, value string) string {
+	fromClass := merge(g.class.PodAnnotations, g.class.ServiceAccountAnnotations, g.class.LoadBalancerAnnotations)
+	invalid := validation.IsQualifiedName(key)
+	if kind == "labels" {
+		fromClass, invalid = merge(g.class.PodLabels, g.class.Service.Labels), append(invalid, validation.IsValidLabelValue(value)...)
+	}
+	domain, _, prefixed := strings.Cut(key, "/")
+	listed := slices.ContainsFunc(g.class.AllowedInfrastructureKeys, func(pattern string) bool {
+		start, open := strings.CutSuffix(pattern, "*")
+		return key == pattern || open && strings.HasPrefix(key, start)
+	})
+	switch classValue, set := fromClass[key]; {
+	case len(invalid) > 0:
+		return invalid[0] + "; correct it"
+	case domain == v1alpha1.GroupVersion.Group || key == ManagedByLabel || key == "pod-template-hash" || key == "controller-revision-hash" || describe("proxy")[key] != "":
+		return "the fleet's objects are found by this key; choose another"
+	case set && classValue != value:
+		return setByClass
+	case set || listed || !prefixed || slices.Contains(plainKeys, key) || slices.Contains(balancerKeys, key) && !g.classShapesBalancer():
+		return ""
+	}
+	return "other controllers may act on a key with a prefix; remove it, or ask for it to be added to allowedInfrastructureKeys in the GatewayClass's parameters"
+}
+
+// allowedOf returns those of the infrastructure's labels or annotations that the Gateway may set.
+func allowedOf[K, V ~string](g *grant, kind string, asked map[K]V) (allowed map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(asked)) {
+		if reason := g.metadataRefusal(kind, string(key), string(asked[key])); reason != "" {
+			g.problems = append(g.problems, Problem{fmt.Sprintf("spec.infrastructure.%s.%s", kind, key), reason})
+		} else {
+			allowed = merge(allowed, map[string]string{string(key): string(asked[key])})
+		}
+	}
+	return allowed
+}

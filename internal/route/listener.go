@@ -29,7 +29,10 @@ type Listener struct {
 	Stream *Stream `json:"stream,omitzero"`
 }
 
-// WebListeners are the two that every fleet has.
+// ServesHTTP reports whether requests can arrive on the listener.
+func (l Listener) ServesHTTP() bool { return l.Protocol != ListenTCP && l.Protocol != ListenUDP }
+
+// WebListeners are the two of a fleet that serves Ingresses.
 func WebListeners() []Listener {
 	return []Listener{{Port: 80, Protocol: ListenHTTP}, {Port: 443, Protocol: ListenHTTPS}}
 }

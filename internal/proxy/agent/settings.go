@@ -94,7 +94,7 @@ func without(whole *route.Settings, gone func(part int) bool) *route.Settings {
 	}
 	s.Main, s.Events, s.HTTP, s.Stream = prune(s.Main), prune(s.Events), prune(s.HTTP), prune(s.Stream)
 	s.Location, s.Server, s.LocationSnippet = prune(s.Location), prune(s.Server), prune(s.LocationSnippet)
-	s.Listeners = slices.DeleteFunc(slices.Clone(s.Listeners), func(l route.Listener) bool { return l.PodPort != 0 && next() })
+	s.Listeners = slices.DeleteFunc(slices.Clone(s.Listeners), func(l route.Listener) bool { return (l.PodPort != 0 || l.Table != "") && next() })
 	for _, text := range []*string{&s.DHParameters, (*string)(&s.TicketKey), &s.AuthCA, &s.Logs.Syslog, &s.Logs.Format, &s.Logs.StreamFormat} {
 		if *text != "" && next() {
 			*text = ""

@@ -27,19 +27,19 @@ func (a *Agent) Stats(ctx context.Context) (route.Traffic, error) {
 
 // Ports returns the TCP ports on which NGINX takes HTTP and HTTPS.
 func (a *Agent) Ports() []int {
-	return slices.Concat([]int{a.options.HTTPPort, a.options.HTTPSPort}, a.podPorts(route.ListenHTTP), a.podPorts(route.ListenHTTPS))
+	return a.podPorts(route.ListenHTTP, route.ListenHTTPS)
 }
 
-// StreamPorts returns the ports of the TCP and UDP Services.
+// StreamPorts returns the ports on which it passes connections on. Those of TLS listeners count, though some lead to HTTPS.
 func (a *Agent) StreamPorts() (tcp, udp []int) {
-	return a.podPorts(route.ListenTCP), a.podPorts(route.ListenUDP)
+	return a.podPorts(route.ListenTCP, route.ListenTLS), a.podPorts(route.ListenUDP)
 }
 
-func (a *Agent) podPorts(protocol route.ListenerProtocol) (ports []int) {
+func (a *Agent) podPorts(protocols ...route.ListenerProtocol) (ports []int) {
 	if running := a.running.Load(); running != nil {
 		for _, l := range running.plan.Settings.Listeners {
-			if l.Protocol == protocol && l.PodPort != 0 {
-				ports = append(ports, l.PodPort)
+			if slices.Contains(protocols, l.Protocol) {
+				ports = append(ports, a.program.Layout.PodPort(l))
 			}
 		}
 	}

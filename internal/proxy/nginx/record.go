@@ -49,6 +49,7 @@ type (
 		Namespaces       []string       `json:"namespaces,omitempty"`
 		Wildcard         bool           `json:"wildcard,omitzero"`
 		TLS              *route.HostTLS `json:"tls,omitzero"`
+		Group            string         `json:"group,omitzero"`
 		Uneven           bool           `json:"uneven,omitzero"`
 		Mixed            bool           `json:"mixed,omitzero"`
 		Fences           []route.Fence  `json:"fences,omitempty"`
@@ -117,6 +118,9 @@ func HostRecord(h *route.Host, at Placement) []byte {
 		Version: at.Version, Name: h.Name, AliasOf: h.AliasOf, Namespaces: h.Namespaces, Wildcard: strings.HasPrefix(h.Name, route.OneLabel), TLS: h.TLS,
 		Uneven: h.IsUneven(), Fences: h.Fences, NeedsCertificate: h.Server.NeedsCertificate() || h.Server.ChecksSubject(), Guards: h.GuardDigest(),
 		Server: at.Server, Rules: make([]ruleRecord, len(h.Rules)),
+	}
+	if h.TLS != nil {
+		record.Group = h.TLS.Group
 	}
 	record.Mixed = slices.ContainsFunc(h.Rules, func(r route.Rule) bool { return !slices.Equal(r.GuardIDs, h.Rules[0].GuardIDs) })
 	compares := record.Uneven || slices.ContainsFunc(h.Rules, func(r route.Rule) bool { return r.Type == route.Regex })

@@ -3,6 +3,7 @@ package conf
 import (
 	"cmp"
 	"net"
+	"slices"
 	"strconv"
 
 	"tidegate.dev/tidegate/internal/route"
@@ -30,29 +31,71 @@ func (r *renderer) socketOptions() []string {
 	return options
 }
 
-func (r *renderer) podPort(l route.Listener) int {
-	if l.Protocol == route.ListenHTTPS {
-		return cmp.Or(l.PodPort, r.HTTPSPort)
+// PodPort is the port that NGINX opens for a listener.
+func (l Layout) PodPort(of route.Listener) int {
+	if of.Port == 443 {
+		return cmp.Or(of.PodPort, l.HTTPSPort)
 	}
-	return cmp.Or(l.PodPort, r.HTTPPort)
+	return cmp.Or(of.PodPort, l.HTTPPort)
+}
+
+// hasOwnWebPorts reports whether a request's scheme leaves its port open to doubt.
+func hasOwnWebPorts(s *route.Settings) bool {
+	return slices.ContainsFunc(s.Listeners, func(l route.Listener) bool {
+		return l.ServesHTTP() && l.Port != map[string]int{"http": 80, "https": 443}[schemeOf(l)]
+	})
+}
+
+func schemeOf(l route.Listener) string {
+	if l.Protocol == route.ListenHTTP {
+		return "http"
+	}
+	return "https"
+}
+
+// isFronted reports whether a listener's requests arrive through the stream module, on its webSocket.
+func (r *renderer) isFronted(l route.Listener) bool {
+	return l.ServesHTTP() && (r.behindStream() || l.Protocol == route.ListenTLS)
+}
+
+func (r *renderer) webSocket(l route.Listener) string {
+	return "unix:" + r.In(cmp.Or(map[int]string{80: "http", 443: "https"}[l.Port], "web-"+strconv.Itoa(l.Port))+".sock")
+}
+
+// portVariables define $tg_server_port, which is the Port of a request's listener. A fronted one has no $server_port.
+func (r *renderer) portVariables() (fronted, all directive) {
+	ports, sockets := words("", "$tg_own_port", "default", "$server_port"), words()
+	for _, l := range r.settings.Listeners {
+		if l.ServesHTTP() {
+			ports = append(ports, strconv.Itoa(r.PodPort(l)), strconv.Itoa(l.Port))
+		}
+		if r.isFronted(l) {
+			sockets = append(sockets, r.webSocket(l), strconv.Itoa(l.Port))
+		}
+	}
+	fronted = mapping("$tg_own_port", "$https", "on", "443", "default", "80")
+	if hasOwnWebPorts(r.settings) {
+		fronted = mapping("$tg_own_port", "$server_addr", sockets...)
+	}
+	return fronted, mapping("$tg_server_port", "$server_port", ports...)
 }
 
 // listeners are those of one table's servers.
 func (r *renderer) listeners(table string, isDefault bool) directives {
 	var list directives
 	for _, l := range r.settings.Listeners {
-		if l.Stream != nil || l.Table != table {
+		if !l.ServesHTTP() || l.Table != table {
 			continue
 		}
-		socket, options := httpSocket, words()
-		if l.Protocol == route.ListenHTTPS {
-			socket, options = httpsSocket, words("ssl")
+		var options []string
+		if schemeOf(l) == "https" {
+			options = words("ssl")
 		}
 		if isDefault {
 			options = append(options, "default_server")
 		}
-		if r.behindStream() && l.PodPort == 0 {
-			list = append(list, line("listen", append(words("unix:"+r.In(socket)), options...)...))
+		if r.isFronted(l) {
+			list = append(list, line("listen", append(words(r.webSocket(l)), options...)...))
 			continue
 		}
 		if r.settings.Listen.ProxyProtocol {
@@ -61,7 +104,7 @@ func (r *renderer) listeners(table string, isDefault bool) directives {
 		if isDefault {
 			options = append(options, r.socketOptions()...)
 		}
-		for _, address := range r.addresses(r.podPort(l)) {
+		for _, address := range r.addresses(r.PodPort(l)) {
 			list = append(list, line("listen", append(words(address), options...)...))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 // profile returns the profile's own location, and the others that it leads to.
 func (r *renderer) profile(p *Profile, s *Server) directives {
-	clients, snippet := s.ClientAuth, slices.Concat(p.Snippet, r.settings.LocationSnippet)
+	clients, snippet := r.clientsOf(s), slices.Concat(p.Snippet, r.settings.LocationSnippet)
 	// Lua admits a request by itself under `satisfy any`, so it has to know when a snippet takes that back.
 	anyOne := p.SatisfyAny && !has(snippet, "satisfy") || saysSatisfyAny(layer(r.settings.HTTP, r.settings.Server, s.Snippet, p.Snippet, r.settings.LocationSnippet))
 	scripted := slices.ContainsFunc(snippet, directive.IsScript) || has(snippet, "internal")

@@ -80,7 +80,7 @@ func NewPlan(settings *route.Settings, needs map[string]*Needs, hosts iter.Seq[s
 		units: map[string]bool{}, passthrough: map[string]*route.Passthrough{},
 	}
 	for _, l := range settings.Listeners {
-		if l.Stream == nil && p.shared[l.Table] == nil {
+		if l.ServesHTTP() && p.shared[l.Table] == nil {
 			p.addShared(l.Table, left)
 		}
 	}

@@ -12,8 +12,8 @@ func (r *renderer) routers(s *Server, plain *Profile) directives {
 	unlimited := directives{line("client_max_body_size", "0")}
 	// The commonest routes are served right there, unless the plain profile would act before the route is known.
 	if s.Host == "" && !r.inspectsAll() && len(r.settings.LocationSnippet) == 0 {
-		body := slices.Concat(directives{lua("rewrite", "route", s.Table, "", r.screensFirst(s), true)}, layer(r.proxying(plain, nil, nil), unlimited), r.pass(plain, s))
-		return append(r.bareLocations(body), block("location", words("/"), body...))
+		body := slices.Concat(directives{lua("rewrite", "route", s.Table, "", r.screensFirst(s), true)}, layer(r.proxying(plain, r.clientsOf(s), nil), unlimited), r.pass(plain, s))
+		return append(r.bareLocations(s.Table, body), block("location", words("/"), body...))
 	}
 	var list directives
 	for _, args := range routerPaths(s) {

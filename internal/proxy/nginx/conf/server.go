@@ -100,7 +100,10 @@ func (r *renderer) servers() directives {
 		isDefault := r.plan.own[route.InTable(table, route.AnyHost)] == nil
 		names := append(words("_shared"), slices.Sorted(maps.Keys(shared.listed))...)
 		// NGINX responds with 421 to a Host that differs from the handshake's name only if that name matched a server.
-		if isDefault && slices.ContainsFunc(own, func(s *plannedServer) bool { return s.ClientAuth != nil }) {
+		asksAlone := func(s *plannedServer) bool {
+			return s.Table == table && s.ClientAuth != nil && r.portAuth(s.Server) == nil
+		}
+		if isDefault && slices.ContainsFunc(own, asksAlone) {
 			names = append(names, "~^")
 		}
 		list = append(list, r.server(shared, isDefault, names, 0))
@@ -112,7 +115,10 @@ func (r *renderer) servers() directives {
 func (r *renderer) server(planned *plannedServer, isDefault bool, names []string, sharedFromEnd int) directive {
 	s := planned.Server
 	body := append(r.listeners(s.Table, isDefault), line("server_name", names...))
-	if s.Table != "" {
+	portAuth := r.portAuth(s)
+	if portAuth != nil {
+		body = append(body, lua("ssl_certificate", "certificate", s.Table, true))
+	} else if s.Table != "" {
 		body = append(body, lua("ssl_certificate", "certificate", s.Table))
 	}
 	if s.isWide() {
@@ -127,7 +133,9 @@ func (r *renderer) server(planned *plannedServer, isDefault bool, names []string
 		// The router checks the same for the routes, but a snippet acts before it.
 		body = append(body, block("if", words("$tg_owners", "!~", "^$| "+regexp.QuoteMeta(s.Source.Namespace)+" "), line("return", "404")))
 	}
-	body = append(body, r.clientAuth(s)...)
+	if portAuth == nil {
+		body = append(body, r.clientAuth(s)...)
+	}
 	for _, list := range r.blocklists() {
 		body = append(body, block("if", list.Args[1:], line("return", "403")))
 	}
@@ -144,6 +152,9 @@ func (r *renderer) server(planned *plannedServer, isDefault bool, names []string
 	}
 	if s.NeedsCertificate() {
 		own = onlyOverTLS(own)
+	}
+	if portAuth != nil {
+		own = r.withPortAuth(s, portAuth, own)
 	}
 	body = append(body, r.withoutCachedAuth(own, planned)...)
 

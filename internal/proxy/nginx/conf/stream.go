@@ -9,12 +9,8 @@ import (
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// The sockets to which the stream listeners hand connections.
-const (
-	httpSocket        = "http.sock"
-	httpsSocket       = "https.sock"
-	passthroughSocket = "passthrough.sock"
-)
+// passthroughSocket gets the connections of the hosts with a Passthrough.
+const passthroughSocket = "passthrough.sock"
 
 // behindStream reports whether the stream module takes the HTTP ports. It alone can route TLS unopened, and it lets a
 // PROXY line and a forwarded header both name the client, where the HTTP module reads one or the other. Its `pass`
@@ -52,7 +48,7 @@ func (r *renderer) stream() directives {
 
 func (r *renderer) streamServer(l route.Listener, variables map[string]directive) directive {
 	to, udp := l.Stream, l.Protocol == route.ListenUDP
-	body, address := r.streamListeners(l.PodPort, udp, to.AcceptProxy), destination(to.Address, to.Spread, variables)
+	body, address := r.streamListeners(r.PodPort(l), udp, to.AcceptProxy), destination(to.Address, to.Spread, variables)
 	if to.Spread != nil {
 		// A name that stands in proxy_pass itself is resolved only once, and by the system.
 		body, address = append(append(body, r.spreading()...), line("set", "$tg_destination", address)), "$tg_destination"
@@ -83,10 +79,6 @@ func (r *renderer) streamListeners(port int, udp, proxyProtocol bool) directives
 }
 
 func (r *renderer) frontServers(variables map[string]directive) directives {
-	front := func(port int, body ...directive) directive {
-		listeners := r.streamListeners(port, false, r.settings.Listen.ProxyProtocol)
-		return block("server", nil, slices.Concat(listeners, body, directives{line("access_log", "off")})...)
-	}
 	hosts := words("default", "")
 	var spreading directives
 	for _, host := range slices.Sorted(maps.Keys(r.plan.passthrough)) {
@@ -100,17 +92,29 @@ func (r *renderer) frontServers(variables map[string]directive) directives {
 		}
 		hosts = append(hosts, mapKey(host), address)
 	}
-	return directives{
+	list := directives{
 		mapping("$tg_passthrough", "$ssl_preread_server_name", hosts...),
-		mapping("$tg_next", "$tg_passthrough", "", "unix:"+r.In(httpsSocket), "default", "unix:"+r.In(passthroughSocket)),
-		front(r.HTTPPort, line("pass", "unix:"+r.In(httpSocket))),
-		front(r.HTTPSPort, line("ssl_preread", onOff(r.settings.Listen.Passthrough)), line("pass", "$tg_next")),
-		block("server", nil, append(spreading,
-			line("listen", "unix:"+r.In(passthroughSocket)),
-			line("ssl_preread", "on"),
-			line("proxy_timeout", "7d"), // The backend decides when a quiet connection ends.
-			line("proxy_pass", "$tg_passthrough"))...),
+		mapping("$tg_next", "$tg_passthrough", "", r.webSocket(route.Listener{Port: 443}), "default", "unix:"+r.In(passthroughSocket)),
 	}
+	for _, l := range r.settings.Listeners {
+		switch {
+		case l.Protocol == route.ListenHTTPS && l.Port == 443:
+			list = append(list, r.front(l, line("ssl_preread", onOff(r.settings.Listen.Passthrough)), line("pass", "$tg_next")))
+		case l.Protocol == route.ListenHTTP || l.Protocol == route.ListenHTTPS:
+			list = append(list, r.front(l, line("pass", r.webSocket(l))))
+		}
+	}
+	return append(list, block("server", nil, append(spreading,
+		line("listen", "unix:"+r.In(passthroughSocket)),
+		line("ssl_preread", "on"),
+		line("proxy_timeout", "7d"), // The backend decides when a quiet connection ends.
+		line("proxy_pass", "$tg_passthrough"))...))
+}
+
+// front is the server that accepts a listener's connections, and hands each to another.
+func (r *renderer) front(l route.Listener, body ...directive) directive {
+	listeners := r.streamListeners(r.PodPort(l), false, r.settings.Listen.ProxyProtocol)
+	return block("server", nil, slices.Concat(listeners, body, directives{line("access_log", "off")})...)
 }
 
 // ifAdmitted names a variable that is the address for a client whom the lists let in, and empty for any other.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tidegate.dev/tidegate/internal/route"
@@ -119,20 +118,15 @@ func (r *renderer) variables() directives {
 		mapping("$tg_connection", "$http_upgrade", "", idle, "default", "upgrade"),
 		hsts,
 	}
-	ports := words("", "$tg_own_port", "default", "$server_port")
-	for _, l := range s.Listeners {
-		if l.Stream == nil {
-			ports = append(ports, strconv.Itoa(r.podPort(l)), strconv.Itoa(l.Port))
-		}
-	}
+	frontedPort, port := r.portVariables()
 	list = append(list,
 		mapping("$tg_acme", "$https$request_method$request_uri", `~^(?:GET|HEAD)/\.well-known/acme-challenge/[\w-]+\z`, "1", "default", "0"),
 		mapping("$tg_unverified", "$https$tg_acme", "0", "1", "default", "0"),
 		block("geo", words("$literal_dollar"), line("default", "$")),
 		mapping("$tg_server_name", "", "default", "$host"),
-		mapping("$tg_own_port", "$https", "on", "443", "default", "80"),
+		frontedPort,
 		mapping("$tg_own_host", "$http_host", "", "$host", "default", "$http_host"),
-		mapping("$tg_server_port", "$server_port", ports...))
+		port)
 	if len(s.Bindings) > 0 {
 		owners := block("map", words("$host", "$tg_owners"), line("hostnames"))
 		for _, host := range slices.Sorted(maps.Keys(s.Bindings)) {
@@ -158,11 +152,17 @@ func (r *renderer) forwarded() directives {
 	}
 	if r.settings.Listen.ProxyProtocol {
 		// A balancer that ends TLS says so only by the port that the client used.
-		ownScheme = func(name string) directive {
-			return mapping(name, "$proxy_protocol_server_port", "443", "https", "default", "$scheme")
+		if !slices.ContainsFunc(r.settings.Listeners, func(l route.Listener) bool { return l.Port == 443 && l.Protocol == route.ListenHTTP }) {
+			ownScheme = func(name string) directive {
+				return mapping(name, "$proxy_protocol_server_port", "443", "https", "default", "$scheme")
+			}
+		}
+		unsaid := "$tg_own_port"
+		if hasOwnWebPorts(r.settings) {
+			unsaid = "$tg_server_port"
 		}
 		list = directives{
-			mapping("$pass_server_port", "$proxy_protocol_server_port", "", "$tg_own_port", "default", "$proxy_protocol_server_port"),
+			mapping("$pass_server_port", "$proxy_protocol_server_port", "", unsaid, "default", "$proxy_protocol_server_port"),
 		}
 	}
 	ownHost := func(name string) directive { return mapping(name, "$http_host", "", "$host", "default", "$http_host") }

@@ -194,6 +194,13 @@ function arrival.leave()
   return grpc.translate()
 end
 
+---Ends the whole connection with no response. On HTTP/2 `return 444` only resets the stream, with an error after which Go's
+---client sends its request again and again.
+function arrival.hang_up()
+  native.shut_down(native.request().connection)
+  return ngx.exit(ngx.HTTP_CLOSE)
+end
+
 ---The first phase of a server whose snippets act before the router.
 ---@param hosts_table string?
 function arrival.screen_first(hosts_table)

@@ -61,6 +61,7 @@ return function(settings_path, snapshot_path)
     certificate = certificate.choose,
     screen = arrival.screen_first,
     leave = arrival.leave,
+    hang_up = arrival.hang_up,
     enter_wide = arrival.enter_wide,
     route = require("tidegate.router"),
     enter = access.enter,

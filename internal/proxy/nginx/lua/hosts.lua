@@ -4,14 +4,17 @@ local store = require("tidegate.store")
 
 local find, sub = string.find, string.sub
 
+---@alias HostTLS {certificate: string?, others: string[]?}
+
 ---@class Host: Rules, Versioned
 ---@field name string
 ---@field aliasOf string?
 ---@field wildcard boolean?
 ---@field namespaces string[]? all of these must be among the owners of a name that is bound
 ---@field server string? the NGINX server that it needs; nil for the shared one
----@field tls {certificate: string?}?
----@field tls_above {certificate: string?}? that of the wildcard host above it, at the store's version `as_of`
+---@field tls HostTLS?
+---@field group string? that of its `tls`
+---@field tls_above HostTLS? that of the wildcard host above it, at the store's version `as_of`
 ---@field as_of number?
 ---@field needsCertificate boolean? a client has to show one
 
@@ -102,11 +105,26 @@ function hosts.is_foreign(host)
   return false
 end
 
+---Whether the handshake named a host of another group, or none. A resumed TLS 1.2 session keeps the name of its first
+---handshake, for which the client has checked the certificate.
+---@param host Host one that has a group
+---@param r ffi.cdata*
+---@param hosts_table string?
+---@return boolean
+function hosts.is_misdirected(host, r, hosts_table)
+  if r.connection.ssl == nil then
+    return false
+  end
+  local name = (ngx.var.ssl_server_name or "_"):lower()
+  local named = hosts.find(sub(name, -1) == "." and sub(name, 1, -2) or name, hosts_table)
+  return not named or named.group ~= host.group
+end
+
 ---A host with no TLS of its own uses that of the wildcard host above it.
 ---@param host Host
 ---@param name string
 ---@param hosts_table string?
----@return {certificate: string?}?
+---@return HostTLS?
 function hosts.tls(host, name, hosts_table)
   if host.tls then
     return host.tls

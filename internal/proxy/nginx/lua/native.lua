@@ -10,6 +10,7 @@ ffi.cdef([[
   char *ngx_pnalloc(struct tg_pool *, size_t);
   void ngx_http_init_connection(struct tg_connection *);
   void SSL_set_verify(void *ssl, int mode, void *callback);
+  int shutdown(int, int);
 ]])
 
 local C = ffi.C
@@ -19,6 +20,7 @@ local Request, Address = ffi.typeof("struct tg_request *"), ffi.typeof("intptr_t
 local VALID = 2 ^ 28
 -- About 35 years.
 local AGE_MS = 2 ^ 40
+local SHUT_RDWR = 2
 
 local native = {}
 
@@ -139,6 +141,11 @@ function native.end_connection()
     connection.start_time = connection.start_time - AGE_MS
     C.ngx_http_update_location_config(request)
   end
+end
+
+---@param connection ffi.cdata*
+function native.shut_down(connection)
+  C.shutdown(connection.fd, SHUT_RDWR)
 end
 
 ---Keeps this handshake from asking for a client certificate.

@@ -24,6 +24,8 @@ local ngx, var = ngx, ngx.var
 local NOT_FOUND = { path = "/", type = "prefix", status = 404 }
 ---@type Rule
 local UNAVAILABLE = { path = "/", type = "prefix", status = 503 }
+---@type Rule
+local MISDIRECTED = { path = "/", type = "prefix", status = 421 }
 
 ---@param state State
 ---@param r ffi.cdata*
@@ -70,7 +72,9 @@ return function(hosts_table, server, screened, direct)
     return ngx.exit(status)
   end
   local state = request.begin()
-  local rule = choose(state, r, host, server)
+  local rule = not host and hosts_table and not server and NOT_FOUND
+    or host and host.group and hosts.is_misdirected(host, r, hosts_table) and MISDIRECTED
+    or choose(state, r, host, server)
   state.table, state.name, state.host, state.rule = hosts_table, name, host, rule
 
   -- A named location checks only bodies of unknown length against its limit, and the router's own location checks none.

@@ -6,14 +6,11 @@ local refusal = require("tidegate.refusal")
 local reports = require("tidegate.reports")
 local shares = require("tidegate.shares")
 
-ffi.cdef([[
-  intptr_t send(int, const void *, size_t, int);
-  int shutdown(int, int);
-]])
+ffi.cdef("intptr_t send(int, const void *, size_t, int);")
 
 local C = ffi.C
 
-local SOCK_STREAM, MSG_DONTWAIT_NOSIGNAL, SHUT_RDWR = 1, 0x4040, 2
+local SOCK_STREAM, MSG_DONTWAIT_NOSIGNAL = 1, 0x4040
 local RESPONSE, HTTP = refusal.CLOSING, native.HTTP
 
 local unfinished = {}
@@ -40,7 +37,7 @@ local function close(c)
     C.send(c.fd, RESPONSE, #RESPONSE, MSG_DONTWAIT_NOSIGNAL)
   end
   c.read.timed_out = 1
-  C.shutdown(c.fd, SHUT_RDWR)
+  native.shut_down(c)
 end
 
 ---Closes the oldest of each address that has more than its share. Clients behind one load balancer can have the same address,

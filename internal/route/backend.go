@@ -110,6 +110,9 @@ type BackendTLS struct {
 	URIs     []string `json:"uris,omitempty"`
 }
 
+// NeedsTunnel reports whether NGINX cannot make the checks itself. t may be nil.
+func (t *BackendTLS) NeedsTunnel() bool { return t != nil && len(t.DNSNames)+len(t.URIs) > 0 }
+
 // Balance chooses an endpoint: by Affinity, else by HashBy, else by EWMA, else by round robin.
 type Balance struct {
 	Affinity *Affinity `json:"affinity,omitzero"`

@@ -72,7 +72,7 @@ type Authorizer struct {
 	Path string `json:"path,omitzero"`
 	// Headers are sent besides Host and Authorization.
 	Headers []HeaderName `json:"headers,omitempty"`
-	// ResponseHeaders are copied from its 200 to the backend's request, in place of the client's. With none, all are that can be.
+	// ResponseHeaders are copied from its 200 to the backend's request, in place of the client's.
 	ResponseHeaders []HeaderName `json:"responseHeaders,omitempty"`
 	// MaxBody, if not zero, sends the request's body too, and refuses a larger one.
 	MaxBody Size `json:"maxBody,omitzero"`

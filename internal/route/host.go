@@ -1,6 +1,10 @@
 package route
 
-import "strings"
+import (
+	"net/http"
+	"slices"
+	"strings"
+)
 
 // Host is all that is served under one name.
 type Host struct {
@@ -34,6 +38,28 @@ type Next struct {
 	ID string `json:"id"`
 	// Port, if not zero, limits it to the requests of that listener.
 	Port int `json:"port,omitzero"`
+}
+
+// Flatten gives the one host that serves a listener's requests as h and its Next do together. All their Fences hold for all
+// their rules. find gives nil for a host that is absent, or whose Namespaces may not serve the request's name. chain.lua is the same.
+func (h *Host) Flatten(port int, find func(id string) *Host) *Host {
+	flat := *h
+	flat.Next = nil
+	for _, next := range h.Next {
+		if next.Port != 0 && next.Port != port {
+			continue
+		}
+		other := find(next.ID)
+		if other == nil {
+			continue
+		}
+		flat.Rules, flat.Fences = slices.Concat(flat.Rules, other.Rules), slices.Concat(flat.Fences, other.Fences)
+		// A server has its own guards and locations, which the request of another has not passed and cannot enter.
+		for i := len(flat.Rules) - len(other.Rules); i < len(flat.Rules) && (h.Server != nil || other.Server != nil); i++ {
+			flat.Rules[i].Respond = &Response{Status: http.StatusServiceUnavailable}
+		}
+	}
+	return &flat
 }
 
 // ID is the name of the host's record.

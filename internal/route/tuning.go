@@ -18,12 +18,20 @@ type Deadlines struct {
 }
 
 // Repeat sends a request again after a failed connection, an attempt's deadline, or one of Codes, even to the same endpoint.
-// The last attempt's response goes to the client.
+// It does so whatever the method. The last attempt's response goes to the client.
 type Repeat struct {
 	Codes []int `json:"codes,omitempty"`
 	// Times is how often, after the first attempt. Backoff is the least wait before each, in milliseconds.
 	Times   int `json:"times"`
 	Backoff int `json:"backoff,omitzero"`
+}
+
+// MaxRepeats is the most that Repeat.Times can be. Each attempt holds some KiB until its request ends.
+const MaxRepeats = 255
+
+// CanRepeat reports whether a status can be among Repeat.Codes. NGINX takes the three others for orders to close the connection.
+func CanRepeat(status int) bool {
+	return status >= 400 && status <= 599 && status != 408 && status != 444 && status != 499
 }
 
 // Retry says when a request goes to another endpoint.

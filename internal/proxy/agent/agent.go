@@ -95,6 +95,7 @@ type Agent struct {
 	alarmCount atomic.Uint64
 	lane       lane
 	balance    balance
+	streams    streams
 	// lastID numbers the records in the dictionary.
 	lastID      atomic.Uint64
 	drainMemory int64
@@ -137,7 +138,8 @@ func New(options Options) *Agent {
 		died:     make(chan struct{}, 1),
 		authKey:  route.Secret(rand.Text()),
 		desired:  newDesired(), lists: map[string]uint64{},
-		lane: lane{records: map[string]*laneRecord{}, rejections: map[string]route.Rejection{}, unused: map[string]time.Time{}},
+		lane:    lane{records: map[string]*laneRecord{}, rejections: map[string]route.Rejection{}, unused: map[string]time.Time{}},
+		streams: streams{hosts: map[string]*streamHost{}, readers: map[string]map[string]bool{}, stale: map[string]bool{}},
 	}
 	a.accessLog = logqueue.New("access", cmp.Or(options.AccessLog, io.Discard))
 	a.errorLog = logqueue.New("error", cmp.Or(options.ErrorLog, io.Discard))

@@ -47,6 +47,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, er
 	for id := range u.gone {
 		a.metrics.DeleteHost(id)
 	}
+	unwritten := a.takeStreams(u)
 	if a.running.Load() != nil && !a.isStale() {
 		if err := a.change(ctx, u); err != nil {
 			a.log.Info("NGINX gets all routes anew", "reason", err)
@@ -68,7 +69,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, er
 	ofLane, _ := a.lane.state()
 	rejections := append(a.desired.allRejections(), ofLane...)
 	a.counts.setAside.Set(float64(len(rejections)))
-	return route.Outcome{Rejections: rejections, Settings: a.desired.given, CutAt: a.cutAt}, err
+	return route.Outcome{Rejections: rejections, Settings: a.desired.given, CutAt: a.cutAt}, cmp.Or(err, unwritten)
 }
 
 func (a *Agent) isStale() bool {

@@ -30,18 +30,25 @@ type lane struct {
 	unused map[string]time.Time
 	// behind says that the dictionary may lack some of them.
 	behind bool
-	// backends has the feed's bytes of each, by name, for readers that cannot wait for mu.
-	backends sync.Map
+	// backends and certificates have the feed's bytes of each, by name, for readers that cannot wait for mu.
+	backends, certificates sync.Map
 }
 
 // backend is nil for one that is absent.
-func (l *lane) backend(name string) *route.Backend {
-	data, found := l.backends.Load(name)
+func (l *lane) backend(name string) *route.Backend { return lookUp[route.Backend](&l.backends, name) }
+
+// certificate is nil for one that is absent.
+func (l *lane) certificate(name string) *route.Certificate {
+	return lookUp[route.Certificate](&l.certificates, name)
+}
+
+func lookUp[T any](records *sync.Map, name string) *T {
+	data, found := records.Load(name)
 	if !found {
 		return nil
 	}
-	backend, _ := decode[route.Backend](data.([]byte)) // It has been read before.
-	return backend
+	record, _ := decode[T](data.([]byte)) // It has been read before.
+	return record
 }
 
 type laneRecord struct {
@@ -56,6 +63,7 @@ func (a *Agent) Update(ctx context.Context, records []route.Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var changes nginx.Changes
+	var changed []string
 	for _, r := range records {
 		old := cmp.Or(l.records[r.Key], &laneRecord{})
 		delete(l.unused, r.Key)
@@ -70,7 +78,9 @@ func (a *Agent) Update(ctx context.Context, records []route.Record) {
 		}
 		old.given, l.records[r.Key] = r.Data, old
 		a.replaceInLane(&changes, r.Key, data)
+		changed = append(changed, r.Key)
 	}
+	a.refreshStreams(changed...)
 	a.sendLane(ctx, &changes)
 }
 
@@ -100,6 +110,9 @@ func (a *Agent) readLaneRecord(r route.Record) ([]byte, error) {
 		return a.balance.set(name, backend), nil
 	case route.KindCertificate:
 		certificate, err := decode[route.Certificate](r.Data)
+		if err == nil {
+			a.lane.certificates.Store(name, r.Data)
+		}
 		a.metrics.SetCertificate(name, certificate)
 		return r.Data, err
 	case route.KindRanges:
@@ -150,9 +163,11 @@ func (a *Agent) removeFromLane(ctx context.Context, keys []string) {
 			a.balance.set(name, nil)
 			a.metrics.SetBackend(name, nil)
 		case route.KindCertificate:
+			l.certificates.Delete(name)
 			a.metrics.SetCertificate(name, nil)
 		default:
 		}
+		a.refreshStreams(key)
 	}
 	a.sendLane(ctx, &changes)
 }

@@ -55,6 +55,7 @@ func prepareLayout(options Options) (layout conf.Layout, remove func(), err erro
 	if err == nil {
 		err = errors.Join(
 			os.Mkdir(layout.In(conf.FilesFolder), 0o700), os.Mkdir(layout.In(usersFolder), 0o700),
+			os.Mkdir(layout.In(conf.StreamsFolder), 0o700), os.Mkdir(layout.In(streamKeysFolder), 0o700),
 			nginx.Prepare(&layout), nginx.PreparePulses(layout), writeDefaultCertificate(layout.In(conf.CertificateFile)))
 	}
 	if err != nil {
@@ -78,7 +79,12 @@ func writeOnce(path string, content func() []byte) error {
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
-	if err := os.WriteFile(path+".new", content(), 0o600); err != nil {
+	return writeWhole(path, content())
+}
+
+// writeWhole lets no reader see a part of the content.
+func writeWhole(path string, content []byte) error {
+	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
 		return err
 	}
 	return os.Rename(path+".new", path)

@@ -26,7 +26,7 @@ func (a *Agent) openPipes() (writeEnds []*os.File, closeAll func(), err error) {
 		readers.Wait()
 	}
 	accessLog := func(pipe *os.File) { copyLog(a.accessLog, pipe) }
-	for _, read := range []func(*os.File){accessLog, a.metrics.ReadRequests, a.tracer.ReadSpans, a.readAlarms, accessLog} {
+	for _, read := range []func(*os.File){accessLog, a.metrics.ReadRequests, a.tracer.ReadSpans, a.readAlarms, accessLog, a.metrics.ReadStreams} {
 		// Unlike os.Pipe's, these ends block, so that Go's poller is not woken by each write.
 		var ends [2]int
 		if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {

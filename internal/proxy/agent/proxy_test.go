@@ -153,7 +153,7 @@ func runAgent(t *testing.T, reach Options) *proxy {
 	p.Agent = New(Options{
 		Root: root, Address: p.address, HTTPPort: 18080, HTTPSPort: 18443, StatusPort: 18254,
 		Place: reach.Place, AllowLoopback: reach.AllowLoopback, OffLimits: reach.OffLimits, DrainMemory: reach.DrainMemory, StuckAfter: reach.StuckAfter, MilliCPU: reach.MilliCPU,
-		DrainWait: 500 * time.Millisecond, DrainLimit: 5 * time.Second, ErrorLog: &p.errors,
+		DrainWait: 500 * time.Millisecond, DrainLimit: 5 * time.Second, ErrorLog: &p.errors, AccessLog: reach.AccessLog,
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)

@@ -34,6 +34,7 @@ func (a *Agent) supervise(ctx context.Context) {
 			})
 		case <-retry.C:
 			a.locked(ctx, a.repair)
+			a.refreshStreams()
 			a.hastenDraining(ctx)
 		case <-tidy.C:
 			a.locked(ctx, a.tidy)
@@ -79,6 +80,7 @@ func (a *Agent) repair(ctx context.Context) error {
 
 func (a *Agent) tidy(ctx context.Context) error {
 	a.processes.pids() // This reaps orphans, and forgets the generations that have ended.
+	a.tidyStreams()
 	defer a.removeFromLane(ctx, nil)
 	return a.send(ctx, a.running.Load(), a.forgetUnused())
 }

@@ -23,12 +23,13 @@ import (
 )
 
 // PipeCount is the length of Program.Pipes.
-const PipeCount = 5
+const PipeCount = 6
 
 // Program runs NGINX.
 type Program struct {
 	Layout conf.Layout
-	// Pipes are the write ends for the access log, the request lines, the spans, the alarms and the audit log, in that order.
+	// Pipes are the write ends for the access log, the request lines, the spans, the alarms, the audit log and the streams'
+	// lines, in that order.
 	Pipes []*os.File
 	// ErrorLog gets NGINX's own messages. While it waits, so does NGINX.
 	ErrorLog io.Writer

@@ -225,10 +225,7 @@ func splitRewrite(target route.Template) *rewriteRecord {
 func RangesRecord(cidrs []route.CIDR) []byte {
 	sorted := make([]netip.Prefix, len(cidrs))
 	for i, cidr := range cidrs {
-		if cidr.Addr().Is4In6() && cidr.Bits() >= 96 {
-			cidr = netip.PrefixFrom(cidr.Addr().Unmap(), cidr.Bits()-96)
-		}
-		sorted[i] = cidr.Masked()
+		sorted[i] = unmapped(cidr).Masked()
 	}
 	slices.SortFunc(sorted, netip.Prefix.Compare) // A range comes before those inside it, and ranges overlap in no other way.
 	var merged struct {

@@ -19,6 +19,9 @@ const program = "usr/sbin/nginx"
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
+//go:embed streams.js
+var streamScript []byte
+
 // FindRoot returns the root file system of Debian's NGINX: $TIDEGATE_NGINX_ROOT, else the folder "nginx" beside this
 // program, else "/" if the program is the image's.
 func FindRoot() (string, error) {
@@ -57,7 +60,7 @@ func Command(root string) []string {
 	return []string{filepath.Join(libraries, loader), "--library-path", libraries, filepath.Join(root, program)}
 }
 
-// Prepare completes a layout from its Root, and writes the Lua into its Work folder.
+// Prepare completes a layout from its Root, and writes the scripts into its Work folder.
 func Prepare(layout *conf.Layout) error {
 	libraries, _ := platform()
 	layout.Libraries = filepath.Join(layout.Root, libraries)
@@ -70,5 +73,5 @@ func Prepare(layout *conf.Layout) error {
 	if err != nil {
 		return err
 	}
-	return os.CopyFS(layout.In(conf.LuaFolder, "tidegate"), lua)
+	return errors.Join(os.CopyFS(layout.In(conf.LuaFolder, "tidegate"), lua), os.WriteFile(layout.In(conf.StreamScript), streamScript, 0o600))
 }

@@ -58,6 +58,8 @@ type Metrics struct {
 	shedding     shedding
 	backends     map[string]backendState
 	certificates map[string]*certificate
+	// streams are by the route, as NGINX's lines spell it.
+	streams map[string]*streamCounts
 }
 
 // New returns metrics with nothing counted.
@@ -114,6 +116,7 @@ func (m *Metrics) scrape(w http.ResponseWriter, _ *http.Request) {
 	m.writeOrphans(out)
 	m.writeCertificates(out)
 	m.writeShedding(out)
+	m.writeStreams(out)
 	m.writeRequests(out)
 	out.flush()
 }

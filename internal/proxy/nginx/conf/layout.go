@@ -10,6 +10,7 @@ const (
 	accessLogPipe = "/dev/fd/3"
 	spansPipe     = "/dev/fd/5"
 	auditLogPipe  = "/dev/fd/7"
+	streamsPipe   = "/dev/fd/8"
 )
 
 // Layout is what the machine decides, as against the fleet.
@@ -48,6 +49,9 @@ const (
 	// FilesFolder holds Output.Files.
 	FilesFolder = "files"
 	LuaFolder   = "lua"
+	// StreamScript reads the hosts in StreamsFolder.
+	StreamScript  = "streams.js"
+	StreamsFolder = "streams"
 )
 
 // In returns the path of a file in Work.

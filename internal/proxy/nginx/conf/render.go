@@ -84,6 +84,7 @@ func (r *renderer) modules(body directives) directives {
 	for _, module := range [][2]string{
 		{"set_", "ngx_http_set_misc_module"}, {"brotli", "ngx_http_brotli_filter_module"},
 		{"modsecurity", "ngx_http_modsecurity_module"}, {"geoip2", "ngx_http_geoip2_module"}, {"stream", "ngx_stream_module"},
+		{"js_import", "ngx_stream_js_module"},
 	} {
 		if contains(body, func(d directive) bool { return strings.HasPrefix(d.Name, module[0]) && d.Name != "set_real_ip_from" }) {
 			names = append(names, module[1])

@@ -22,7 +22,7 @@ func (r *renderer) behindStream() bool {
 func (r *renderer) stream() directives {
 	s := r.settings
 	hasServer := slices.ContainsFunc(s.Stream, func(d directive) bool { return d.Name == "server" })
-	hasPort := slices.ContainsFunc(s.Listeners, func(l route.Listener) bool { return l.Stream != nil })
+	hasPort := slices.ContainsFunc(s.Listeners, func(l route.Listener) bool { return l.Stream != nil || hasStreamRoutes(l) })
 	if !r.behindStream() && !hasPort && !hasServer {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (r *renderer) stream() directives {
 			servers = append(servers, r.streamServer(l, variables))
 		}
 	}
-	return slices.Concat(list, byName(variables), servers)
+	return slices.Concat(list, byName(variables), servers, r.streamRoutes())
 }
 
 func (r *renderer) streamServer(l route.Listener, variables map[string]directive) directive {

@@ -37,7 +37,7 @@ struct("tg_event", {
   [8] = "uint8_t first_flags:5, ready:1", [9] = "uint8_t other_flags:2, timed_out:1, timer_flags:3, hung_up:1, posted:1",
   [16] = "void (*handler)(struct tg_event *)", [80] = "struct tg_link link",
 }, 96)
-struct("tg_listening", { [48] = "int kind", [80] = "void *handler", [208] = "struct tg_connection *connection" }, 296)
+struct("tg_listening", { [0] = "int fd", [48] = "int kind", [80] = "void *handler", [208] = "struct tg_connection *connection" }, 296)
 struct("tg_session", { [80] = "void *upstream" })
 struct("tg_connection", {
   [0] = "union { struct tg_connection *next_free; struct tg_session *session; }",

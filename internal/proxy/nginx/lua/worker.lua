@@ -110,6 +110,18 @@ local function forget_regexes()
   end
 end
 
+---The stream module's `pass` looks for its target among the listeners, and would reset a connection whose handshake arrives
+---after they have closed. So they stay on the list, each with a silent descriptor for NGINX to close once more.
+local function stop_accepting()
+  local list = C.ngx_cycle.listening
+  local count, listeners = list.count, cast("struct tg_listening *", list.items)
+  C.ngx_close_listening_sockets(C.ngx_cycle)
+  for i = 0, tonumber(count) - 1 do
+    listeners[i].fd, listeners[i].connection = C.eventfd(0, 0), nil
+  end
+  list.count = count
+end
+
 ---@class Upkeep
 ---@field look fun() what has to be done many times a second
 ---@field rest fun(seconds: number) yields for about that long
@@ -120,7 +132,7 @@ end
 ---@param slots table
 local function drain(upkeep, slots)
   fleet.draining = true
-  C.ngx_close_listening_sockets(C.ngx_cycle)
+  stop_accepting()
   C.ngx_set_shutdown_timer(C.ngx_cycle)
   title.cleaning()
   upkeep.forget()

@@ -37,6 +37,8 @@ type Rule struct {
 	// the request has been given its values.
 	PinnedPages bool `json:"pinnedPages,omitzero"`
 
+	// Filler says that the rule only takes what no path does. It matters until the rules are in order.
+	Filler bool `json:"-"`
 	// Label, if it is set, takes the place of Path in logs and metrics.
 	Label       string `json:"label,omitzero"`
 	NoAccessLog bool   `json:"noAccessLog,omitzero"`

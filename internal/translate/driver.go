@@ -55,6 +55,7 @@ type Driver struct {
 	entries   *index.Index[*entry]
 	quotas    merge.Quotas
 	leaves    *certificate.Store
+	gateways  gateways
 
 	records records
 	// parts are what the settings and each host name and report, and users counts who names each other record.
@@ -82,7 +83,7 @@ func New(source Source) *Driver {
 	return &Driver{
 		Panicked: func(error) {}, source: source,
 		ingresses: map[object.Ref]*entry{}, byName: index.Multimap[string, *entry]{}, entries: index.New[*entry](),
-		quotas: merge.Quotas{}, leaves: certificate.NewStore(time.Now),
+		quotas: merge.Quotas{}, leaves: certificate.NewStore(time.Now), gateways: newGateways(),
 		records: newRecords(), parts: map[string]*part{}, users: map[string]int{}, endpoints: endpoints{records: newRecords()},
 		reported: map[object.Ref][]problem.Problem{}, suspects: map[object.Ref]bool{},
 	}
@@ -91,7 +92,9 @@ func New(source Source) *Driver {
 // SetFleet sets the resource, or with nil the defaults, and says which Ingresses are the fleet's. A change that bears on
 // routes translates everything again.
 func (d *Driver) SetFleet(resource *v1alpha1.NginxIngressController, options Options, takes func(*networkingv1.Ingress) bool) {
-	d.takes = takes
+	if d.takes = takes; resource != nil && resource.Spec.OfOneGateway() {
+		d.takes = func(*networkingv1.Ingress) bool { return false }
+	}
 	for id := range d.ingresses {
 		d.Touch(id)
 	}
@@ -114,6 +117,7 @@ func (d *Driver) SetFleet(resource *v1alpha1.NginxIngressController, options Opt
 	for _, e := range d.ingresses {
 		d.entries.Mark(e)
 	}
+	d.resetGateways()
 	d.records.markAll()
 	d.records.Mark(route.SettingsKey)
 	d.records.Mark(route.Key(route.KindHost, route.AnyHost))
@@ -130,6 +134,7 @@ func (d *Driver) Touch(ref object.Ref) {
 	}
 	d.leaves.Touch(ref)
 	d.entries.Touch(ref)
+	d.touchGateways(ref)
 	d.records.Touch(ref)
 	d.endpoints.touch(ref)
 }
@@ -173,35 +178,53 @@ func (d *Driver) Flush(publish func(route.Delta)) (changed []object.Ref) {
 	d.parseEntries()
 	d.makeRecords(publish)
 
-	for ref, moved := range d.suspects {
-		problems := d.gather(ref)
-		if moved || !slices.Equal(problems, d.reported[ref]) {
-			changed = append(changed, ref)
-		}
-		if d.reported[ref] = problems; len(problems) == 0 {
-			delete(d.reported, ref)
+	// A route's status makes suspects of its parents, whose own makes none.
+	for len(d.suspects) > 0 {
+		suspects := d.suspects
+		d.suspects = map[object.Ref]bool{}
+		for ref, moved := range suspects {
+			problems, otherStatus := d.gather(ref)
+			if moved || otherStatus || !slices.Equal(problems, d.reported[ref]) {
+				changed = append(changed, ref)
+			}
+			if d.reported[ref] = problems; len(problems) == 0 {
+				delete(d.reported, ref)
+			}
 		}
 	}
-	d.suspects = map[object.Ref]bool{}
 	slices.SortFunc(changed, object.Ref.Compare)
-	return changed
+	return slices.Compact(changed)
 }
 
 // Has reports whether an Ingress is the fleet's, as of the last Flush.
 func (d *Driver) Has(ingress object.Ref) bool { return d.ingresses[ingress] != nil }
 
-// Serves reports whether some request can reach an Ingress's backends, as of the last Flush.
-func (d *Driver) Serves(ingress object.Ref) bool {
-	return d.Has(ingress) && d.ingresses[ingress].parsed.IsServed(d.reported[ingress])
+// Serves reports whether some request can reach the backends of an Ingress or a route, as of the last Flush.
+func (d *Driver) Serves(ref object.Ref) bool {
+	if status := d.Status(ref); status != nil {
+		return len(status.Attached) > 0
+	}
+	return d.Has(ref) && d.ingresses[ref].parsed.IsServed(d.reported[ref])
 }
 
 // Len counts the fleet's Ingresses.
 func (d *Driver) Len() int { return len(d.ingresses) }
 
 // Uses reports whether the last Flush looked for a Secret or a ConfigMap, whether or not it was there.
-func (d *Driver) Uses(ref object.Ref) bool { return d.entries.Uses(ref) || d.records.Uses(ref) }
+func (d *Driver) Uses(ref object.Ref) bool {
+	return d.entries.Uses(ref) || d.records.Uses(ref) || d.gateways.read.Uses(ref)
+}
 
-// Problems are an Ingress's or the fleet's, as of the last Flush. Nobody may change them.
+// forget lets go of the certificates among some objects that have lost a reader.
+func (d *Driver) forget(unread []object.Ref) {
+	for _, ref := range unread {
+		if !d.records.Uses(ref) && !d.gateways.read.Uses(ref) {
+			d.leaves.Forget(ref)
+		}
+	}
+}
+
+// Problems are an object's or the fleet's, as of the last Flush. Nobody may change them.
 func (d *Driver) Problems(ref object.Ref) []problem.Problem { return d.reported[ref] }
 
 // Kept gives the last good content of each deleted or damaged TLS Secret that is still served, as of the last Flush.
@@ -213,19 +236,19 @@ func (d *Driver) suspect(ref object.Ref) {
 	}
 }
 
-func (d *Driver) gather(ref object.Ref) []problem.Problem {
-	if ref == d.fleet.Object {
-		return problem.Sorted(slices.Concat(d.parts[route.SettingsKey].problemsOf(ref), d.settings.Problems))
+func (d *Driver) gather(ref object.Ref) (problems []problem.Problem, otherStatus bool) {
+	switch e := d.ingresses[ref]; {
+	case ref == d.fleet.Object:
+		problems = slices.Concat(d.parts[route.SettingsKey].problemsOf(ref), d.settings.Problems)
+	case e != nil:
+		problems = e.parsed.Problems()
+		for _, name := range e.parsed.Names {
+			problems = append(problems, d.parts[route.Key(route.KindHost, name)].problemsOf(ref)...)
+		}
+	default:
+		return d.judge(ref)
 	}
-	e := d.ingresses[ref]
-	if e == nil {
-		return nil
-	}
-	problems := e.parsed.Problems()
-	for _, name := range e.parsed.Names {
-		problems = append(problems, d.parts[route.Key(route.KindHost, name)].problemsOf(ref)...)
-	}
-	return problem.Sorted(problems)
+	return problem.Sorted(problems), false
 }
 
 // parseEntries goes on with the Ingresses that use the snippets of those that it has parsed. What an Ingress shares follows
@@ -238,9 +261,14 @@ func (d *Driver) parseEntries() {
 			d.parseEntry(e)
 		}
 	}
+	d.parseGateways(namespaces)
 	for namespace := range namespaces {
 		for _, id := range d.quotas.Settle(namespace) {
-			d.touchHosts(d.ingresses[id])
+			if e := d.ingresses[id]; e != nil {
+				d.touchHosts(e)
+			} else {
+				d.touchRoute(d.gateways.routes[id])
+			}
 		}
 	}
 }

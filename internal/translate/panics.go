@@ -66,3 +66,35 @@ func (d *Driver) host(name string, r *reader) (out problem.Output[route.Host]) {
 	}
 	return problem.Output[route.Host]{Value: route.Closed(name, route.Ref{}, http.StatusServiceUnavailable), Problems: all}
 }
+
+// hostOfAnyKind closes a host of routes that cannot be translated, and leaves one of Ingresses to them.
+func (d *Driver) hostOfAnyKind(id string, r *reader) (out problem.Output[route.Host]) {
+	table, name := route.SplitID(id)
+	closed := func(status int) problem.Output[route.Host] {
+		host := route.Closed(name, route.Ref{}, status)
+		host.Table = table
+		return problem.Output[route.Host]{Value: host}
+	}
+	ofIngresses := func() (out problem.Output[route.Host]) {
+		if id == route.AnyHost || d.byName.Has(id) {
+			return d.host(id, r)
+		}
+		return out
+	}
+	switch g := d.gateways.Translator; {
+	case g == nil:
+		return ofIngresses()
+	case table != "":
+		if d.protect(func() { out = g.Host(id, r) }) != nil {
+			return closed(http.StatusServiceUnavailable)
+		}
+	case g.Spec.OfOneGateway() && id == route.AnyHost:
+		return closed(http.StatusNotFound)
+	case g.Spec.OfOneGateway():
+	case d.protect(func() { out = g.Join(name, ofIngresses(), r) }) != nil:
+		if out = ofIngresses(); out.Value == nil {
+			return closed(http.StatusServiceUnavailable)
+		}
+	}
+	return out
+}

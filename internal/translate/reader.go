@@ -6,8 +6,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
+	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/gateway"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/ingress"
+	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
@@ -46,7 +50,10 @@ func (w *watcher) ConfigMap(namespace, name string) *corev1.ConfigMap {
 // hostKind stands for the Ingresses of a host, which the records of its aliases read, and Ingresses that use their snippets.
 const hostKind = "Host"
 
-// reader is the ingress.Reader of one translation.
+// routesKind stands for the routes that are attached under a name.
+const routesKind = "Routes"
+
+// reader is the ingress.Reader and the gateway.Reader of one translation.
 type reader struct {
 	watcher
 	driver *Driver
@@ -86,4 +93,58 @@ func (r *reader) Ingresses(name string) (found []*ingress.Ingress) {
 		found = append(found, r.instead)
 	}
 	return found
+}
+
+func (r *reader) Claims(name string) (claims []merge.Claim) {
+	for _, attached := range r.Routes(name) {
+		claims = append(claims, attached.Claim())
+	}
+	return claims
+}
+
+func (r *reader) Routes(name string) []*gateway.Route {
+	if r.driver.gateways.Translator == nil {
+		return nil
+	}
+	r.note(routesKind, "", name)
+	return r.driver.gateways.byName.Get(name)
+}
+
+func (r *reader) Owner(name string) string { return r.driver.fleet.Owner(name, r) }
+
+func (r *reader) IngressHost(name string) *route.Host {
+	if len(r.Ingresses(name)) == 0 {
+		return nil
+	}
+	return r.driver.fleet.Host(name, r).Value
+}
+
+func (r *reader) HasRoutes(id string) bool {
+	r.note(hasRouteKind, "", id)
+	return r.driver.gateways.byHost[id] > 0
+}
+
+func (r *reader) Listener(id string) *gateway.Listener {
+	r.note(listenerKind, "", id)
+	return r.driver.gateways.listeners.Holders[id]
+}
+
+func (r *reader) Parent(ref object.Ref) *gateway.Parent {
+	r.reads = append(r.reads, parentRead(ref))
+	return r.driver.gateways.listeners.Parents[ref]
+}
+
+func (r *reader) GatewayObject(ref object.Ref) *gatewayapi.Object {
+	r.reads = append(r.reads, ref)
+	return r.driver.source.(gatewayapi.Source).GatewayObject(ref)
+}
+
+func (r *reader) GatewayObjects(kind, namespace string) []*gatewayapi.Object {
+	r.note(kind, namespace, "")
+	return r.driver.source.(gatewayapi.Source).GatewayObjects(kind, namespace)
+}
+
+func (r *reader) NamespaceLabels(name string) (map[string]string, bool) {
+	r.note(object.Namespace, "", name)
+	return r.driver.source.(gatewayapi.Source).NamespaceLabels(name)
 }

@@ -108,7 +108,7 @@ func (d *Driver) makeRecords(publish func(route.Delta)) {
 func (f *flush) makeSettings() {
 	r := f.newReader()
 	_ = f.protect(func() {
-		out := f.fleet.Record(r)
+		out := f.fleet.Record(r, f.gateways.listeners.Open)
 		f.adopt(route.SettingsKey, out.Uses, out.Problems)
 		set(f.records, route.SettingsKey, out.Value, &f.delta)
 	})
@@ -127,12 +127,9 @@ func (f *flush) makeCertificate(key, name string) {
 	f.setReads(key, r.reads)
 }
 
-func (f *flush) makeHost(key, name string) {
+func (f *flush) makeHost(key, id string) {
 	r := f.newReader()
-	var out problem.Output[route.Host]
-	if name == route.AnyHost || f.byName.Has(name) {
-		out = f.host(name, r)
-	}
+	out := f.hostOfAnyKind(id, r)
 	if out.Value != nil {
 		for _, list := range out.Value.AddressLists() {
 			f.lists[route.Key(route.KindRanges, list.ID)] = list.CIDRs
@@ -143,11 +140,7 @@ func (f *flush) makeHost(key, name string) {
 	f.setReads(key, r.reads)
 }
 
-func (f *flush) setReads(key string, reads []object.Ref) {
-	for _, unread := range f.records.SetReads(key, reads) {
-		f.leaves.Forget(unread)
-	}
-}
+func (f *flush) setReads(key string, reads []object.Ref) { f.forget(f.records.SetReads(key, reads)) }
 
 // adopt takes over a record's problems, and counts the users of the records that it names.
 func (f *flush) adopt(key string, uses []string, problems []problem.Problem) {

@@ -23,7 +23,7 @@ var layers = []string{
 	"translate/snippet",
 	"translate/settings",
 	"translate/annotation",
-	"translate/ingress translate/ingress/ingresstest",
+	"translate/gateway translate/ingress translate/ingress/ingresstest",
 	"translate",
 
 	"proxy/health",

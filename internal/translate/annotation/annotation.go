@@ -193,8 +193,12 @@ func (r *reader) inherit(keys ...string) {
 }
 
 func (r *reader) refuseFor(key string) {
+	field := "spec.ingressClassName"
+	if r.ingress.Kind != object.Ingress {
+		field = "spec.parentRefs"
+	}
 	r.Problems = append(r.Problems, problem.Problem{
-		Object: r.ingress, Field: "spec.ingressClassName", Cause: problem.InvalidValue, Effect: problem.Refused, Other: r.fleet.config.Object(),
+		Object: r.ingress, Field: field, Cause: problem.InvalidValue, Effect: problem.Refused, Other: r.fleet.config.Object(),
 		Reason: "the fleet's " + key + " is broken, so requests are refused", Fix: "have the fleet's owner correct it",
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/snippet"
 	"tidegate.dev/tidegate/internal/translate/value"
@@ -49,14 +50,16 @@ func (t *Translator) Host(name string, objects Reader) problem.Output[route.Host
 	}
 	b.furtherName()
 	if b.Value != nil {
-		b.Uses = t.Hosts.Finish(b.Value, b.namespaces)
+		merge.Order(b.Value.Rules)
+		t.Hosts.Guard(b.Value, b.namespaces)
+		b.Uses = merge.Uses(b.Value)
 	}
 	return b.Output
 }
 
 func (t *Translator) gather(name string, objects Reader) *hostBuilder {
 	all := slices.SortedFunc(slices.Values(objects.Ingresses(name)), older)
-	b := &hostBuilder{Translator: t, objects: objects, name: name, owner: t.owner(name, all, objects)}
+	b := &hostBuilder{Translator: t, objects: objects, name: name, owner: t.Owner(name, objects)}
 	for _, in := range all {
 		switch {
 		case !in.hasRule(name):

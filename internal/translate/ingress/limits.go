@@ -9,13 +9,8 @@ import (
 	"tidegate.dev/tidegate/internal/translate/annotation"
 )
 
-// The limits that keep one tenant from filling a fleet.
-const (
-	// MaxPaths is for one host. A host is one record, which each change to it sends again.
-	MaxPaths = 2000
-	// MaxBytes is for the routes of one Ingress. Each repeats what its annotations give, under each alias again.
-	MaxBytes = 16 << 20
-)
+// MaxBytes is for the routes of one Ingress. Each repeats what its annotations give, under each alias again.
+const MaxBytes = 16 << 20
 
 func (in *Ingress) measure() {
 	routes := 0

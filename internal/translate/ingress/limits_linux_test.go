@@ -23,11 +23,11 @@ import (
 func TestPathsPerHost(t *testing.T) {
 	capped.Run(t, func() {
 		var rules []string
-		for i := range ingress.MaxPaths {
+		for i := range merge.MaxPaths {
 			rules = append(rules, fmt.Sprint("shop.test/", i))
 		}
 		f := newFixture(t).shared().translate(makeIngress("a/shop", 1, nil, rules...), makeIngress("b/late", 2, nil, "shop.test/late", "other.test/"))
-		equal(t, len(f.host("shop.test").Rules), ingress.MaxPaths+2)
+		equal(t, len(f.host("shop.test").Rules), merge.MaxPaths+2)
 		equal(t, f.find("/late").DirectStatus(), 404)
 		equal(t, f.problems("a/shop"), nil)
 		f.wantProblem("b/late", problem.Refused, "2000 paths")

@@ -11,17 +11,17 @@ import (
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// owner is the one namespace that may use a name; empty if the fleet says who may, or no other wants to. A canary serves
+// Owner is the one namespace that may use a name; empty if the fleet says who may, or no other wants to. A canary serves
 // nothing alone, and so claims nothing. Nor does an alias of a host that is another namespace's.
-func (t *Translator) owner(name string, ingresses []*Ingress, objects Reader) string {
-	// A rule for a wildcard would take the names of an alias that is spelt the same.
+func (t *Translator) Owner(name string, objects Reader) string {
+	ingresses, claims := objects.Ingresses(name), objects.Claims(name)
+	// A rule for a wildcard would take the names of an alias or a route that is spelt the same.
 	if domain, ok := strings.CutPrefix(name, route.OneLabel); ok {
-		ingresses = slices.Concat(ingresses, objects.Ingresses(route.AnyDepth+domain))
+		ingresses, claims = slices.Concat(ingresses, objects.Ingresses(route.AnyDepth+domain)), objects.Claims(route.AnyDepth+domain)
 	}
-	if !slices.ContainsFunc(ingresses, func(in *Ingress) bool { return in.Object.Namespace != ingresses[0].Object.Namespace }) {
+	if claims == nil && !slices.ContainsFunc(ingresses, func(in *Ingress) bool { return in.Object.Namespace != ingresses[0].Object.Namespace }) {
 		return ""
 	}
-	var claims []merge.Claim
 	for _, in := range ingresses {
 		if in.config.Canary == nil && (in.hasRule(name) || t.ownsARule(in, objects)) {
 			claims = append(claims, merge.Claim{Origin: in.Origin, Weak: in.config.MaybeCanary})
@@ -45,7 +45,7 @@ func (b *hostBuilder) isForeign(in *Ingress) bool {
 func (b *hostBuilder) reportForeign(in *Ingress, field string) {
 	host := route.AsWritten(b.name)
 	p := in.problem(field, problem.NotAllowed, problem.Refused,
-		fmt.Sprintf("%s belongs to namespace %s, which has its oldest Ingress, so this Ingress does nothing there", value.Quote(host), b.owner),
+		fmt.Sprintf("%s belongs to namespace %s, which has its oldest Ingress or route, so this Ingress does nothing there", value.Quote(host), b.owner),
 		"use another host, or have the fleet's hostBindings give it to both namespaces")
 	if hostName.MatchString(host) {
 		p.Need = problem.Need{Host: host, Owner: b.owner}

@@ -10,12 +10,10 @@ import (
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/backend"
+	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/value"
 )
-
-// maxPlaces bounds the paths of a host, with those past MaxPaths that only keep their place.
-const maxPlaces = 5 * MaxPaths
 
 // location is a path that an Ingress holds on a host. A host's own "/" may have no service, and AnyHost's no Ingress.
 type location struct {
@@ -71,12 +69,12 @@ func (b *hostBuilder) locations() []*location {
 			continue
 		}
 		l := b.holder(rivals[first.key()])
-		if len(locations) >= MaxPaths {
+		if len(locations) >= merge.MaxPaths {
 			l.closed = true
 			b.report(l.in, "spec.rules", problem.OverLimit, problem.Refused,
-				fmt.Sprintf("%s has %d paths already, so further ones answer 404", b.title(), MaxPaths), "use prefixes, or more hosts")
+				fmt.Sprintf("%s has %d paths already, so further ones answer 404", b.title(), merge.MaxPaths), "use prefixes, or more hosts")
 		}
-		if len(locations) < maxPlaces || l.text == "/" {
+		if len(locations) < merge.MaxPlaces || l.text == "/" {
 			locations = append(locations, l)
 		} else if l.in.config.Guards != nil && b.closed == 0 {
 			b.close(l.in, http.StatusNotFound, "spec.rules", "its guarded paths find no room among the host's")

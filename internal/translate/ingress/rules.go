@@ -124,7 +124,7 @@ func (rb *ruleBuilder) add(l *location, text string, match route.PathType, writt
 	rb.taken[key] = true
 	for _, l := range append(rb.nestedIn(l), l) {
 		r := rb.rule(l, route.Match{Path: text, Type: match})
-		r.Written, r.GuardIDs = written, rb.guards(l)
+		r.Written, r.GuardIDs, r.Filler = written, rb.guards(l), l.rule < 0
 		rb.Value.Rules = append(rb.Value.Rules, r)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/settings"
 )
@@ -20,6 +21,8 @@ type Reader interface {
 	certificate.Reader
 	// Ingresses are those that have the name among their Names, in any order.
 	Ingresses(name string) []*Ingress
+	// Claims are those of other APIs' objects to a name.
+	Claims(name string) []merge.Claim
 }
 
 // Translator reads the Ingresses of one fleet.
@@ -33,6 +36,9 @@ func NewTranslator(fleet *settings.Fleet) *Translator {
 	prefix := cmp.Or(fleet.Spec.AnnotationsPrefix, v1alpha1.DefaultAnnotationsPrefix)
 	return &Translator{Fleet: fleet, annotations: annotation.NewFleet(fleet.Config, prefix, fleet.Options.AssumePresent)}
 }
+
+// Annotations are what the fleet's settings mean for them.
+func (t *Translator) Annotations() *annotation.Fleet { return t.annotations }
 
 // SecretsOf guesses an Ingress's Secrets in its own namespace, so that they can be fetched together.
 func SecretsOf(ingress *networkingv1.Ingress) (secrets []object.Ref) {

@@ -71,27 +71,47 @@ func last(a, b bool) int {
 	return -1
 }
 
-// Finish orders a host's rules, puts the fleet's guards over them, and lists the records that they name. namespaces are
-// those of the objects that have a part in the host.
-func (p Policy) Finish(host *route.Host, namespaces []string) (uses []string) {
-	slices.SortStableFunc(host.Rules, precedence)
-	host.Fences = slices.Concat(p.Fences, host.Fences)
-	if len(p.Bindings) > 0 && !route.IsOneName(host.Name) {
-		host.Namespaces = slices.Compact(slices.Sorted(slices.Values(namespaces)))
-	}
+// Order puts the rules of Ingresses in the order in which they are tried.
+func Order(rules []route.Rule) { slices.SortStableFunc(rules, precedence) }
 
+// Guard puts the fleet's guards over a host. namespaces are those of the objects that have a part in it.
+func (p Policy) Guard(host *route.Host, namespaces []string) {
+	host.Fences, host.Namespaces = slices.Concat(p.Fences, host.Fences), p.Sharers(host.Name, namespaces)
+}
+
+// Sharers is the value of a host's Namespaces.
+func (p Policy) Sharers(name string, namespaces []string) []string {
+	if len(p.Bindings) == 0 || route.IsOneName(name) {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(namespaces)))
+}
+
+// Uses lists the records that a host names.
+func Uses(host *route.Host) (uses []string) {
 	if tls := host.TLS; tls != nil && tls.Certificate != "" {
-		uses = append(uses, route.Key(route.KindCertificate, tls.Certificate))
+		for _, name := range append([]string{tls.Certificate}, tls.Others...) {
+			uses = append(uses, route.Key(route.KindCertificate, name))
+		}
 	}
 	use := func(target *route.Target) {
 		if target != nil && target.Backend != "" {
 			uses = append(uses, route.Key(route.KindBackend, target.Backend))
 		}
 	}
+	useCopies := func(edits *route.Edits) {
+		for i := 0; edits != nil && i < len(edits.Copies); i++ {
+			use(&edits.Copies[i].Target)
+		}
+	}
 	for i := range host.Rules {
 		r := &host.Rules[i]
 		for j := range r.Backends {
 			use(&r.Backends[j].Target)
+			useCopies(r.Backends[j].Edits)
+		}
+		if useCopies(r.Edits); r.Authorizer != nil {
+			use(&r.Authorizer.Target)
 		}
 		use(r.Fallback)
 		if r.ErrorPages != nil {
@@ -100,6 +120,9 @@ func (p Policy) Finish(host *route.Host, namespaces []string) (uses []string) {
 	}
 	if to := host.Passthrough; to != nil && to.Spread != nil {
 		uses = append(uses, route.Key(route.KindBackend, to.Spread.Backend))
+	}
+	for i := 0; host.Stream != nil && i < len(host.Stream.Backends); i++ {
+		use(&route.Target{Backend: host.Stream.Backends[i].Backend})
 	}
 	for _, list := range host.AddressLists() {
 		uses = append(uses, route.Key(route.KindRanges, list.ID))

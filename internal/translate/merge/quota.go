@@ -9,6 +9,13 @@ import (
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
+const (
+	// MaxPaths is for one host. A host is one record, which each change to it sends again.
+	MaxPaths = 2000
+	// MaxPlaces bounds them together with those past MaxPaths that only keep their place.
+	MaxPlaces = 5 * MaxPaths
+)
+
 // MaxProfiles is for one namespace. It counts the locations and the servers that only its objects need, each of which
 // lengthens a reload.
 const MaxProfiles = 1000

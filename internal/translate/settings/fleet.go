@@ -98,6 +98,10 @@ func (f *Fleet) keys() (config, fields map[string]string) {
 	if certificate := f.Spec.DefaultSSLCertificate; certificate != nil && certificate.ForceSSLRedirect {
 		config["force-ssl-redirect"] = "true"
 	}
+	// HSTS is a habit of ingress-nginx, which binds a whole domain for a year.
+	if f.Spec.OfOneGateway() && config["hsts"] == "" {
+		config["hsts"] = "false"
+	}
 	// The key can still say "false", so that only the Ingresses that ask are traced.
 	if f.Spec.Tracing != nil && config["enable-opentelemetry"] == "" {
 		config["enable-opentelemetry"] = "true"

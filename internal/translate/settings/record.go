@@ -26,15 +26,21 @@ type builder struct {
 	objects certificate.Reader
 }
 
-// Record makes the fleet's own record.
-func (f *Fleet) Record(objects certificate.Reader) problem.Output[route.Settings] {
+// Record makes the fleet's own record, with the listeners of its Gateways.
+func (f *Fleet) Record(objects certificate.Reader, listeners []route.Listener) problem.Output[route.Settings] {
 	s := f.Config.Settings
 	b := &builder{Fleet: f, objects: objects}
 	b.Value, b.Output.Problems = &s, f.Problems()
 	s.Bindings = f.Hosts.Bindings
 	s.Listen.Passthrough = f.Spec.EnableSSLPassthrough
 	s.Limits.FleetWide = f.Spec.RateLimitScope == v1alpha1.RateLimitFleet
-	s.HTTP, s.Listeners = slices.Clone(s.HTTP), slices.Clone(s.Listeners)
+	if f.Spec.OfOneGateway() {
+		s.Listeners = nil
+	}
+	s.HTTP, s.Listeners = slices.Clone(s.HTTP), slices.Concat(s.Listeners, listeners)
+	if len(listeners) > 0 {
+		s.StreamTimeout = f.Config.String("proxy-stream-timeout")
+	}
 	b.eachHeader("add-headers", func(name, text string) {
 		s.HTTP = append(s.HTTP, route.Line("more_set_headers", name+": "+text))
 	})
@@ -69,6 +75,11 @@ func guardDigest(s *route.Settings) string {
 	denials := route.Denials(slices.Concat(s.HTTP, s.Server, s.LocationSnippet))
 	if denials != nil {
 		denials = append(denials, slices.DeleteFunc(slices.Clone(s.HTTP), func(d route.Directive) bool { return !d.IsLookup() })...)
+	}
+	for _, l := range s.Listeners {
+		if l.ClientAuth != nil {
+			denials = append(denials, route.Line("ssl_verify_client", route.Digest(l.Port, l.ClientAuth)))
+		}
 	}
 	f := s.Forwarding
 	return route.Digest(denials, s.BlockCIDRs, s.BlockUserAgents, s.BlockReferers, s.ModSecurity, s.Bindings, s.VerifyAuth, s.AuthCA,

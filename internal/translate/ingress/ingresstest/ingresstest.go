@@ -19,6 +19,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
@@ -29,6 +30,9 @@ type Cluster struct {
 	Slices     map[string][]*discoveryv1.EndpointSlice
 	Secrets    map[string]*corev1.Secret
 	ConfigMaps map[string]*corev1.ConfigMap
+	// Objects are those of Gateway API, and Labels those of each namespace.
+	Objects map[object.Ref]*gatewayapi.Object
+	Labels  map[string]map[string]string
 	// Reads counts the look-ups.
 	Reads int
 }
@@ -39,6 +43,7 @@ func NewCluster() *Cluster {
 		Ingresses: map[string]*networkingv1.Ingress{},
 		Services:  map[string]*corev1.Service{}, Slices: map[string][]*discoveryv1.EndpointSlice{},
 		Secrets: map[string]*corev1.Secret{}, ConfigMaps: map[string]*corev1.ConfigMap{},
+		Objects: map[object.Ref]*gatewayapi.Object{}, Labels: map[string]map[string]string{},
 	}
 }
 
@@ -56,6 +61,22 @@ func (c *Cluster) Ingress(namespace, name string) *networkingv1.Ingress {
 func (c *Cluster) AllIngresses() []*networkingv1.Ingress {
 	return slices.Collect(maps.Values(c.Ingresses))
 }
+
+// GatewayObject is nil if there is none.
+func (c *Cluster) GatewayObject(ref object.Ref) *gatewayapi.Object { return c.Objects[ref] }
+
+// GatewayObjects are in no order.
+func (c *Cluster) GatewayObjects(kind, namespace string) (found []*gatewayapi.Object) {
+	for ref, obj := range c.Objects {
+		if ref.Kind == kind && (namespace == "" || ref.Namespace == namespace) {
+			found = append(found, obj)
+		}
+	}
+	return found
+}
+
+// NamespaceLabels knows every namespace.
+func (c *Cluster) NamespaceLabels(name string) (map[string]string, bool) { return c.Labels[name], true }
 
 // SetIngress adds one, and names it.
 func (c *Cluster) SetIngress(in *networkingv1.Ingress) object.Ref {

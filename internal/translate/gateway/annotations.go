@@ -1,0 +1,111 @@
+package gateway
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// ReplacesAnnotation names the Ingresses, of the route's own namespace, whose guards the route need not have.
+const ReplacesAnnotation = "tidegate.dev/replaces"
+
+// standardField is what the API has in place of the annotations whose names start so.
+type standardField struct {
+	prefix, field string
+	// acts says that the annotation still works, since it can mean more than the field.
+	acts bool
+}
+
+var standardFields = []standardField{
+	{"canary", "backendRefs with weights, or matches on headers", false},
+	{"app-root", "a rule with the filter RequestRedirect", false},
+	{"from-to-www-redirect", "a route with the filter RequestRedirect", false},
+	{"server-alias", "spec.hostnames", false},
+	{"server-snippet", "configuration-snippet, or the fleet's own server-snippet", false},
+	{"auth-tls-", "the Gateway's spec.tls.frontend", false},
+	{"ssl-passthrough", "a TLSRoute", false},
+	{"ssl-ciphers", "the fleet's ssl-ciphers", false},
+	{"ssl-prefer-server-ciphers", "the fleet's ssl-ciphers", false},
+	{"ssl-redirect", "a route on the HTTP listener with the filter RequestRedirect", true},
+	{"force-ssl-redirect", "a route on the HTTP listener with the filter RequestRedirect", true},
+	{"permanent-redirect", "the filter RequestRedirect", true},
+	{"temporal-redirect", "the filter RequestRedirect", true},
+	{"enable-cors", "the filter CORS", true},
+	{"upstream-vhost", "the filter URLRewrite, with a hostname", true},
+	{"x-forwarded-prefix", "the filter RequestHeaderModifier", true},
+	{"custom-headers", "the filter ResponseHeaderModifier", true},
+	{"mirror-target", "the filter RequestMirror", true},
+	{"backend-protocol", "the Service's appProtocol, a BackendTLSPolicy or a GRPCRoute", true},
+	{"proxy-ssl-secret", "a BackendTLSPolicy", true},
+}
+
+// readAnnotations also gives a route with none the fleet's guards and defaults, as an Ingress gets them.
+func (p *parser) readAnnotations(obj *gatewayapi.Object) {
+	r, given := p.r, maps.Clone(obj.GetAnnotations())
+	r.replaces = value.List(given[ReplacesAnnotation])
+	isWeb := obj.Kind == object.HTTPRoute || obj.Kind == object.GRPCRoute
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		name, ours := strings.CutPrefix(key, p.annotations.Prefix)
+		row := annotation.Table.Row(name)
+		if !ours || row == nil {
+			continue
+		}
+		report := func(effect problem.Effect, what, fix string) finding {
+			f := find(string(problem.NotSupported), p.annotations.Table.Field(name), problem.NotSupported, what, fix)
+			f.Effect = effect
+			return f
+		}
+		standard := standardField{acts: true}
+		if at := slices.IndexFunc(standardFields, func(s standardField) bool { return strings.HasPrefix(name, s.prefix) }); at >= 0 {
+			standard = standardFields[at]
+		}
+		if !isWeb && !strings.HasSuffix(name, "list-source-range") {
+			standard = standardField{field: "an HTTPRoute"}
+		}
+		switch {
+		case standard.field == "":
+		case standard.acts:
+			r.others = append(r.others, report(problem.Same, "it works, and Gateway API has a standard field for it", "prefer "+standard.field))
+		case row.Guard != nil && row.Guard(given[key]):
+			r.rejected = append(r.rejected, report(problem.Refused, "this guard cannot act on a "+obj.Kind+", so requests are refused", "use "+standard.field).as(unsupportedValue))
+			p.lostGuard = true
+		default:
+			r.others = append(r.others, report(problem.Unsupported, "it does nothing on a "+obj.Kind, "use "+standard.field))
+		}
+		if !standard.acts {
+			delete(given, key)
+		} else if p.annotated == nil {
+			p.annotated = map[string]bool{name: true}
+		} else {
+			p.annotated[name] = true
+		}
+	}
+	var problems []problem.Problem
+	p.config, problems = p.annotations.Read(r.Object, given, annotation.Around{Groups: groupsOf(obj)}, p.objects)
+	for _, found := range problems {
+		if found.Effect == problem.Dropped || found.Effect == problem.Refused {
+			r.rejected = append(r.rejected, finding{unsupportedValue, found})
+		} else {
+			r.others = append(r.others, finding{string(found.Cause), found})
+		}
+	}
+}
+
+// groupsOf lists the named groups of a route's paths.
+func groupsOf(obj *gatewayapi.Object) (names []string) {
+	rules, _ := webRules(obj)
+	for _, rule := range rules {
+		for _, m := range rule.Matches {
+			if m.Path != nil && m.Path.Value != nil && strings.Contains(*m.Path.Value, "(?") {
+				names = append(names, value.GroupNames(*m.Path.Value)...)
+			}
+		}
+	}
+	return names
+}

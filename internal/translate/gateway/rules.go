@@ -1,0 +1,286 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/backend"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// webRule is a rule of an HTTPRoute, or one of a GRPCRoute in that form.
+type webRule struct {
+	gatewayv1.HTTPRouteRule
+	field string
+	// calls follow Matches, for a GRPCRoute.
+	calls []*gatewayv1.GRPCMethodMatch
+}
+
+// webRules reports false for the other kinds.
+func webRules(obj *gatewayapi.Object) (rules []webRule, isWeb bool) {
+	switch r := obj.Typed.(type) {
+	case *gatewayv1.HTTPRoute:
+		for _, given := range r.Spec.Rules {
+			rules = append(rules, webRule{HTTPRouteRule: given})
+		}
+		if r.Spec.Rules == nil {
+			rules = []webRule{{}} // The API's default.
+		}
+	case *gatewayv1.GRPCRoute:
+		for _, given := range r.Spec.Rules {
+			rules = append(rules, fromGRPC(given))
+		}
+	default:
+		return nil, false
+	}
+	for i := range rules {
+		rules[i].field = fmt.Sprintf("spec.rules[%d]", i)
+	}
+	return rules, true
+}
+
+func fromGRPC(given gatewayv1.GRPCRouteRule) (w webRule) {
+	filters := func(list []gatewayv1.GRPCRouteFilter) (all []gatewayv1.HTTPRouteFilter) {
+		for _, f := range list {
+			all = append(all, gatewayv1.HTTPRouteFilter{
+				Type: gatewayv1.HTTPRouteFilterType(f.Type), RequestHeaderModifier: f.RequestHeaderModifier, ResponseHeaderModifier: f.ResponseHeaderModifier,
+				RequestMirror: f.RequestMirror, ExtensionRef: f.ExtensionRef,
+			})
+		}
+		return all
+	}
+	w.Filters, w.SessionPersistence = filters(given.Filters), given.SessionPersistence
+	for _, m := range given.Matches {
+		var headers []gatewayv1.HTTPHeaderMatch
+		for _, h := range m.Headers {
+			headers = append(headers, gatewayv1.HTTPHeaderMatch{Type: (*gatewayv1.HeaderMatchType)(h.Type), Name: gatewayv1.HTTPHeaderName(h.Name), Value: h.Value})
+		}
+		w.Matches, w.calls = append(w.Matches, gatewayv1.HTTPRouteMatch{Headers: headers}), append(w.calls, m.Method)
+	}
+	for _, ref := range given.BackendRefs {
+		w.BackendRefs = append(w.BackendRefs, gatewayv1.HTTPBackendRef{BackendRef: ref.BackendRef, Filters: filters(ref.Filters)})
+	}
+	return w
+}
+
+// rule is one match of a route, with all that does not depend on the listener.
+type rule struct {
+	route.Rule
+	order    order
+	field    string
+	redirect *redirect
+}
+
+// action is what a rule does, for all its matches.
+type action struct {
+	filters
+	backends  []route.BackendRef
+	deadlines *route.Deadlines
+	// patience is how long a backend may be quiet, in milliseconds, if that is more than usual.
+	patience int
+	retry    *route.Retry
+	repeat   *route.Repeat
+}
+
+// readRules keeps the place of a rule that cannot be served wherever a guard may be at stake, since another route could
+// lead its requests to the same backend. Any other gives way.
+func (p *parser) readRules(rules []webRule, mayGuard bool) {
+	r, invalid := p.r, 0
+	mayGuard = mayGuard || p.lostGuard || p.config.Guards != nil
+	for _, given := range rules {
+		matches, found := given.matches(p.config.UseRegex || p.config.RewriteTarget != "")
+		a, more := p.readAction(given, matches)
+		if found = append(found, more...); len(found) > 0 {
+			r.dropped = append(r.dropped, found...)
+			invalid++
+		}
+		switch {
+		case len(found) == 0 && r.rejected == nil && !a.closed:
+			p.warnOfUnderscores(matches)
+			for _, m := range matches {
+				for _, config := range append(slices.Clone(p.config.Nested), p.config) {
+					r.rules = append(r.rules, p.newRule(m, a, config))
+				}
+			}
+		case mayGuard || a.closed || a.asksAuth || len(found) == 0 && (p.config.Refused || p.config.Dropped):
+			p.keepPlace(matches)
+		}
+	}
+	if invalid > 0 && invalid == len(rules) {
+		r.rejected, r.dropped = append(r.rejected, r.dropped...), nil
+	}
+}
+
+func (p *parser) warnOfUnderscores(matches []match) {
+	for _, m := range matches {
+		if !p.Config.Bool("enable-underscores-in-headers") && slices.ContainsFunc(m.Conditions, func(c route.Condition) bool { return c.On == route.OnHeader && strings.Contains(c.Name, "_") }) {
+			p.r.others = append(p.r.others, find(string(problem.NoEffect), m.field+".headers", problem.NoEffect, `the fleet drops headers with "_" in their names, so this never matches`,
+				`have the fleet set enable-underscores-in-headers to "true"`))
+		}
+	}
+}
+
+// failure is the status for requests that a route's mistake leaves nowhere to go. A gRPC client gets it as UNAVAILABLE.
+func failure(of object.Ref) int {
+	if of.Kind == object.GRPCRoute {
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+func closedRule(m route.Match, source object.Ref) route.Rule {
+	return route.Rule{Match: m, Source: source, Respond: &route.Response{Status: failure(source)}, Guards: route.Guards{GuardIDs: route.GuardIDs{route.Digest("lost", source)}}}
+}
+
+func (p *parser) keepPlace(matches []match) {
+	for _, m := range matches {
+		p.r.rules = append(p.r.rules, rule{Rule: closedRule(m.Match, p.r.Object), order: m.order, field: m.field})
+	}
+}
+
+func (p *parser) readAction(given webRule, matches []match) (a action, found []finding) {
+	a.filters, found = p.readFilters(given.field, given.Filters, matches, false)
+	for i, ref := range given.BackendRefs {
+		field := fmt.Sprintf("%s.backendRefs[%d]", given.field, i)
+		own, more := p.readFilters(field, ref.Filters, matches, true)
+		weight, invalid := readWeight(field, ref.Weight)
+		found, a.asksAuth = slices.Concat(found, more, invalid), a.asksAuth || own.asksAuth
+		to := route.BackendRef{Weight: weight, Status: failure(p.r.Object)}
+		if target, via, ok := p.webBackend(field, ref.BackendObjectReference, true); ok && !own.closed {
+			to = route.BackendRef{Target: target, Weight: weight, Transport: via, Edits: own.edits}
+		}
+		if weight > 0 {
+			a.backends = append(a.backends, to)
+		}
+	}
+	if a.redirect != nil && len(given.BackendRefs) > 0 {
+		found = append(found, unsupported(given.field+".backendRefs", "a rule that redirects has no backend", "remove them, or the filter").as("IncompatibleFilters"))
+	}
+	if given.SessionPersistence != nil {
+		found = append(found, find(unsupportedValue, given.field+".sessionPersistence", problem.NotSupported, "this experimental field is not supported",
+			"set the annotation "+p.annotations.Prefix+`affinity to "cookie"`))
+	}
+	return a, slices.Concat(found, a.readTimeouts(given), a.readRetry(given))
+}
+
+func readWeight(field string, given *int32) (int, []finding) {
+	weight := int(ptr.Deref(given, 1))
+	if weight < 0 {
+		return 0, []finding{unsupported(field+".weight", "it is negative", "write 0 or more")}
+	}
+	return weight, nil
+}
+
+// forever is the longest timeout that NGINX takes, in milliseconds: 24 days.
+const forever = math.MaxInt32
+
+func readDuration(field string, given *gatewayv1.Duration) (int, []finding) {
+	span, err := time.ParseDuration(string(ptr.Deref(given, "0s")))
+	if err != nil || span < 0 || span > 0 && span < time.Millisecond {
+		return 0, []finding{unsupported(field, value.Quote(string(*given))+" is not a duration", `write one such as "30s" or "500ms"`)}
+	}
+	return int(min(span.Milliseconds(), forever)), nil
+}
+
+func (a *action) readTimeouts(given webRule) []finding {
+	timeouts := ptr.Deref(given.Timeouts, gatewayv1.HTTPRouteTimeouts{})
+	if timeouts.Request == nil && timeouts.BackendRequest == nil {
+		return nil
+	}
+	request, found := readDuration(given.field+".timeouts.request", timeouts.Request)
+	attempt, more := readDuration(given.field+".timeouts.backendRequest", timeouts.BackendRequest)
+	if a.patience = cmp.Or(attempt, request, forever); request+attempt > 0 {
+		a.deadlines = &route.Deadlines{Request: request, Attempt: attempt}
+	}
+	return append(found, more...)
+}
+
+func (a *action) readRetry(given webRule) []finding {
+	if given.Retry == nil {
+		return nil
+	}
+	field := given.field + ".retry"
+	backoff, found := readDuration(field+".backoff", given.Retry.Backoff)
+	repeat := &route.Repeat{Times: ptr.Deref(given.Retry.Attempts, 1), Backoff: backoff}
+	for _, code := range given.Retry.Codes {
+		if repeat.Codes = append(repeat.Codes, int(code)); code < 400 || code > 599 {
+			found = append(found, unsupported(field+".codes", fmt.Sprintf("%d is not an error", code), "write statuses from 400 to 599"))
+		}
+	}
+	slices.Sort(repeat.Codes)
+	repeat.Codes = slices.Compact(repeat.Codes)
+	switch {
+	case repeat.Times < 0:
+		found = append(found, unsupported(field+".attempts", "it is negative", "write 0 or more"))
+	case repeat.Times == 0:
+		a.retry = &route.Retry{}
+	default:
+		a.repeat = repeat
+	}
+	return found
+}
+
+// newRule lays a rule's fields over what the fleet and the annotations give.
+func (p *parser) newRule(m match, a action, config *annotation.Config) rule {
+	r := config.Rule(annotation.Place{Path: m.Path, Type: m.Type, Rewrite: config.RewriteTarget != "", Above: p.Config.Inherited})
+	r.Conditions, r.Within = m.Conditions, slices.Concat(m.Within, r.Within)
+	r.Source, r.Label, r.GuardIDs = p.r.Object, m.label, config.GuardsAt(m.Path)
+	if r.HTTPS.When == route.HTTPSIfTLS && !p.annotated["ssl-redirect"] {
+		r.HTTPS = route.HTTPSRedirect{}
+	}
+	// The limit is on all the messages of a stream together, so its default would end any long one.
+	if p.r.Object.Kind == object.GRPCRoute && !p.annotated["proxy-body-size"] && !p.Config.Has("proxy-body-size") {
+		r.MaxBody = 0
+	}
+	r.Edits, r.CORS, r.Deadlines, r.Repeat, r.Retry = a.edits, cmp.Or(a.cors, r.CORS), a.deadlines, a.repeat, cmp.Or(a.retry, r.Retry)
+	if r.Authorizer = a.authorizer; a.authorizer != nil {
+		r.GuardIDs = append(slices.Clone(r.GuardIDs), route.Digest("authorizer", a.authorizer))
+	}
+	if usual := *cmp.Or(r.Timeouts, &p.Config.Settings.Timeouts); a.patience > min(usual.Read, usual.Send) {
+		r.Timeouts = &route.Timeouts{Connect: usual.Connect, Send: max(usual.Send, a.patience), Read: max(usual.Read, a.patience)}
+	}
+	switch {
+	case a.redirect != nil || !config.Passes():
+	case slices.ContainsFunc(a.backends, func(to route.BackendRef) bool { return to.Status == 0 }):
+		p.setBackends(&r, a.backends, m)
+	case r.Respond == nil:
+		r.Respond = &route.Response{Status: failure(p.r.Object)}
+	}
+	return rule{Rule: r, order: m.order, field: m.field, redirect: a.redirect}
+}
+
+func (p *parser) setBackends(r *route.Rule, backends []route.BackendRef, m match) {
+	balance := p.config.Balance
+	if own := balance.Affinity; own != nil && own.Path == "" {
+		balance.Affinity = new(*own)
+		// A semicolon would start another attribute of the cookie.
+		balance.Affinity.Path, _, _ = strings.Cut(m.Path, ";")
+	}
+	r.Backends = slices.Clone(backends)
+	for i := range r.Backends {
+		if to := &r.Backends[i]; to.Status == 0 {
+			to.Balance = balance
+		}
+	}
+	if len(r.Backends) == 1 {
+		r.Backends[0].Weight = 0
+	}
+	if service := p.config.DefaultBackend; service != "" {
+		if r.Fallback = (backend.Name{Namespace: p.r.Object.Namespace, Service: service}).Target(); p.config.HasErrorCodes() {
+			r.ErrorPages = &route.ErrorPages{Codes: r.ErrorPages.Codes, OnlyOwn: r.ErrorPages.OnlyOwn, Target: r.Fallback}
+		}
+	}
+}

@@ -1,0 +1,238 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/merge"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/value"
+)
+
+// The causes of the problems of a rule that stands back for an Ingress.
+const (
+	// Shadowed means that an Ingress has the same path, or the whole host.
+	Shadowed problem.Cause = "Shadowed"
+	// HeldBack means that the rule would take requests past an Ingress's guard.
+	HeldBack problem.Cause = "HeldBack"
+)
+
+// Join adds the routes of the ports 80 and 443 to what a shared fleet's Ingresses have made of a name, which may be nothing.
+func (t *Translator) Join(name string, ingresses problem.Output[route.Host], objects Reader) problem.Output[route.Host] {
+	host := ingresses.Value
+	named := host != nil && slices.ContainsFunc(host.Rules, func(r route.Rule) bool { return r.Source.Name != "" })
+	if named && len(objects.Routes(name)) == 0 {
+		return ingresses
+	}
+	b := &hostBuilder{Translator: t, Output: ingresses, objects: objects, name: name}
+	own, exists := route.Host{Name: name}, false
+	var rules []placed
+	for _, port := range []int{80, 443} {
+		l, members := b.listener(strconv.Itoa(port))
+		if l == nil || len(members) == 0 && l.hostname != name {
+			continue
+		}
+		exists, own.Next = true, append(own.Next, b.next(l, port)...)
+		if tls := b.tls(l); tls != nil && l.serves() {
+			own.TLS = tls
+		}
+		for _, r := range b.rules(l, members) {
+			r.Conditions = append([]route.Condition{{On: route.OnPort, Value: strconv.Itoa(port)}}, r.Conditions...)
+			rules = append(rules, r)
+		}
+	}
+	switch {
+	case !exists:
+		return b.Output
+	case named:
+		host.Rules = b.among(host, rules)
+	case host != nil: // Unknown hosts, with the fleet's own probe and default backend.
+		host.Rules, host.TLS = b.among(host, rules), own.TLS
+		host.Namespaces = t.Hosts.Sharers(name, b.namespaces)
+	default:
+		b.Value = b.alone(own, rules)
+	}
+	if b.Value != nil {
+		b.Uses = merge.Uses(b.Value)
+	}
+	return b.Output
+}
+
+// above is the host of Ingresses that would take the name's requests if no route did, or nil.
+func (b *hostBuilder) above() *route.Host {
+	if _, domain, ok := strings.Cut(b.name, "."); ok && route.IsOneName(b.name) {
+		if host := b.objects.IngressHost(route.OneLabel + domain); host != nil {
+			return host
+		}
+	}
+	for name := range outwards(b.name) {
+		if host := b.objects.IngressHost(name); host != nil {
+			return host
+		}
+	}
+	return nil
+}
+
+// alone makes the host for a name that no Ingress has. What its rules do not take stays with the Ingresses that had it.
+func (b *hostBuilder) alone(host route.Host, rules []placed) *route.Host {
+	above := b.above()
+	for _, r := range b.withoutGuarded(rules, above) {
+		host.Rules = append(host.Rules, r.Rule)
+	}
+	switch {
+	case above == nil:
+	case host.Rules == nil && (above.Name != route.AnyHost || host.Next == nil || above.Server != nil):
+		return nil
+	case above.Server != nil: // Its rules work only in its own server.
+	case above.Name == route.AnyHost:
+		host.Next = append(host.Next, route.Next{ID: above.ID()})
+	default:
+		host.Next = []route.Next{{ID: above.ID()}}
+	}
+	b.Hosts.Guard(&host, b.namespaces)
+	return &host
+}
+
+// withoutGuarded leaves out the rules that would take requests past a guard of a wider host, which may be nil.
+func (b *hostBuilder) withoutGuarded(rules []placed, above *route.Host) []placed {
+	return slices.DeleteFunc(rules, func(r placed) bool {
+		if above == nil {
+			return false
+		}
+		if s := above.Server; s != nil && (s.ClientAuth != nil || route.Denials(s.Snippet) != nil) && !r.mayReplace(s.Source) {
+			b.holdBack(r, s.Source, "client certificates or server snippet")
+			return true
+		}
+		return b.isHeldBack(r, above.Rules)
+	})
+}
+
+// among puts each rule after the last of the Ingresses' that is as specific. Their own order stays.
+func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule) {
+	named := slices.IndexFunc(host.Rules, func(r route.Rule) bool { return r.Source.Name != "" })
+	before := make([][]route.Rule, len(host.Rules)+1)
+	for _, r := range rules {
+		if named >= 0 && r.specificity != exactly {
+			other := host.Rules[named].Source
+			b.report(r.Route, "spec.hostnames", Shadowed, fmt.Sprintf("%s has %s, which only a route with that exact hostname joins", other, hostTitle(b.name)),
+				"name the host in spec.hostnames, or remove it from the Ingress").Other = other
+			continue
+		}
+		own, at := spanOf(&r.Rule), 0
+		var shadow *route.Rule
+		for i := range host.Rules {
+			if other := &host.Rules[i]; !other.Filler && spanOf(other).meets(own) && !own.beats(spanOf(other)) {
+				if at = i + 1; shadow == nil && other.Source.Name != "" && spanOf(other).holds(own) {
+					shadow = other
+				}
+			}
+		}
+		if shadow != nil {
+			b.report(r.Route, r.field, Shadowed, fmt.Sprintf("%s has %s on %s too, and a tie goes to the Ingress", shadow.Source, value.Quote(own.text), b.name),
+				"remove the path from the Ingress, to move its requests here").Other = shadow.Source
+		} else if !b.isHeldBack(r, host.Rules[at:]) {
+			before[at] = append(before[at], r.Rule)
+		}
+	}
+	for i := range host.Rules {
+		all = append(append(all, before[i]...), host.Rules[i])
+	}
+	return append(all, before[len(host.Rules)]...)
+}
+
+func (r placed) mayReplace(ingress object.Ref) bool {
+	return ingress.Namespace == r.Object.Namespace && slices.Contains(r.replaces, ingress.Name)
+}
+
+// isHeldBack looks at the rules that would otherwise take the rule's requests.
+func (b *hostBuilder) isHeldBack(r placed, others []route.Rule) bool {
+	own := spanOf(&r.Rule)
+	for i := range others {
+		other := &others[i]
+		if !spanOf(other).meets(own) || other.Source.Name == "" {
+			continue
+		}
+		if missing := b.missing(&r.Rule, other); missing != "" && !r.mayReplace(other.Source) {
+			b.holdBack(r, other.Source, missing)
+			return true
+		}
+		if spanOf(other).holds(own) {
+			break
+		}
+	}
+	return false
+}
+
+func (b *hostBuilder) holdBack(r placed, ingress object.Ref, missing string) {
+	b.report(r.Route, r.field, HeldBack, fmt.Sprintf("it would take requests on %s from %s without its %s, so the Ingress keeps them", hostTitle(b.name), ingress, missing),
+		fmt.Sprintf("give the route the same annotations, or set %s to %q on a route in namespace %s", ReplacesAnnotation, ingress.Name, ingress.Namespace)).Other = ingress
+}
+
+// missing names the guards of an Ingress's rule that a route's lacks.
+func (b *hostBuilder) missing(own, other *route.Rule) string {
+	var names []string
+	lacks := func(name string, has, same bool) {
+		if has && !same {
+			names = append(names, name)
+		}
+	}
+	if !own.GuardIDs.Cover(other.GuardIDs) {
+		lacks("address list", other.Allow != nil || other.Deny != nil, reflect.DeepEqual(own.Allow, other.Allow) && reflect.DeepEqual(own.Deny, other.Deny))
+		lacks("password", other.BasicAuth != nil, reflect.DeepEqual(own.BasicAuth, other.BasicAuth))
+		lacks("auth-url", other.ExternalAuth != nil, reflect.DeepEqual(own.ExternalAuth, other.ExternalAuth))
+		lacks("ModSecurity rules", other.ModSecurity != nil, reflect.DeepEqual(own.ModSecurity, other.ModSecurity))
+		lacks("guards", names == nil, false)
+	}
+	// These are the statuses of an Ingress whose guard cannot be applied.
+	status := other.DirectStatus()
+	lacks("guard, which is broken", names == nil && (status == http.StatusForbidden || status == http.StatusServiceUnavailable), false)
+	if len(other.Backends) > 0 {
+		lacks("rate limit", other.RateLimit != nil, reflect.DeepEqual(own.RateLimit, other.RateLimit))
+		lacks("body limit", other.MaxBody != 0 && other.MaxBody != b.Config.Settings.MaxBody, own.MaxBody != 0 && own.MaxBody <= other.MaxBody)
+	}
+	return strings.Join(names, " and ")
+}
+
+// span is the paths that a rule may take, by the text with which they begin.
+type span struct {
+	text string
+	// whole says that the rule takes all of them, and loose that they are in any case, and need no slash after the text.
+	exact, whole, loose bool
+}
+
+func spanOf(r *route.Rule) span {
+	s := span{text: r.Path, exact: r.Type == route.Exact, whole: r.Within == nil && r.Conditions == nil}
+	if r.Type != route.Regex {
+		return s
+	}
+	s.text, s.loose = route.Lead(r.Path), true
+	s.whole = s.whole && strings.EqualFold(s.text, strings.ReplaceAll(r.Path, `\`, ""))
+	if r.Written != nil { // The rest of what it matches, it takes from no guard.
+		return span{text: r.Written.Path, exact: r.Written.Type == route.Exact, whole: s.whole}
+	}
+	return s
+}
+
+// reaches reports whether the other's text is among the span's paths.
+func (s span) reaches(other span) bool {
+	text, within := s.text, other.text
+	if s.loose || other.loose {
+		text, within = strings.ToLower(text), strings.ToLower(within)
+	}
+	rest, ok := strings.CutPrefix(within, text)
+	return ok && (rest == "" || !s.exact && (s.loose || rest[0] == '/' || strings.HasSuffix(text, "/")))
+}
+
+func (s span) meets(other span) bool { return s.reaches(other) || other.reaches(s) }
+
+func (s span) holds(other span) bool { return s.whole && s.reaches(other) && (!s.exact || other.exact) }
+
+func (s span) beats(other span) bool {
+	return !other.exact && (s.exact || len(s.text) > len(other.text))
+}

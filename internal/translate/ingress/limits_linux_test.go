@@ -11,7 +11,6 @@ import (
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/annotation"
-	"tidegate.dev/tidegate/internal/translate/ingress"
 	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
 	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/object"

@@ -25,6 +25,7 @@ import (
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
 	"tidegate.dev/tidegate/internal/proxy/telemetry"
+	"tidegate.dev/tidegate/internal/proxy/tunnel"
 	"tidegate.dev/tidegate/internal/route"
 )
 
@@ -138,8 +139,11 @@ func New(options Options) *Agent {
 		died:     make(chan struct{}, 1),
 		authKey:  route.Secret(rand.Text()),
 		desired:  newDesired(), lists: map[string]uint64{},
-		lane:    lane{records: map[string]*laneRecord{}, rejections: map[string]route.Rejection{}, unused: map[string]time.Time{}},
-		streams: streams{hosts: map[string]*streamHost{}, readers: map[string]map[string]bool{}, stale: map[string]bool{}},
+		lane: lane{records: map[string]*laneRecord{}, rejections: map[string]route.Rejection{}, unused: map[string]time.Time{}},
+		streams: streams{
+			hosts: map[string]*streamHost{}, readers: map[string]map[string]bool{}, stale: map[string]bool{},
+			tunnels: map[string]net.Listener{}, roots: tunnel.RootsIn(options.Root),
+		},
 	}
 	a.accessLog = logqueue.New("access", cmp.Or(options.AccessLog, io.Discard))
 	a.errorLog = logqueue.New("error", cmp.Or(options.ErrorLog, io.Discard))
@@ -184,6 +188,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	defer stopResolver()
+	defer a.streams.close()
 	stopKey, err := serveRSACertificate(layout.In(conf.KeySocket))
 	if err != nil {
 		return err

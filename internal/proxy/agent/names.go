@@ -34,6 +34,7 @@ func (a *Agent) serveNames(layout *conf.Layout) (stop func(), err error) {
 			return hasIPv6 && running != nil && !running.plan.Settings.Listen.NoIPv6DNS
 		},
 	})
+	a.streams.names = names
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() { names.Run(ctx) })

@@ -18,6 +18,8 @@ import (
 
 	"tidegate.dev/tidegate/internal/proxy/nginx"
 	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
+	"tidegate.dev/tidegate/internal/proxy/resolver"
+	"tidegate.dev/tidegate/internal/proxy/tunnel"
 	"tidegate.dev/tidegate/internal/route"
 )
 
@@ -36,8 +38,14 @@ type streams struct {
 	readers map[string]map[string]bool
 	// stale are the hosts whose files have yet to be written or removed.
 	stale map[string]bool
-	// unused are the keys' files that no host had at the last look.
+	// tunnels are by their sockets.
+	tunnels map[string]net.Listener
+	// unused are the keys' files and the sockets that no host had at the last look.
 	unused map[string]bool
+
+	// These two are set before NGINX starts, and need no lock.
+	roots tunnel.Roots
+	names *resolver.Resolver
 }
 
 type streamHost struct {
@@ -138,7 +146,20 @@ func (a *Agent) writeStream(id string) error {
 	if h.route != nil {
 		for _, share := range h.route.Backends {
 			a.streams.reads(id, route.KindBackend, share.Backend)
-			targets = append(targets, a.streamTargets(share)...)
+			plain := a.streamTargets(share)
+			if share.TLS == nil || plain[0].Address == "" {
+				targets = append(targets, plain...)
+				continue
+			}
+			socket, err := a.streamTunnel(share)
+			if err != nil {
+				return err
+			}
+			target := nginx.StreamTarget{Weight: float64(share.Weight)}
+			if socket != "" {
+				target.Address, files = "unix:"+socket, append(files, socket)
+			}
+			targets = append(targets, target)
 		}
 		if h.route.Terminate {
 			var err error
@@ -177,7 +198,7 @@ func (a *Agent) streamTargets(share route.StreamBackend) (targets []nginx.Stream
 	if backend.External != nil {
 		endpoints = []route.Endpoint{*backend.External}
 	}
-	if len(endpoints) == 0 || share.TLS != nil {
+	if len(endpoints) == 0 {
 		return []nginx.StreamTarget{{Weight: weight}}
 	}
 	counts := map[int]int{}
@@ -225,7 +246,7 @@ func (a *Agent) streamCertificates(id string, of *route.HostTLS) (list []nginx.S
 	return list, err
 }
 
-// tidyStreams removes a key's file at the second call that finds it unused, since a handshake may be on its way.
+// tidyStreams removes a key's file or a tunnel at the second call that finds it unused, since a handshake may be on its way.
 func (a *Agent) tidyStreams() {
 	s := &a.streams
 	s.mu.Lock()
@@ -241,9 +262,10 @@ func (a *Agent) tidyStreams() {
 		}
 	}
 	s.unused = map[string]bool{}
-	pruneFiles(a.program.Layout.In(streamKeysFolder), func(name string) bool {
-		file := a.program.Layout.In(streamKeysFolder, name)
+	keep := func(file string) bool {
 		s.unused[file] = !used[file]
 		return used[file] || !before[file]
-	})
+	}
+	s.closeTunnels(keep)
+	pruneFiles(a.program.Layout.In(streamKeysFolder), func(name string) bool { return keep(a.program.Layout.In(streamKeysFolder, name)) })
 }

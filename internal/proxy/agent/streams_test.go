@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -246,6 +247,43 @@ func TestATLSPortGoesByName(t *testing.T) {
 	p.set(listening(listener(443, route.ListenTLS), listener(80, route.ListenHTTP)))
 	if got := greeting(tls.Client(early, &tls.Config{ServerName: "a.through.test", InsecureSkipVerify: true}), nil); got != "secure" {
 		t.Errorf("a connection from before a reload got %q", got)
+	}
+}
+
+func TestTerminatedStreamsAreEncryptedAgain(t *testing.T) {
+	t.Parallel()
+	authority := newKeyPair(t, nil, "authority")
+	p := startProxyWith(t, Options{}, listening(listener(443, route.ListenTLS)))
+	first := p.generation()
+	at := greeter(t, "secure", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{newKeyPair(t, authority, "db", "db.test").Certificate}})
+	p.putBackend("db", at, route.Endpoint{Address: p.address, Port: at.Port})
+	p.putCertificate("front", "a.test")
+	for _, c := range []struct {
+		trust route.BackendTLS
+		want  string
+	}{
+		{route.BackendTLS{CA: authority.record.Chain, Name: "other.test"}, "closed"},
+		{route.BackendTLS{CA: "none", Name: "db.test"}, "closed"},
+		{route.BackendTLS{SystemRoots: true, Name: "db.test"}, "closed"},
+		{route.BackendTLS{CA: authority.record.Chain, Name: "db.test"}, "secure"},
+		{route.BackendTLS{CA: authority.record.Chain, Name: "other.test", DNSNames: []string{"db.test"}}, "secure"},
+	} {
+		h := streamOn(443, "a.test", "db")
+		c.trust.Verify, h.TLS, h.Stream.Terminate, h.Stream.Backends[0].TLS = true, &route.HostTLS{Certificate: "front"}, true, &c.trust
+		p.put(h)
+		p.putCertificate("front", "a.test")
+		p.tidyStreams()
+		p.tidyStreams()
+		for range 10 {
+			if got := greeting(p.handshake("18443", &tls.Config{ServerName: "a.test"})); got != c.want {
+				t.Fatalf("%s %v: got %q, want %q", c.trust.Name, c.trust.DNSNames, got, c.want)
+			}
+		}
+	}
+	keys, _ := filepath.Glob(p.program.Layout.In(streamKeysFolder, "*"))
+	sockets, _ := filepath.Glob(p.program.Layout.In("s????????????????.sock"))
+	if len(keys) != 1 || len(sockets) != 1 || p.generation() != first {
+		t.Errorf("%d keys and %d tunnels are left, in generation %d", len(keys), len(sockets), p.generation())
 	}
 }
 

@@ -54,6 +54,10 @@ func (t Tunnel) Carry(plain net.Conn) {
 		t.Failed(err)
 		return
 	}
+	join(plain, backend)
+}
+
+func join(plain, backend net.Conn) {
 	defer backend.Close()
 	// An error ends a direction as its close would, and NGINX reports what that means for the request.
 	go func() {

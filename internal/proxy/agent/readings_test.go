@@ -44,7 +44,7 @@ func unevenHost(random *rand.Rand) *route.Host {
 			host.Rules = append(host.Rules, r)
 		}
 	}
-	merge.Policy{}.Finish(host, nil)
+	merge.Order(host.Rules)
 	return host
 }
 

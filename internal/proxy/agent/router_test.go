@@ -54,7 +54,7 @@ func TestTheLuaRouterAgreesWithTheGoModel(t *testing.T) {
 			r.Respond = &route.Response{Status: http.StatusFound, Location: route.Literal(fmt.Sprint("rule-", i))}
 			host.Rules = append(host.Rules, r)
 		}
-		merge.Policy{}.Finish(host, nil)
+		merge.Order(host.Rules)
 		p.put(host)
 		for range 20 {
 			path, want := randomPath(random), ""

@@ -120,6 +120,10 @@ fault-test: deploy ## Break the local cluster in many ways, under steady request
 	hack/cluster load-image out/released.tar >/dev/null
 	hack/e2e -tags e2e,fault -v -run 'TestFault.*($(RUN))'
 
+.PHONY: conformance
+conformance: ## Run Gateway API's official suite on the local cluster, into out/conformance (RUN= one test)
+	@hack/conformance $(filter-out .,$(RUN))
+
 .PHONY: bench
 bench: build ## Measure requests and changes beside static NGINX, HAProxy and Traefik, into out/bench (RUN=, ARGS=)
 	@hack/tools kubernetes etcd load-generators traefik haproxy

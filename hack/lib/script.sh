@@ -10,6 +10,9 @@ export CHECKOUT
 export TIDEGATE_CACHE=${TIDEGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tidegate}
 [[ $PATH == "$TIDEGATE_CACHE/bin:"* ]] || export PATH=$TIDEGATE_CACHE/bin:$PATH:/usr/sbin:/sbin
 
+# The newest release of Gateway API that is tested.
+export GATEWAY_API_VERSION=1.7.1
+
 say() { echo "==> $*" >&2; }
 
 die() {

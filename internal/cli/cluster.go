@@ -60,5 +60,8 @@ func readCluster(cmd *cobra.Command, flags *genericclioptions.ConfigFlags, reque
 	if err == nil && len(live.Confined) > 0 {
 		cmd.PrintErrf("warning: going on without other namespaces' %s, which you may not list\n", strings.Join(live.Confined, ", "))
 	}
+	if err == nil && len(live.Unseen) > 0 {
+		cmd.PrintErrf("warning: going on without some or all %s, which you may not list\n", strings.Join(live.Unseen, ", "))
+	}
 	return live, err
 }

@@ -9,11 +9,12 @@ import (
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve -f PATH",
-		Short: "Serve Ingresses from files, with no cluster",
-		Long: `Serve Ingresses from files, with the translator and the NGINX that a fleet runs.
+		Short: "Serve Ingresses and Gateways from files, with no cluster",
+		Long: `Serve Ingresses and Gateways from files, with the translator and the NGINX that a fleet runs.
 
-The files hold the Ingresses with their Services, EndpointSlices and Secrets, and
-may hold a NginxIngressController. Changes go live as they are saved.`,
+The files hold the Ingresses or routes with their Services, EndpointSlices and
+Secrets, and may hold a NginxIngressController. Without one, a Gateway of the class
+tidegate is served as its own fleet would. Changes go live as they are saved.`,
 		Example: `  tidegate serve -f manifests/
   curl -H 'Host: shop.example.com' http://127.0.0.1:8080/`,
 		Args: takes(),
@@ -24,8 +25,8 @@ may hold a NginxIngressController. Changes go live as they are saved.`,
 	addFleetFlags(cmd, &options.Fleet, &options.Class)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Address, "address", "127.0.0.1", "the IP address to listen on")
-	flags.IntVar(&options.HTTPPort, "http-port", 8080, "the port for HTTP")
-	flags.IntVar(&options.HTTPSPort, "https-port", 8443, "the port for HTTPS")
+	flags.IntVar(&options.HTTPPort, "http-port", 8080, "the port for HTTP, and for listeners on port 80")
+	flags.IntVar(&options.HTTPSPort, "https-port", 8443, "the port for HTTPS, and for listeners on port 443")
 	flags.IntVar(&options.StatusPort, "status-port", 10254, "the port for /readyz and /metrics")
 	flags.StringVar(&options.Zone, "zone", "", "the zone to run in, for Services that keep traffic in a zone")
 	flags.StringVar(&options.Node, "node", "", "the node to run on, for Services that keep traffic on a node")

@@ -15,8 +15,8 @@ import (
 
 // addFleetFlags gives cmd the flags that choose among fleets.
 func addFleetFlags(cmd *cobra.Command, fleet, class *string) {
-	cmd.Flags().StringVar(fleet, "fleet", "", "use only the NginxIngressController of this name")
-	cmd.Flags().StringVar(class, "class", "", "use only this Ingress class")
+	cmd.Flags().StringVar(fleet, "fleet", "", "use only the NginxIngressController of this name, or the fleet of the Gateway NAMESPACE/NAME")
+	cmd.Flags().StringVar(class, "class", "", "use only this class of Ingresses or Gateways")
 }
 
 // source is where a command finds Ingresses: in files if -f is given, and otherwise in a cluster.
@@ -57,6 +57,7 @@ func (s *source) read(cmd *cobra.Command) (preview.Input, error) {
 	} else {
 		request := snapshot.Request{
 			Namespace: namespace,
+			Gateways:  true,
 			Required:  []schema.GroupKind{manifest.Ingress},
 			Optional: []schema.GroupKind{
 				manifest.Fleet, manifest.IngressClass, manifest.Namespace, manifest.Service, manifest.EndpointSlice, manifest.Secret, manifest.ConfigMap,
@@ -70,7 +71,7 @@ func (s *source) read(cmd *cobra.Command) (preview.Input, error) {
 			return in, err
 		}
 		in.Set, in.Live, in.Complete = live.Set, true, namespace == "" && len(live.Forbidden) == 0
-		in.Partial = !live.HasAll(manifest.Ingress)
+		in.Partial, in.PartialGateways = !live.HasAll(manifest.Ingress), len(live.Unseen) > 0
 	}
 	if s.fleetFile != "" {
 		return in, s.replaceFleets(cmd, in.Set)

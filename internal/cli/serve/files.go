@@ -39,13 +39,16 @@ func (f *file) read() {
 	f.last = manifest.ReadFile(f.path, f.last)
 }
 
-// admitFleets takes out of the last reading the fleets that an API server would refuse.
+// admitFleets takes out of the last reading the fleets and parameters that an API server would refuse.
 func (f *file) admitFleets() {
 	f.last.Objects = slices.DeleteFunc(f.last.Objects, func(object *manifest.Object) bool {
-		if object.GroupKind != manifest.Fleet {
-			return false
+		var err error
+		switch object.GroupKind {
+		case manifest.Fleet:
+			_, err = admit.Fleet(object)
+		case manifest.Parameters:
+			_, err = admit.Parameters(object)
 		}
-		_, err := admit.Fleet(object)
 		if err != nil {
 			for line := range strings.Lines(err.Error()) {
 				f.last.Problems = append(f.last.Problems, manifest.Problem{Message: strings.TrimSpace(line)})

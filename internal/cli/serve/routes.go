@@ -1,8 +1,10 @@
 package serve
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -13,6 +15,7 @@ import (
 	"tidegate.dev/tidegate/internal/feed"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/selection"
@@ -29,16 +32,27 @@ type router struct {
 	refused map[route.Rejection]bool
 	// settings takes the place of the resource's status.
 	settings *v1alpha1.SettingsStatus
+	// unserved has what has been said of the Gateways and routes that are not the fleet's.
+	unserved map[string]bool
+	// listeners are those of the last settings record.
+	listeners []route.Listener
 }
 
 // chooseFleet settles whose settings apply. After an error the last ones stay.
 func (r *router) chooseFleet() error {
 	fleets, err := r.input.Declared()
+	// A fleet that is written out goes before those that Gateways imply.
+	if len(fleets) > 0 && fleets[0].Own == nil {
+		fleets = slices.DeleteFunc(fleets, func(f preview.Fleet) bool { return f.Own != nil })
+	}
 	switch {
 	case err != nil:
 		return err
 	case len(fleets) > 1:
 		return preview.Ambiguous(fleets)
+	case len(fleets) == 1 && fleets[0].Own != nil && fleets[0].Own.Unusable:
+		own := fleets[0].Own
+		return own.Gateway.Faultf(own.Problems[0].Field, "%s; %s", own.Problems[0].Reason, own.Problems[0].Fix)
 	case len(fleets) == 1:
 		r.fleet = fleets[0]
 	default:
@@ -72,16 +86,18 @@ func (r *router) judge(outcome route.Outcome) (wentBack bool) {
 // translate reports whether the table has changed.
 func (r *router) translate(changes []change) (published bool) {
 	var ingresses []*manifest.Object
-	reselect := false
+	reselect, ofGateways := false, false
 	for _, c := range changes {
 		for _, obj := range []*manifest.Object{c.before, c.after} {
 			switch {
 			case obj == nil:
 			case obj.GroupKind == manifest.EndpointSlice:
 				r.driver.Touch(object.Ref{Kind: object.Endpoints, Namespace: obj.Namespace, Name: manifest.ServiceOf(obj.Value.(*discoveryv1.EndpointSlice)).Name})
-			case obj.GroupKind == manifest.Fleet, obj.GroupKind == manifest.Namespace:
+			case obj.GroupKind == manifest.Fleet, obj.GroupKind == manifest.Parameters:
 				reselect = true
 			default:
+				reselect = reselect || obj.GroupKind == manifest.Namespace || obj.GroupKind == manifest.Gateway || obj.GroupKind == manifest.GatewayClass
+				ofGateways = ofGateways || obj.GatewayValue() != nil
 				r.driver.Touch(obj.Ref())
 			}
 		}
@@ -98,23 +114,37 @@ func (r *router) translate(changes []change) (published bool) {
 	changed := r.driver.Flush(func(delta route.Delta) {
 		if published = !delta.Empty(); published {
 			r.table.Apply(delta)
+			r.noteListeners(delta)
 		}
 	})
 	r.reportOthers(ingresses)
 	for _, ref := range changed {
-		for _, p := range r.driver.Problems(ref) {
-			r.reportOn(r.objectOf(ref), p.Field, p.Effect != problem.Dropped && p.Effect != problem.Refused, p.String())
-		}
+		r.reportProblems(r.driver.Problems(ref))
+	}
+	if reselect && r.fleet.Own != nil {
+		r.reportProblems(r.fleet.Own.Problems)
+	}
+	if reselect || ofGateways {
+		r.reportUnserved()
 	}
 	return published
 }
 
-// objectOf gives an Ingress, or else the fleet's resource, which may be nil.
-func (r *router) objectOf(ref object.Ref) *manifest.Object {
-	if ref.Kind != object.Ingress {
-		return r.fleet.Object
+func (r *router) reportProblems(problems []problem.Problem) {
+	for _, p := range problems {
+		r.reportOn(r.objectOf(p.Object, p.Field), p.Field, p.Effect != problem.Dropped && p.Effect != problem.Refused, p.String())
 	}
-	return r.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: ref.Namespace, Name: ref.Name})
+}
+
+// objectOf gives an Ingress, an object of Gateway API, or else the source of a fleet's field, which may be nil.
+func (r *router) objectOf(ref object.Ref, field string) *manifest.Object {
+	switch {
+	case ref.Kind == object.Ingress:
+		return r.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: ref.Namespace, Name: ref.Name})
+	case gatewayapi.KindNamed(ref.Kind) != nil:
+		return r.input.Get(manifest.GatewayKey(ref))
+	}
+	return r.fleet.Source(field)
 }
 
 // reportOthers says which of some Ingresses are not the fleet's.
@@ -127,7 +157,9 @@ func (r *router) reportOthers(ingresses []*manifest.Object) {
 	}
 	for class, count := range others {
 		reason := fmt.Sprintf("of class %q; this fleet serves %q", class, r.fleet.Rule.Class)
-		if class == "" || class == r.fleet.Rule.Class {
+		if r.fleet.OfOneGateway() {
+			reason = fmt.Sprintf("this is the fleet of %s; serve them with --class %s", r.fleet.Gateway(), cmp.Or(class, selection.DefaultClass))
+		} else if class == "" || class == r.fleet.Rule.Class {
 			reason = "outside the fleet's namespaceSelector"
 		}
 		r.report(manifest.Problem{Warning: true, Message: fmt.Sprintf("not serving %d of the Ingresses: %s", count, reason)})
@@ -138,7 +170,7 @@ func (r *router) reportRejections(rejections []route.Rejection) {
 	now := make(map[route.Rejection]bool, len(rejections))
 	for _, rejection := range rejections {
 		if !r.refused[rejection] && !now[rejection] {
-			r.reportOn(r.objectOf(rejection.Source), "", false, fmt.Sprintf("%s was set aside: %s", rejection.Key, rejection.Reason))
+			r.reportOn(r.objectOf(rejection.Source, ""), "", false, fmt.Sprintf("%s was set aside: %s", rejection.Key, rejection.Reason))
 		}
 		now[rejection] = true
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"tidegate.dev/tidegate/internal/proxy/geoip"
 	"tidegate.dev/tidegate/internal/proxy/logqueue"
 	"tidegate.dev/tidegate/internal/proxy/nginx"
+	"tidegate.dev/tidegate/internal/proxy/nginx/conf"
 	"tidegate.dev/tidegate/internal/route"
 )
 
@@ -58,7 +60,7 @@ func Run(ctx context.Context, options Options) error {
 		Root: root, Address: options.Address, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort, StatusPort: options.StatusPort,
 		Workers: min(runtime.GOMAXPROCS(0), maxWorkers), AllowLoopback: true, DrainLimit: drainLimit, Place: agent.Here(options.Node, options.Zone),
 		GeoIP: geoip.Source{Folder: options.GeoIPFolder},
-		Class: f.router.fleet.Rule.Class, Version: options.Version, AccessLog: options.AccessLog, ErrorLog: errorLog, Log: log,
+		Class: f.router.class(), Version: options.Version, AccessLog: options.AccessLog, ErrorLog: errorLog, Log: log,
 	})
 	proxy.Registerer().MustRegister(messages)
 	group, running := errgroup.WithContext(ctx)
@@ -73,6 +75,7 @@ func (f *follower) feed(ctx context.Context, proxy *agent.Agent) (failure error)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	first := true
+	var announced []string
 	feed.Apply(ctx, f.router.table, proxy, func(_ uint64, outcome route.Outcome, err error) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -85,16 +88,33 @@ func (f *follower) feed(ctx context.Context, proxy *agent.Agent) (failure error)
 			return
 		case err != nil:
 			f.report(manifest.Problem{Message: "the change is not live yet, and will be tried again: " + err.Error()})
+		case first && f.router.fleet.OfOneGateway():
+			fmt.Fprintf(o.Messages, "serving %s; %s\n", f.router.fleet.Gateway(), f.router.counts())
 		case first:
-			fmt.Fprintf(o.Messages, "serving class %s on http://%s and https://%s; Ingresses: %d\n",
-				f.router.fleet.Rule.Class, o.hostPort(o.HTTPPort), o.hostPort(o.HTTPSPort), f.router.driver.Len())
+			fmt.Fprintf(o.Messages, "serving class %s on http://%s and https://%s; %s\n",
+				f.router.fleet.Rule.Class, o.hostPort(o.HTTPPort), o.hostPort(o.HTTPSPort), f.router.counts())
 		default:
-			fmt.Fprintf(o.Messages, "a change is live; Ingresses: %d\n", f.router.driver.Len())
+			fmt.Fprintf(o.Messages, "a change is live; %s\n", f.router.counts())
+		}
+		if err == nil {
+			announced = f.announce(announced)
 		}
 		first = false
 		f.router.reportRejections(outcome.Rejections)
 	})
 	return failure
+}
+
+// announce says where each listener of a Gateway is, unless that is among what was said before.
+func (f *follower) announce(before []string) (now []string) {
+	layout := conf.Layout{HTTPPort: f.options.HTTPPort, HTTPSPort: f.options.HTTPSPort}
+	for _, l := range f.router.listeners {
+		line := fmt.Sprintf("the listeners of port %d are on %s://%s\n", l.Port, l.Protocol, f.options.hostPort(layout.PodPort(l)))
+		if now = append(now, line); !slices.Contains(before, line) {
+			fmt.Fprint(f.options.Messages, line)
+		}
+	}
+	return now
 }
 
 func (o Options) hostPort(port int) string { return net.JoinHostPort(o.Address, strconv.Itoa(port)) }

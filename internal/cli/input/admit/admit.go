@@ -1,5 +1,5 @@
-// Package admit gives a NginxIngressController from a file the API server's defaults and verdict, by running the CRD
-// through the API server's own code.
+// Package admit gives a NginxIngressController or FleetParameters from a file the API server's defaults and verdict, by
+// running the CRD through the API server's own code.
 package admit
 
 import (
@@ -20,6 +20,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -33,6 +34,18 @@ import (
 // Fleet returns the resource as the API server would store it on creation. If the server would refuse it, under
 // kubectl's strict field validation, the error joins one manifest.Problem for each reason.
 func Fleet(o *manifest.Object) (*v1alpha1.NginxIngressController, error) {
+	return admit[v1alpha1.NginxIngressController](o, fleetDefinition)
+}
+
+// Parameters does the same for FleetParameters.
+func Parameters(o *manifest.Object) (*v1alpha1.FleetParameters, error) {
+	return admit[v1alpha1.FleetParameters](o, parametersDefinition)
+}
+
+func admit[T any, P interface {
+	*T
+	metav1.ObjectMetaAccessor
+}](o *manifest.Object, compiled func() (*definition, error)) (P, error) {
 	if o.Version != v1alpha1.GroupVersion.Version {
 		return nil, o.Faultf("apiVersion", "there is no version %q; write %s", o.Version, v1alpha1.GroupVersion)
 	}
@@ -45,16 +58,16 @@ func Fleet(o *manifest.Object) (*v1alpha1.NginxIngressController, error) {
 		return nil, o.Faultf("metadata", "%v", err)
 	}
 	delete(content, "status")
-	content["apiVersion"], content["kind"] = v1alpha1.GroupVersion.String(), v1alpha1.Kind // A list's items may lack them.
+	content["apiVersion"], content["kind"] = v1alpha1.GroupVersion.String(), o.Kind // A list's items may lack them.
 
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(content, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
-		return nil, o.Decode(&v1alpha1.NginxIngressController{})
+		return nil, o.Decode(new(T))
 	}
 	if meta == nil {
-		return nil, o.Faultf("metadata.name", "is missing; give the fleet a name")
+		return nil, o.Faultf("metadata.name", "is missing; give it a name")
 	}
-	meta.Namespace, meta.ManagedFields = "", nil // The server drops a cluster-scoped object's namespace.
+	meta.Namespace, meta.ManagedFields = o.Namespace, nil // The server drops a cluster-scoped object's namespace.
 	unknown = append(unknown, pruning.PruneWithOptions(content, crd.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, crd.structure)
 	defaulting.Default(content, crd.structure)
@@ -65,18 +78,18 @@ func Fleet(o *manifest.Object) (*v1alpha1.NginxIngressController, error) {
 			problems = append(problems, o.Faultf(path, "unknown field; check its spelling and its indentation"))
 		}
 	}
-	invalid := metavalidation.ValidateObjectMeta(meta, false, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	invalid := metavalidation.ValidateObjectMeta(meta, o.Namespace != "", metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 	for _, reason := range append(invalid, crd.validate(content)...) {
 		problems = append(problems, o.Faultf(reason.Field, "%s", explain(reason)))
 	}
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
 	}
-	resource := &v1alpha1.NginxIngressController{}
+	resource := P(new(T))
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, resource); err != nil {
 		return nil, o.Faultf("spec", "%v", err)
 	}
-	resource.ObjectMeta = *meta
+	*resource.GetObjectMeta().(*metav1.ObjectMeta) = *meta
 	return resource, nil
 }
 
@@ -95,9 +108,14 @@ type definition struct {
 	rules     *cel.Validator
 }
 
-var compiled = sync.OnceValues(func() (*definition, error) {
+var (
+	fleetDefinition      = sync.OnceValues(func() (*definition, error) { return compile(v1alpha1.CRD) })
+	parametersDefinition = sync.OnceValues(func() (*definition, error) { return compile(v1alpha1.ParametersCRD) })
+)
+
+func compile(text []byte) (*definition, error) {
 	var crd apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(v1alpha1.CRD, &crd); err != nil {
+	if err := yaml.Unmarshal(text, &crd); err != nil {
 		return nil, err
 	}
 	var properties apiextensions.JSONSchemaProps
@@ -111,7 +129,7 @@ var compiled = sync.OnceValues(func() (*definition, error) {
 	}
 	openAPI, _, err := validation.NewSchemaValidator(&properties)
 	return &definition{structure, openAPI, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, err
-})
+}
 
 func (d *definition) validate(content map[string]any) field.ErrorList {
 	errs := validation.ValidateCustomResource(nil, content, d.openAPI)

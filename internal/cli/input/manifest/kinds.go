@@ -52,7 +52,7 @@ var typed = map[schema.GroupKind]func() metav1.Object{
 
 // ClusterScoped reports whether the objects of one of those kinds have no namespace.
 func ClusterScoped(kind schema.GroupKind) bool {
-	return kind == IngressClass || kind == Namespace || kind == Fleet || kind == AKSFleet || kind == ClusterExternalDNS
+	return kind == IngressClass || kind == Namespace || kind == Fleet || kind == AKSFleet || kind == ClusterExternalDNS || kind == GatewayClass
 }
 
 type header struct {
@@ -156,12 +156,15 @@ func (d *document) addItems(list *Object, field string, implied header) {
 }
 
 func (o *Object) decodeValue() []Problem {
-	create := typed[o.GroupKind]
-	if create == nil || o.Version != "v1" {
+	create, gatewayKind := typed[o.GroupKind], o.gatewayKind()
+	if gatewayKind == nil && (create == nil || o.Version != "v1") {
 		return nil
 	}
 	if o.File != "" && countMarks(o.JSON) > maxObjectMarks {
 		return []Problem{{Position: o.Position, Message: o.String() + " has more than a million keys and values, which no cluster would store; split it"}}
+	}
+	if gatewayKind != nil {
+		return o.decodeGateway(gatewayKind)
 	}
 	value := create()
 	unknown, err := strictjson.UnmarshalStrict(o.JSON, value, strictjson.DisallowUnknownFields)

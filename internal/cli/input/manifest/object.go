@@ -69,8 +69,8 @@ type Object struct {
 	Version string
 	// JSON is the object as it was written, without defaults. Its line breaks are those of the file.
 	JSON []byte
-	// Value is the object with the API server's defaults, such as a *networkingv1.Ingress. It is nil for a kind that
-	// routing does not read; use Decode for those.
+	// Value is the object with the API server's defaults, such as a *networkingv1.Ingress, or a *gatewayapi.Object. It is
+	// nil for a kind that routing does not read; use Decode for those.
 	Value any
 
 	unplaced bool // it names no namespace
@@ -105,6 +105,9 @@ func (o *Object) Locate(field string) Position {
 	}
 	return o.at(offset)
 }
+
+// Has reports whether a field is written.
+func (o *Object) Has(field string) bool { return seek(json.NewDecoder(bytes.NewReader(o.JSON)), field) }
 
 // descend moves decoder to the member or item that path starts with, and returns the rest of path.
 func descend(decoder *json.Decoder, path string) (rest string, found bool) {

@@ -17,7 +17,7 @@ var (
 	// removed gives the release of Kubernetes that stopped serving a version.
 	removed = map[string]string{"extensions/v1beta1": "1.22", "networking.k8s.io/v1beta1": "1.22", "discovery.k8s.io/v1beta1": "1.25"}
 	// looked are all the kinds that commands look for.
-	looked = []schema.GroupKind{Ingress, IngressClass, Service, EndpointSlice, Secret, ConfigMap, Namespace, Deployment, DaemonSet, Autoscaler, Fleet, AKSFleet}
+	looked = []schema.GroupKind{Ingress, IngressClass, Service, EndpointSlice, Secret, ConfigMap, Namespace, Deployment, DaemonSet, Autoscaler, Fleet, AKSFleet, Parameters}
 	// besideIngress are the other kinds of its group.
 	besideIngress = []string{"NetworkPolicy", "IPAddress", "ServiceCIDR"}
 
@@ -34,6 +34,9 @@ func (o *Object) checkKind(apiVersion string) []Problem {
 		return []Problem{o.Faultf("kind", "%q is not a kind; write letters only, such as Ingress", o.Kind)}
 	case !validAPIVersion.MatchString(apiVersion):
 		return []Problem{o.Faultf("apiVersion", "%q is not an API version; write one such as networking.k8s.io/v1", apiVersion)}
+	}
+	if problems, concerned := o.checkGatewayKind(apiVersion); concerned {
+		return problems
 	}
 	for _, kind := range looked {
 		want := kind.WithVersion("v1").GroupVersion().String()

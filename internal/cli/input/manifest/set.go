@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 )
 
 // Set holds objects by their keys, as a cluster does.
@@ -72,7 +74,12 @@ func (s *Set) Place(namespace string) {
 			}
 			placed := *object
 			placed.Namespace = namespace
-			if value, ok := object.Value.(runtime.Object); ok {
+			if value := object.GatewayValue(); value != nil {
+				moved := *value
+				moved.Typed = value.DeepCopyObject().(gatewayapi.Typed)
+				moved.SetNamespace(namespace)
+				placed.Value = &moved
+			} else if value, ok := object.Value.(runtime.Object); ok {
 				placed.Value = value.DeepCopyObject()
 				placed.Value.(metav1.Object).SetNamespace(namespace)
 			}
@@ -129,9 +136,9 @@ func valueOf[T any](s *Set, key Key) *T {
 }
 
 // NamespaceLabels returns those of a namespace. One that is absent has only the label that every namespace has.
-func (s *Set) NamespaceLabels(name string) map[string]string {
+func (s *Set) NamespaceLabels(name string) (labels map[string]string, known bool) {
 	if namespace := valueOf[corev1.Namespace](s, Key{GroupKind: Namespace, Name: name}); namespace != nil {
-		return namespace.Labels
+		return namespace.Labels, true
 	}
-	return map[string]string{corev1.LabelMetadataName: name}
+	return map[string]string{corev1.LabelMetadataName: name}, true
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/cli/input/admit"
@@ -28,6 +29,8 @@ type Input struct {
 	Complete bool
 	// Partial means that the cluster has Ingresses that could not be listed.
 	Partial bool
+	// PartialGateways means the same of objects of Gateway API.
+	PartialGateways bool
 	// Namespace, if set, is the one that the user asks about. The Ingresses of others still own hosts.
 	Namespace string
 	// FleetName and Class, if set, leave out the other fleets.
@@ -40,6 +43,8 @@ type Fleet struct {
 	Resource *v1alpha1.NginxIngressController
 	Object   *manifest.Object
 	Rule     selection.Rule
+	// Own takes the place of Object for a fleet that was made here, for a Gateway.
+	Own *Own
 }
 
 // String names the fleet, or its class.
@@ -68,15 +73,18 @@ func (f Fleet) Takes(set *manifest.Set, ingress *networkingv1.Ingress) bool {
 	if f.Rule.Namespaces == nil {
 		return f.Rule.Takes(ingress, nil)
 	}
-	return f.Rule.Takes(ingress, set.NamespaceLabels(ingress.Namespace))
+	labels, _ := set.NamespaceLabels(ingress.Namespace)
+	return f.Rule.Takes(ingress, labels)
 }
 
-// Fleets returns the input's fleets. If it has none, each class gets the default settings.
+// Fleets returns the input's fleets, and those of its Gateways. If it has none for Ingresses, each class gets the default settings.
 func (in Input) Fleets() ([]Fleet, error) {
 	fleets, err := in.Declared()
-	if err != nil || len(fleets) > 0 {
+	if err != nil || in.FleetName != "" || slices.ContainsFunc(fleets, func(f Fleet) bool { return !f.OfOneGateway() }) {
 		return fleets, err
 	}
+	ofGateways := fleets
+	fleets = nil
 	defaultClass := selection.DefaultClass
 	for _, class := range in.All(manifest.IngressClass) {
 		if in.isDefault(class.Name) {
@@ -96,21 +104,21 @@ func (in Input) Fleets() ([]Fleet, error) {
 			fleets = append(fleets, Fleet{Rule: selection.Rule{Class: class, Classless: class == defaultClass}})
 		}
 	}
-	return fleets, nil
+	return append(fleets, ofGateways...), nil
 }
 
-// Declared returns only the fleets that the input has a resource for.
+// Declared returns only the fleets that the input has a resource or a Gateway for.
 func (in Input) Declared() ([]Fleet, error) {
 	var fleets []Fleet
 	for _, object := range in.All(manifest.Fleet) {
-		if in.FleetName != "" && object.Name != in.FleetName {
+		if !in.chooses(object.Name) {
 			continue
 		}
 		resource, err := admit.Fleet(object)
 		if err != nil {
 			return nil, err
 		}
-		if !resource.Managed() || in.Class != "" && resource.Class() != in.Class && !slices.Contains(resource.AdditionalClasses(), in.Class) {
+		if !resource.Managed() || !in.choosesClassOf(resource) {
 			continue
 		}
 		rule, err := selection.For(resource, in.TakesClassless(resource.Class()) || slices.ContainsFunc(resource.AdditionalClasses(), in.TakesClassless))
@@ -119,10 +127,24 @@ func (in Input) Declared() ([]Fleet, error) {
 		}
 		fleets = append(fleets, Fleet{Resource: resource, Object: object, Rule: rule})
 	}
-	if len(fleets) == 0 && in.FleetName != "" {
+	own, err := in.OwnFleets()
+	if err != nil {
+		return nil, err
+	}
+	if fleets = append(fleets, own...); len(fleets) == 0 && in.FleetName != "" {
 		return nil, fmt.Errorf("the input has no fleet named %q", in.FleetName)
 	}
 	return fleets, nil
+}
+
+func (in Input) choosesClassOf(resource *v1alpha1.NginxIngressController) bool {
+	switch spec := &resource.Spec; {
+	case in.Class == "", spec.Gateway != nil && spec.Gateway.ClassName == in.Class:
+		return true
+	case spec.OfOneGateway():
+		return spec.Gateway.Labels[gatewayv1.GatewayClassNameLabelKey] == in.Class
+	}
+	return resource.Class() == in.Class || slices.Contains(resource.AdditionalClasses(), in.Class)
 }
 
 // TakesClassless reports whether a fleet of a class gets the Ingresses that name none, without asking for them.

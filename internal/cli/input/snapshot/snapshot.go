@@ -11,11 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 )
 
 // pageSize is kubectl's. A test lowers it.
@@ -26,6 +28,8 @@ type resource struct {
 	fieldSelector   string
 	// custom means that a cluster may lack its CRD.
 	custom bool
+	// older are the versions to try where the CRD lacks that one.
+	older []string
 }
 
 var resources = map[schema.GroupKind]resource{
@@ -51,6 +55,17 @@ var resources = map[schema.GroupKind]resource{
 	manifest.ClusterExternalDNS: {version: "v1alpha1", plural: "clusterexternaldnses", custom: true},
 }
 
+// GatewayKinds are those of Gateway API, and FleetParameters.
+var GatewayKinds = []schema.GroupKind{manifest.Parameters}
+
+func init() {
+	resources[manifest.Parameters] = resource{version: "v1alpha1", plural: "fleetparameters", custom: true}
+	for _, kind := range gatewayapi.Kinds {
+		GatewayKinds = append(GatewayKinds, manifest.GatewayKind(kind.Name))
+		resources[manifest.GatewayKind(kind.Name)] = resource{version: kind.Versions[0], older: kind.Versions[1:], plural: kind.Resource, custom: true}
+	}
+}
+
 // Request says what to read.
 type Request struct {
 	// Namespace is empty for all of them.
@@ -61,6 +76,8 @@ type Request struct {
 	Optional []schema.GroupKind
 	// Everywhere are those of the kinds above that are read in all namespaces, if the user may, whatever Namespace says.
 	Everywhere []schema.GroupKind
+	// Gateways adds GatewayKinds as optional kinds, in all namespaces if the user may, where the cluster has Gateway API.
+	Gateways bool
 	// Progress hears how many objects of a kind have been read so far.
 	Progress func(plural string, count int)
 }
@@ -72,6 +89,8 @@ type Snapshot struct {
 	Forbidden []string
 	// Confined names the kinds of Everywhere that could be read only in the request's namespace.
 	Confined []string
+	// Unseen names those of GatewayKinds that could not be read in full. They are in neither list above.
+	Unseen []string
 }
 
 // Read lists the objects, a page at a time.
@@ -92,7 +111,32 @@ func Read(ctx context.Context, config *rest.Config, request Request) (*Snapshot,
 			return nil, fmt.Errorf("listing %s at %s: %w", resources[kind].plural, config.Host, err)
 		}
 	}
-	return snapshot, nil
+	if request.Gateways {
+		err = snapshot.listGateways(ctx, config, client, request)
+	}
+	return snapshot, err
+}
+
+// listGateways asks for the group first, since a user without rights gets 403 even for a kind that does not exist.
+func (s *Snapshot) listGateways(ctx context.Context, config *rest.Config, client dynamic.Interface, request Request) error {
+	groups, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	if apierrors.IsNotFound(groups.RESTClient().Get().AbsPath("/apis", gatewayapi.Group).Do(ctx).Error()) {
+		return nil
+	}
+	request.Everywhere = GatewayKinds
+	for _, kind := range GatewayKinds {
+		part := &Snapshot{Set: s.Set}
+		switch err := part.listWidest(ctx, client, kind, request); {
+		case apierrors.IsForbidden(err), part.Confined != nil:
+			s.Unseen = append(s.Unseen, resources[kind].plural)
+		case err != nil && !apierrors.IsNotFound(err):
+			return fmt.Errorf("listing %s at %s: %w", resources[kind].plural, config.Host, err)
+		}
+	}
+	return nil
 }
 
 // HasAll reports whether a kind of the request's Everywhere was read in all namespaces.
@@ -118,6 +162,15 @@ func (s *Snapshot) listWidest(ctx context.Context, client dynamic.Interface, kin
 
 func (s *Snapshot) list(ctx context.Context, client dynamic.Interface, kind schema.GroupKind, request Request) error {
 	r := resources[kind]
+	err := s.listVersion(ctx, client, kind, r, request)
+	for i := 0; i < len(r.older) && apierrors.IsNotFound(err); i++ {
+		r.version = r.older[i]
+		err = s.listVersion(ctx, client, kind, r, request)
+	}
+	return err
+}
+
+func (s *Snapshot) listVersion(ctx context.Context, client dynamic.Interface, kind schema.GroupKind, r resource, request Request) error {
 	namespace := request.Namespace
 	if manifest.ClusterScoped(kind) {
 		namespace = ""

@@ -1,0 +1,185 @@
+package preview
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/cli/input/admit"
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/selection"
+)
+
+// chartClass is the GatewayClass that the chart installs, so that files need not have it.
+const chartClass = "tidegate"
+
+// Own is what a Gateway's own fleet is made from.
+type Own struct {
+	Gateway *manifest.Object
+	// Parameters are the Gateway's and then its class's, as far as they have any.
+	Parameters []*manifest.Object
+	// Problems are the Gateway's with those. Unusable means that some cannot be had, so that the operator makes no fleet.
+	Problems []problem.Problem
+	Unusable bool
+}
+
+// ClassOf gives a Gateway's class.
+func ClassOf(gateway *manifest.Object) string {
+	return string(gateway.GatewayValue().Typed.(*gatewayv1.Gateway).Spec.GatewayClassName)
+}
+
+// Classes says whose the input's GatewayClasses are.
+type Classes struct {
+	in Input
+	// shared names the fleet of each class that has one. made has the fleets that the input has for single Gateways.
+	shared map[string]string
+	made   map[object.Ref]bool
+}
+
+// Classes looks at all fleets, whichever the user has chosen.
+func (in Input) Classes() Classes {
+	c := Classes{in: in, shared: map[string]string{}, made: map[object.Ref]bool{}}
+	for _, obj := range in.All(manifest.Fleet) {
+		var resource v1alpha1.NginxIngressController
+		switch _ = obj.Decode(&resource); { // Declared reports what is wrong with it.
+		case resource.Spec.OfOneGateway():
+			c.made[gatewayOf(&resource)] = true
+		case resource.Spec.Gateway != nil:
+			c.shared[resource.Spec.Gateway.ClassName] = obj.Name
+		}
+	}
+	return c
+}
+
+func gatewayOf(resource *v1alpha1.NginxIngressController) object.Ref {
+	return object.Ref{Kind: object.Gateway, Namespace: cmp.Or(resource.Spec.Namespace, v1alpha1.DefaultNamespace), Name: resource.Spec.Gateway.Name}
+}
+
+func (c Classes) object(name string) *gatewayv1.GatewayClass {
+	if class := c.in.GatewayObject(object.Ref{Kind: object.GatewayClass, Name: name}); class != nil {
+		return class.Typed.(*gatewayv1.GatewayClass)
+	}
+	return nil
+}
+
+// Ours reports whether Tidegate serves the Gateways of a class.
+func (c Classes) Ours(name string) bool {
+	if class := c.object(name); class != nil {
+		return class.Spec.ControllerName == v1alpha1.GatewayController
+	}
+	return name == chartClass || c.shared[name] != ""
+}
+
+// Known reports whether the input says whose a class is.
+func (c Classes) Known(name string) bool { return c.object(name) != nil || c.Ours(name) }
+
+// OwnFleets makes a fleet, as the operator would, for each Gateway that is due one and has none in the input.
+func (in Input) OwnFleets() ([]Fleet, error) {
+	var fleets []Fleet
+	classes := in.Classes()
+	for _, gateway := range in.AllOfGatewayAPI(object.Gateway) {
+		class := ClassOf(gateway)
+		if !classes.Ours(class) || classes.shared[class] != "" || classes.made[gateway.Ref()] ||
+			!in.chooses(fleet.GatewayFleetName(gateway.Namespace, gateway.Name)) || in.Class != "" && in.Class != class {
+			continue
+		}
+		f, err := in.ownFleet(gateway, classes.object(class))
+		if err != nil {
+			return nil, err
+		}
+		fleets = append(fleets, f)
+	}
+	return fleets, nil
+}
+
+// chooses also takes a Gateway's NAMESPACE/NAME for its fleet.
+func (in Input) chooses(name string) bool {
+	if namespace, gateway, ok := strings.Cut(in.FleetName, "/"); ok {
+		return name == fleet.GatewayFleetName(namespace, gateway)
+	}
+	return in.FleetName == "" || in.FleetName == name
+}
+
+func (in Input) ownFleet(obj *manifest.Object, class *gatewayv1.GatewayClass) (Fleet, error) {
+	own, gateway := &Own{Gateway: obj}, obj.GatewayValue().Typed.(*gatewayv1.Gateway)
+	var refused error
+	find := fleet.ParametersFinder(func(namespace, name string) *v1alpha1.FleetParameters {
+		found := in.Get(manifest.Key{GroupKind: manifest.Parameters, Namespace: namespace, Name: name})
+		if found == nil {
+			return nil
+		}
+		parameters, err := admit.Parameters(found)
+		own.Parameters, refused = append(own.Parameters, found), cmp.Or(refused, err)
+		return parameters
+	})
+	ofGateway, err := find.OfGateway(gateway)
+	if p, ok := errors.AsType[fleet.Problem](err); ok {
+		own.refuse(p.Field, p.Message)
+	}
+	var ofClass *v1alpha1.FleetParameters
+	if class != nil {
+		if unread := in.GatewayObject(object.Ref{Kind: object.GatewayClass, Name: class.Name}).Unread; unread != "" {
+			own.refuse("spec.gatewayClassName", "its class has the field "+unread+", which is unknown or of the wrong type; correct the class")
+		}
+		ofClass, err = find.OfClass(class)
+		if p, ok := errors.AsType[fleet.Problem](err); ok {
+			own.refuse("spec.gatewayClassName", "in its class, "+p.Field+": "+p.Message)
+		}
+	}
+	resource, excess := fleet.OfGateway(ofClass, gateway, ofGateway, nil)
+	for _, p := range excess {
+		own.report(p.Field, p.Message, problem.NotAllowed, problem.Unsupported)
+	}
+	_, err = fleet.GatewayAddresses(gateway)
+	if p, ok := errors.AsType[fleet.Problem](err); ok {
+		own.report(p.Field, p.Message, problem.NotSupported, problem.Unsupported)
+	}
+	rule, _ := selection.For(resource, false) // It has no selector to be wrong.
+	return Fleet{Resource: resource, Rule: rule, Own: own}, refused
+}
+
+func (o *Own) refuse(field, message string) {
+	o.Unusable = true
+	o.report(field, message, problem.UnusableObject, problem.Dropped)
+}
+
+func (o *Own) report(field, message string, cause problem.Cause, effect problem.Effect) {
+	reason, fix, _ := strings.Cut(message, "; ")
+	if !strings.HasPrefix(field, "spec.") {
+		field, reason = "spec.infrastructure.parametersRef", field+": "+reason
+	}
+	o.Problems = append(o.Problems, problem.Problem{Object: o.Gateway.Ref(), Field: field, Cause: cause, Effect: effect, Reason: reason, Fix: cmp.Or(fix, "remove it")})
+}
+
+// Source is the object in which a field of the fleet's spec is written. It is nil for the default settings.
+func (f Fleet) Source(field string) *manifest.Object {
+	if f.Own == nil {
+		return f.Object
+	}
+	for _, parameters := range f.Own.Parameters {
+		if parameters.Has(field) {
+			return parameters
+		}
+	}
+	return f.Own.Gateway
+}
+
+// OfOneGateway reports whether the fleet is a Gateway's own, whether or not the input has its resource.
+func (f Fleet) OfOneGateway() bool { return f.Resource != nil && f.Resource.Spec.OfOneGateway() }
+
+// ServesGateways reports whether the fleet reads Gateway API at all.
+func (f Fleet) ServesGateways() bool { return f.Resource != nil && f.Resource.Spec.Gateway != nil }
+
+// Gateway names the one whose own the fleet is.
+func (f Fleet) Gateway() object.Ref { return gatewayOf(f.Resource) }
+
+// FleetOf names the fleet of a Gateway whose class is ours, as --fleet takes it.
+func (c Classes) FleetOf(gateway *manifest.Object) string {
+	return cmp.Or(c.shared[ClassOf(gateway)], gateway.Namespace+"/"+gateway.Name)
+}

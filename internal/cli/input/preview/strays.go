@@ -1,0 +1,46 @@
+package preview
+
+import (
+	"slices"
+
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/translate/gateway"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
+	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+)
+
+// Strays are the problems that no fleet reports, since they keep an object from reaching one: an absent parent, or a
+// misspelt field. judged says whether some fleet has a status for an object.
+func (in Input) Strays(judged func(object.Ref) bool) (problems []problem.Problem) {
+	classes := in.Classes()
+	for _, obj := range in.AllOfGatewayAPI(slices.Concat([]string{object.Gateway, object.ListenerSet, object.ReferenceGrant, object.BackendTLSPolicy}, gatewayapi.RouteKinds)...) {
+		value := obj.GatewayValue()
+		report := func(field string, cause problem.Cause, reason, fix string) {
+			effect := problem.Dropped
+			if judged(obj.Ref()) {
+				effect = problem.Unsupported
+			}
+			problems = append(problems, problem.Problem{Object: obj.Ref(), Field: field, Cause: cause, Effect: effect, Reason: reason, Fix: fix})
+		}
+		parents, placed := gateway.NamedParents(value), judged(obj.Ref())
+		for _, parent := range parents {
+			switch {
+			case parent.OfMesh, in.GatewayObject(parent.Ref) != nil, in.PartialGateways:
+				placed = true
+			case in.Live:
+				report(parent.Field, problem.MissingObject, parent.Ref.String()+" does not exist", "create it, or correct the name and the namespace")
+			default:
+				report(parent.Field, problem.MissingObject, parent.Ref.String()+" is not in the input", "add its file, or correct the name and the namespace")
+			}
+		}
+		switch {
+		case placed, obj.GroupKind == manifest.Gateway && classes.Known(ClassOf(obj)):
+		case value.Unread != "":
+			report(value.Unread, problem.UnknownName, "there is no such field, or its value is of the wrong type, so the object is refused", "check its spelling and its indentation")
+		case parents == nil && slices.Contains(gatewayapi.RouteKinds, obj.Kind):
+			report("spec.parentRefs", problem.InvalidValue, "it names no parent, so nothing serves it", "name a Gateway")
+		}
+	}
+	return problems
+}

@@ -10,8 +10,8 @@ export CHECKOUT
 export TIDEGATE_CACHE=${TIDEGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tidegate}
 [[ $PATH == "$TIDEGATE_CACHE/bin:"* ]] || export PATH=$TIDEGATE_CACHE/bin:$PATH:/usr/sbin:/sbin
 
-# The newest release of Gateway API that is tested.
-export GATEWAY_API_VERSION=1.7.1
+# The newest release of Gateway API that is tested, and the Go that its modules need.
+export GATEWAY_API_VERSION=1.7.1 GATEWAY_API_GO=go1.27.5
 
 say() { echo "==> $*" >&2; }
 

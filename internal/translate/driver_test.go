@@ -19,6 +19,7 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/gateway"
 	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
@@ -36,10 +37,11 @@ func TestMain(m *testing.M) {
 type subscriber struct {
 	Records  map[string]string
 	Problems map[object.Ref][]problem.Problem
+	Statuses map[object.Ref]*gateway.Status
 }
 
 func newSubscriber() subscriber {
-	return subscriber{map[string]string{}, map[object.Ref][]problem.Problem{}}
+	return subscriber{map[string]string{}, map[object.Ref][]problem.Problem{}, map[object.Ref]*gateway.Status{}}
 }
 
 func drain(x *Driver) (delta route.Delta, changed []object.Ref) {
@@ -51,8 +53,9 @@ func (s subscriber) follow(t *rapid.T, x *Driver) {
 	delta, changed := drain(x)
 	s.take(t, delta)
 	for _, obj := range changed {
-		s.Problems[obj] = x.Problems(obj)
+		s.Problems[obj], s.Statuses[obj] = x.Problems(obj), x.Status(obj)
 	}
+	maps.DeleteFunc(s.Statuses, func(_ object.Ref, status *gateway.Status) bool { return status == nil })
 	maps.DeleteFunc(s.Problems, func(_ object.Ref, problems []problem.Problem) bool { return len(problems) == 0 })
 }
 
@@ -154,6 +157,19 @@ func changeObject(t *rapid.T, cluster *ingresstest.Cluster, x *Driver, got subsc
 	}
 }
 
+func (s subscriber) compare(t *rapid.T, x *Driver, cluster *ingresstest.Cluster, fleet *v1alpha1.NginxIngressController) {
+	s.follow(t, x)
+	fresh, want := New(cluster), newSubscriber()
+	fresh.SetFleet(fleet, Options{}, ingresstest.All)
+	want.follow(t, fresh)
+	if diff := cmp.Diff(want, s); diff != "" {
+		t.Fatalf("(-fresh +changed)\n%s", diff)
+	}
+	if !slices.Equal(sizes(x), sizes(fresh)) {
+		t.Fatalf("the index holds %v, and a fresh one %v", sizes(x), sizes(fresh))
+	}
+}
+
 func TestAnySequenceOfChangesEndsAsAFreshTranslation(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		cluster, fleet := ingresstest.NewCluster(), ingresstest.Fleet()
@@ -161,18 +177,7 @@ func TestAnySequenceOfChangesEndsAsAFreshTranslation(t *testing.T) {
 		x.SetFleet(fleet, Options{}, ingresstest.All)
 		x.Panicked = func(err error) { t.Fatal(err) }
 		set := func(t *rapid.T) { x.Touch(cluster.SetIngress(drawIngress(t))) }
-		compare := func(t *rapid.T) {
-			got.follow(t, x)
-			fresh, want := New(cluster), newSubscriber()
-			fresh.SetFleet(fleet, Options{}, ingresstest.All)
-			want.follow(t, fresh)
-			if diff := cmp.Diff(want, got); diff != "" {
-				t.Fatalf("(-fresh +changed)\n%s", diff)
-			}
-			if !slices.Equal(sizes(x), sizes(fresh)) {
-				t.Fatalf("the index holds %v, and a fresh one %v", sizes(x), sizes(fresh))
-			}
-		}
+		compare := func(t *rapid.T) { got.compare(t, x, cluster, fleet) }
 		t.Repeat(map[string]func(*rapid.T){
 			"set":     set,
 			"set two": func(t *rapid.T) { set(t); set(t) },
@@ -202,6 +207,7 @@ func sizes(x *Driver) []int {
 	return []int{
 		len(x.ingresses), len(x.byName), len(x.quotas), len(x.records.sums), len(x.endpoints.sums), len(x.parts), len(x.users), len(x.reported),
 		x.leaves.Len(), x.entries.Len(), x.records.Len(), x.endpoints.Len(),
+		x.gateways.read.Len(), len(x.gateways.routes), len(x.gateways.byName), len(x.gateways.byHost), len(x.gateways.attached), len(x.gateways.byPolicy),
 	}
 }
 

@@ -64,9 +64,7 @@ func (d *Driver) resetGateways() {
 	g := &d.gateways
 	g.Translator = nil
 	g.read.Mark(allListeners)
-	for ref := range g.routes {
-		g.read.Mark(ref)
-	}
+	g.read.MarkAll()
 	if d.resource.Spec.Gateway == nil {
 		return
 	}
@@ -140,6 +138,14 @@ func (d *Driver) markListener(l *gateway.Listener) {
 	for _, id := range d.gateways.RecordsOf(l, "") {
 		d.records.Mark(route.Key(route.KindHost, id))
 	}
+}
+
+// asksFor reports whether a route or a listener has a part in a host.
+func (g *gateways) asksFor(id string) bool {
+	return g.byHost[id] > 0 || slices.ContainsFunc([]string{id, route.InTable("80", id), route.InTable("443", id)}, func(held string) bool {
+		l := g.listeners.Holders[held]
+		return l != nil && slices.Contains(g.RecordsOf(l, ""), id)
+	})
 }
 
 func differing[K comparable, V any](before, after map[K]*V) (keys []K) {

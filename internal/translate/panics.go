@@ -82,15 +82,14 @@ func (d *Driver) hostOfAnyKind(id string, r *reader) (out problem.Output[route.H
 		return out
 	}
 	switch g := d.gateways.Translator; {
-	case g == nil:
+	case id == route.AnyHost && d.resource.Spec.OfOneGateway():
+		return closed(http.StatusNotFound)
+	case g == nil || !d.gateways.asksFor(id):
 		return ofIngresses()
 	case table != "":
 		if d.protect(func() { out = g.Host(id, r) }) != nil {
 			return closed(http.StatusServiceUnavailable)
 		}
-	case g.Spec.OfOneGateway() && id == route.AnyHost:
-		return closed(http.StatusNotFound)
-	case g.Spec.OfOneGateway():
 	case d.protect(func() { out = g.Join(name, ofIngresses(), r) }) != nil:
 		if out = ofIngresses(); out.Value == nil {
 			return closed(http.StatusServiceUnavailable)

@@ -23,6 +23,7 @@ type records struct {
 func newRecords() records { return records{index.New[string](), map[string]uint64{}} }
 
 func (r records) markAll() {
+	r.MarkAll()
 	for key := range r.sums {
 		r.Mark(key)
 	}

@@ -74,6 +74,13 @@ func New[K comparable]() *Index[K] {
 // Mark says that a value has to be made, or made again.
 func (x *Index[K]) Mark(key K) { x.stale.Insert(key) }
 
+// MarkAll marks every value that has read something.
+func (x *Index[K]) MarkAll() {
+	for key := range x.objects {
+		x.Mark(key)
+	}
+}
+
 // Touch marks the values that have read an object.
 func (x *Index[K]) Touch(ref object.Ref) {
 	for _, key := range x.readers.Get(ref) {

@@ -16,6 +16,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/translate/annotation"
@@ -73,6 +74,29 @@ func (c *Cluster) GatewayObjects(kind, namespace string) (found []*gatewayapi.Ob
 		}
 	}
 	return found
+}
+
+// SetObject adds one of Gateway API that was created on the given day. Its spec is YAML, and its annotations are in pairs.
+func (c *Cluster) SetObject(kind, key string, day int, spec string, annotations ...string) object.Ref {
+	data, err := yaml.YAMLToJSON([]byte("spec: " + spec))
+	if err != nil {
+		panic(err)
+	}
+	obj, err := gatewayapi.KindNamed(kind).Decode(data)
+	if err != nil {
+		panic(err)
+	}
+	given := map[string]string{}
+	for pair := range slices.Chunk(annotations, 2) {
+		given[pair[0]] = pair[1]
+	}
+	obj.SetNamespace(meta(key).Namespace)
+	obj.SetName(meta(key).Name)
+	obj.SetAnnotations(given)
+	obj.SetGeneration(int64(day))
+	obj.SetCreationTimestamp(metav1.NewTime(time.Date(2025, 1, day, 0, 0, 0, 0, time.UTC)))
+	c.Objects[obj.Ref()] = obj
+	return obj.Ref()
 }
 
 // NamespaceLabels knows every namespace.

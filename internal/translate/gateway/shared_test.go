@@ -1,0 +1,105 @@
+package gateway_test
+
+import (
+	"testing"
+
+	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/gateway"
+	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
+	"tidegate.dev/tidegate/internal/translate/object"
+)
+
+type set = map[string]string
+
+func (f *fixture) ingress(key string, day int, annotations set, rules ...string) {
+	f.SetIngress(ingresstest.Ingress(key, day, annotations, rules...))
+}
+
+func TestTheMoreSpecificPathWins(t *testing.T) {
+	for _, annotations := range []set{nil, {"use-regex": "true"}} {
+		f := sharedFleet(t)
+		f.ingress("a/old", 1, annotations, "shop.test/cart", "shop.test/api/v1")
+		next := f.route("a/new", 2, under("/")+", "+under("/api")+", "+under("/cart")+", "+under("/cart/new"))
+		f.translate().wantConditions(next, "a tie goes to the Ingress", "Accepted=True Accepted", "tidegate.dev/Served=False Shadowed")
+		for path, want := range (set{"/": "new", "/api": "new", "/api/v1/x": "old", "/cart": "old", "/cart/new": "new"}) {
+			f.wantTaker("shop.test", path, want)
+		}
+	}
+}
+
+func TestARouteTakesNothingPastAGuard(t *testing.T) {
+	for _, c := range []struct{ name, text, missing string }{
+		{"allowlist-source-range", "10.0.0.0/8", "address list"}, {"auth-url", "http://auth.test/", "auth-url"},
+		{"limit-rps", "5", "rate limit"}, {"proxy-body-size", "1k", "body limit"},
+	} {
+		for _, host := range []string{"shop.test", "*.test", ""} {
+			f := sharedFleet(t)
+			f.ingress("a/old", 1, set{c.name: c.text}, host+"/")
+			next := f.route("a/new", 2, under("/api"))
+			f.translate().wantConditions(next, "Ingress a/old without its "+c.missing, "tidegate.dev/Served=False HeldBack")
+			if f.host("shop.test") != nil {
+				f.wantTaker("shop.test", "/api", "old")
+			}
+			for _, annotations := range [][]string{{annotation.Prefix + c.name, c.text}, {gateway.ReplacesAnnotation, "other, old"}} {
+				f.route("a/new", 2, under("/api"), annotations...)
+				f.translate().wantTaker("shop.test", "/api", "new")
+				f.wantTaker("shop.test", "/", "old")
+			}
+		}
+	}
+}
+
+func TestOnlyAnIngressOfTheSameNamespaceIsReplaced(t *testing.T) {
+	f := sharedFleet(t)
+	f.fleet.Spec.HostSharing = "Open"
+	f.ingress("a/old", 1, set{"allowlist-source-range": "10.0.0.0/8"}, "shop.test/")
+	f.route("b/new", 2, under("/api"), gateway.ReplacesAnnotation, "old")
+	f.translate().wantTaker("shop.test", "/api", "old")
+}
+
+func TestAHostHasTheSameOwnerInBothAPIs(t *testing.T) {
+	for day, want := range map[int]string{1: "new", 3: "old"} {
+		f := sharedFleet(t)
+		f.ingress("a/old", 2, nil, "shop.test/")
+		f.route("b/new", day, under("/")+", "+under("/api"))
+		f.translate().wantTaker("shop.test", "/", want)
+		f.wantTaker("shop.test", "/api", want)
+	}
+}
+
+func TestAWideRouteEntersNoIngressHost(t *testing.T) {
+	f := sharedFleet(t)
+	f.ingress("a/old", 1, nil, "shop.test/cart")
+	for name, hostnames := range (set{"wide": `"*.test"`, "any": ""}) {
+		f.SetObject(object.HTTPRoute, "a/"+name, 2, "{parentRefs: [{name: edge}], hostnames: ["+hostnames+"], rules: ["+under("/"+name)+"]}")
+	}
+	f.translate().wantTaker("shop.test", "/wide", "old")
+	f.wantTaker("shop.test", "/any", "old")
+	f.wantTaker("**.test", "/any", "any")
+	f.wantTaker("_", "/any", "any")
+	f.wantTaker("_", "/healthz", " 200")
+}
+
+func TestAnotherGatewaysListenerStealsNoHost(t *testing.T) {
+	f := sharedFleet(t)
+	f.route("a/shop", 1, under("/"))
+	f.SetObject(object.Gateway, "b/edge", 2, "{gatewayClassName: nginx, listeners: [{name: x, port: 80, protocol: HTTP, hostname: shop.test}]}")
+	f.SetObject(object.HTTPRoute, "b/thief", 2, "{parentRefs: [{name: edge}], rules: ["+under("/")+"]}")
+	f.translate().wantTaker("shop.test", "/", "shop")
+}
+
+func TestASharedGatewayIsToldWhatItCannotHave(t *testing.T) {
+	for _, c := range []struct{ listener, more, want, text string }{
+		{plainHTTP, "addresses: [{value: 10.0.0.1}],", "Accepted=False UnsupportedAddress", "spec.addresses"},
+		{plainHTTP, "infrastructure: {annotations: {internal: x}},", "Accepted=False InvalidParameters", "spec.infrastructure"},
+		{"{name: x, port: 81, protocol: HTTP}", "", "x/Accepted=False PortUnavailable", "spec.gateway.ports"},
+		{"{name: x, port: 443, protocol: TCP}", "", "x/Accepted=False PortUnavailable", "HTTPS"},
+		{"{name: x, port: 5432, protocol: TCP}", "", "x/Programmed=True Programmed", ""},
+	} {
+		f := sharedFleet(t)
+		edge := f.listeners(c.listener, c.more)
+		f.route("a/shop", 1, under("/"))
+		f.translate().wantConditions(edge, c.text, c.want)
+		f.wantTaker("shop.test", "/", "nobody")
+	}
+}

@@ -103,11 +103,15 @@ func TestTCPRoutesAreData(t *testing.T) {
 	p.putBackend("db", a)
 	p.wantGreeting("with an endpoint", "a")
 
-	held := p.send("17001", "hello")
+	held := p.send("17001", "")
+	if _, err := io.ReadFull(held, make([]byte, len("a\n"))); err != nil {
+		t.Fatal(err)
+	}
 	p.putBackend("db", b)
 	p.wantGreeting("with another", "b")
+	_, _ = io.WriteString(held, "hello")
 	_ = held.(*net.TCPConn).CloseWrite()
-	if got, err := io.ReadAll(held); string(got) != "a\nhello" {
+	if got, err := io.ReadAll(held); string(got) != "hello" {
 		t.Errorf("a connection from before got %q, and error %v", got, err)
 	}
 	p.putBackend("db", b, route.Endpoint{Address: p.address, Port: b.Port})

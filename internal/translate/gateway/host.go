@@ -72,7 +72,7 @@ func (b *hostBuilder) report(r *Route, field string, cause problem.Cause, what, 
 func (b *hostBuilder) listener(table string) (first *Listener, members []member) {
 	routes := slices.SortedFunc(slices.Values(b.objects.Routes(b.name)), func(x, y *Route) int { return older(x.Origin, y.Origin) })
 	var passed []object.Ref
-	for name := range outwards(b.name) {
+	for name := range Outwards(b.name) {
 		l := b.objects.Listener(route.InTable(table, name))
 		if l == nil || slices.Contains(passed, l.gateway) {
 			continue
@@ -157,7 +157,7 @@ func (b *hostBuilder) rules(l *Listener, members []member) (all []placed) {
 // next lists the wider names that the same listener has routes for.
 func (b *hostBuilder) next(l *Listener, port int) (next []route.Next) {
 	table, foreign := Table(l.port), false
-	for name := range outwards(b.name) {
+	for name := range Outwards(b.name) {
 		id := route.InTable(table, name)
 		holder := b.objects.Listener(id)
 		isOwn := holder != nil && holder.Section == l.Section

@@ -30,8 +30,8 @@ func checkName(field, name string) []finding {
 	return []finding{unsupported(field, value.Quote(name)+" is not a host name", "write a DNS name in lower case, with no port")}
 }
 
-// outwards gives a name, and then each wider one that takes all of its requests.
-func outwards(name string) iter.Seq[string] {
+// Outwards gives a name, and then each wider one that takes all of its requests.
+func Outwards(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		if name != route.AnyHost && !yield(name) {
 			return

@@ -174,7 +174,7 @@ var listenerProtocols = map[gatewayv1.ProtocolType]route.ListenerProtocol{
 }
 
 func (p *ports) noteOverlaps(l *Listener) {
-	for name := range outwards(l.hostname) {
+	for name := range Outwards(l.hostname) {
 		if wider := p.all.Holders[route.InTable(Table(l.port), name)]; l.terminates && wider != nil && wider != l && wider.terminates && wider.gateway == l.gateway {
 			l.overlaps, wider.overlaps = true, true
 		}

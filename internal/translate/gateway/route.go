@@ -190,15 +190,14 @@ const Served = "tidegate.dev/Served"
 
 // Status takes the problems that the route has on its hosts.
 func (r *Route) Status(onHosts []problem.Problem) *Status {
-	status, others := &Status{Generation: r.generation}, slices.Clone(r.others)
-	lost := map[string]finding{}
+	status, lost := &Status{Generation: r.generation}, map[string]finding{}
+	others := slices.DeleteFunc(slices.Clone(r.others), func(f finding) bool { return f.Effect == problem.Same || f.Effect == problem.Differs })
 	for _, p := range onHosts {
 		others = append(others, finding{string(p.Cause), p})
 		if p.Need.Host != "" {
 			lost[p.Need.Host] = finding{hostnameNotAllowed, p}
 		}
 	}
-	others = slices.DeleteFunc(others, func(f finding) bool { return problem.Verdict([]problem.Problem{f.Problem}) != problem.Unsupported })
 	for _, parent := range r.parents {
 		rejected := slices.Concat(parent.rejected, r.rejected, r.overLimit())
 		if len(rejected) == 0 && !slices.ContainsFunc(parent.names, func(name string) bool { return lost[route.AsWritten(name)].reason == "" }) {

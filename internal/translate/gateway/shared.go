@@ -71,7 +71,7 @@ func (b *hostBuilder) above() *route.Host {
 			return host
 		}
 	}
-	for name := range outwards(b.name) {
+	for name := range Outwards(b.name) {
 		if host := b.objects.IngressHost(name); host != nil {
 			return host
 		}
@@ -105,12 +105,19 @@ func (b *hostBuilder) withoutGuarded(rules []placed, above *route.Host) []placed
 		if above == nil {
 			return false
 		}
-		if s := above.Server; s != nil && (s.ClientAuth != nil || route.Denials(s.Snippet) != nil) && !r.mayReplace(s.Source) {
-			b.holdBack(r, s.Source, "client certificates or server snippet")
+		if s := above.Server; guardsHost(s) && !r.mayReplace(s.Source) {
+			b.holdBack(r, s.Source, hostGuards)
 			return true
 		}
 		return b.isHeldBack(r, above.Rules)
 	})
+}
+
+const hostGuards = "client certificates or server snippet"
+
+// guardsHost reports whether a server, which may be nil, has a guard for its whole host.
+func guardsHost(s *route.Server) bool {
+	return s != nil && (s.ClientAuth != nil || route.Denials(s.Snippet) != nil)
 }
 
 // among puts each rule after the last of the Ingresses' that is as specific. Their own order stays.
@@ -119,9 +126,8 @@ func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule)
 	before := make([][]route.Rule, len(host.Rules)+1)
 	for _, r := range rules {
 		if named >= 0 && r.specificity != exactly {
-			other := host.Rules[named].Source
-			b.report(r.Route, "spec.hostnames", Shadowed, fmt.Sprintf("%s has %s, which only a route with that exact hostname joins", other, hostTitle(b.name)),
-				"name the host in spec.hostnames, or remove it from the Ingress").Other = other
+			b.shadow(r, "spec.hostnames", host.Rules[named].Source, "has "+hostTitle(b.name)+", which only a route with that exact hostname joins",
+				"name the host in spec.hostnames, or remove it from the Ingress")
 			continue
 		}
 		own, at := spanOf(&r.Rule), 0
@@ -133,11 +139,12 @@ func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule)
 				}
 			}
 		}
-		if shadow != nil {
-			b.report(r.Route, r.field, Shadowed, fmt.Sprintf("%s has %s on %s too, and a tie goes to the Ingress", shadow.Source, value.Quote(own.text), b.name),
-				"remove the path from the Ingress, to move its requests here").Other = shadow.Source
-		} else if !b.isHeldBack(r, host.Rules[at:]) {
+		switch {
+		case shadow == nil && !b.isHeldBack(r, host.Rules[at:]):
 			before[at] = append(before[at], r.Rule)
+		case shadow != nil && !b.isHeldBack(r, []route.Rule{*shadow}):
+			b.shadow(r, r.field, shadow.Source, fmt.Sprintf("has %s on %s too, and a tie goes to the Ingress", value.Quote(own.text), b.name),
+				"remove the path from the Ingress, to move its requests here")
 		}
 	}
 	for i := range host.Rules {
@@ -146,7 +153,13 @@ func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule)
 	return append(all, before[len(host.Rules)]...)
 }
 
-func (r placed) mayReplace(ingress object.Ref) bool {
+// shadow reports what is usual during a move, and changes no response.
+func (b *hostBuilder) shadow(r placed, field string, ingress object.Ref, what, fix string) {
+	p := b.report(r.Route, field, Shadowed, ingress.String()+" "+what, fix)
+	p.Other, p.Effect = ingress, problem.Same
+}
+
+func (r *Route) mayReplace(ingress object.Ref) bool {
 	return ingress.Namespace == r.Object.Namespace && slices.Contains(r.replaces, ingress.Name)
 }
 
@@ -175,7 +188,7 @@ func (b *hostBuilder) holdBack(r placed, ingress object.Ref, missing string) {
 }
 
 // missing names the guards of an Ingress's rule that a route's lacks.
-func (b *hostBuilder) missing(own, other *route.Rule) string {
+func (t *Translator) missing(own, other *route.Rule) string {
 	var names []string
 	lacks := func(name string, has, same bool) {
 		if has && !same {
@@ -194,7 +207,7 @@ func (b *hostBuilder) missing(own, other *route.Rule) string {
 	lacks("guard, which is broken", names == nil && (status == http.StatusForbidden || status == http.StatusServiceUnavailable), false)
 	if len(other.Backends) > 0 {
 		lacks("rate limit", other.RateLimit != nil, reflect.DeepEqual(own.RateLimit, other.RateLimit))
-		lacks("body limit", other.MaxBody != 0 && other.MaxBody != b.Config.Settings.MaxBody, own.MaxBody != 0 && own.MaxBody <= other.MaxBody)
+		lacks("body limit", other.MaxBody != 0 && other.MaxBody != t.Config.Settings.MaxBody, own.MaxBody != 0 && own.MaxBody <= other.MaxBody)
 	}
 	return strings.Join(names, " and ")
 }
@@ -207,7 +220,7 @@ type span struct {
 }
 
 func spanOf(r *route.Rule) span {
-	s := span{text: r.Path, exact: r.Type == route.Exact, whole: r.Within == nil && r.Conditions == nil}
+	s := span{text: r.Path, exact: r.Type == route.Exact, whole: len(r.Within)+len(r.Conditions) == 0}
 	if r.Type != route.Regex {
 		return s
 	}

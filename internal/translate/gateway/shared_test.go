@@ -1,7 +1,11 @@
 package gateway_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
+
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/gateway"
@@ -101,5 +105,39 @@ func TestASharedGatewayIsToldWhatItCannotHave(t *testing.T) {
 		f.route("a/shop", 1, under("/"))
 		f.translate().wantConditions(edge, c.text, c.want)
 		f.wantTaker("shop.test", "/", "nobody")
+	}
+}
+
+func TestRemovingAGuardedPathIsForeseen(t *testing.T) {
+	const office = "10.0.0.0/8"
+	guard := set{"allowlist-source-range": office}
+	for name, c := range map[string]struct {
+		hostnames, path string
+		annotations     []string
+		left            []string
+		want            string
+	}{
+		"a tie":             {"shop.test", "/admin", nil, []string{"shop.test/cart"}, "/admin"},
+		"a wider path":      {"shop.test", "/", nil, []string{"shop.test/admin"}, "/cart"},
+		"a narrower path":   {"shop.test", "/admin/x", nil, nil, "/admin"},
+		"any host":          {"", "/cart", nil, nil, "/cart"},
+		"a wildcard":        {`"*.test"`, "/cart", nil, nil, "/cart"},
+		"a host that stays": {"", "/cart", nil, []string{"shop.test/admin"}, ""},
+		"another path":      {"shop.test", "/admin", nil, []string{"shop.test/admin"}, ""},
+		"the same guard":    {"shop.test", "/", []string{annotation.Prefix + "allowlist-source-range", office}, nil, ""},
+		"on purpose":        {"shop.test", "/", []string{gateway.ReplacesAnnotation, "old"}, nil, ""},
+	} {
+		f := sharedFleet(t)
+		f.ingress("a/old", 1, guard, "shop.test/admin", "shop.test/cart")
+		f.SetObject(object.HTTPRoute, "a/new", 2, "{parentRefs: [{name: edge}], hostnames: ["+c.hostnames+"], rules: ["+under(c.path)+"]}", c.annotations...)
+		var next *networkingv1.Ingress
+		if c.left != nil {
+			next = ingresstest.Ingress("a/old", 1, guard, c.left...)
+		}
+		problems := f.translate().driver.Handover(ingresstest.Ref(object.Ingress, "a/old"), next)
+		want := fmt.Sprintf("its path %q on shop.test, HTTPRoute a/new gets those requests, and lacks its address list", c.want)
+		if c.want == "" && problems != nil || c.want != "" && (len(problems) != 1 || !strings.Contains(problems[0].Reason, want)) {
+			t.Errorf("%s: got %v, want a problem for %q", name, problems, c.want)
+		}
 	}
 }

@@ -90,6 +90,20 @@ const (
 	FastCGI  Protocol = "fastcgi"
 )
 
+// IsHTTP2 reports whether NGINX's gRPC module speaks it, which serves any HTTP/2 backend.
+func (p Protocol) IsHTTP2() bool { return p == GRPC || p == GRPCS }
+
+// OfNGINX is NGINX's part of the transport, which is plain where a tunnel adds the TLS.
+func (t Transport) OfNGINX() Transport {
+	switch {
+	case !t.TLS.NeedsTunnel():
+		return t
+	case t.Protocol.IsHTTP2():
+		return Transport{Protocol: GRPC}
+	}
+	return Transport{}
+}
+
 // BackendTLS is the identity and the trust with which an HTTPS or GRPCS backend is reached.
 type BackendTLS struct {
 	// Chain and Key are the client certificate, if any. CA and CRL are in PEM.

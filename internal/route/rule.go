@@ -27,7 +27,7 @@ type Rule struct {
 	Timeouts   *Timeouts   `json:"timeouts,omitzero"`
 	Retry      *Retry      `json:"retry,omitzero"`
 	Tuning     *Tuning     `json:"tuning,omitzero"`
-	// Deadlines and Repeat hold besides Timeouts, and in place of Retry.
+	// Deadlines hold besides Timeouts, and Repeat in place of Retry.
 	Deadlines *Deadlines `json:"deadlines,omitzero"`
 	Repeat    *Repeat    `json:"repeat,omitzero"`
 	// Pinned says that a snippet of the rule or of the fleet sets some of the same values, or depends on them.
@@ -60,13 +60,13 @@ func (r *Rule) DirectStatus() int {
 // OwnLocation lists what keeps the rule and one of its backends out of the locations that every proxy has. It is nil if
 // nothing does. Equal lists share a location.
 func (r *Rule) OwnLocation(via Transport) []any {
-	auth := cmp.Or(r.ExternalAuth, &ExternalAuth{})
+	auth, via := cmp.Or(r.ExternalAuth, &ExternalAuth{}), via.OfNGINX()
 	if r.Snippet == nil && !r.Pinned && !r.PinnedPages && !r.LogRewrites && r.ModSecurity == nil && via.TLS == nil && via.FastCGI == nil && auth.Headers == nil && auth.Snippet == nil {
 		return nil
 	}
 	parts := []any{r.Snippet, r.SnippetsHeaders, r.LogRewrites, r.ModSecurity, via, auth.Headers, auth.Snippet}
 	if r.Pinned {
-		parts = append(parts, r.MaxBody, r.Retry, r.Tuning, r.RateLimit)
+		parts = append(parts, r.MaxBody, r.Retry, r.Repeat, r.Tuning, r.RateLimit)
 	}
 	if r.Pinned || r.PinnedPages {
 		parts = append(parts, r.ErrorPages, auth.SignIn != nil, r.RelativeRedirects)

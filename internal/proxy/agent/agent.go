@@ -188,6 +188,11 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	defer stopResolver()
+	stopTunnels, err := a.serveTunnels(layout)
+	if err != nil {
+		return err
+	}
+	defer stopTunnels()
 	defer a.streams.close()
 	stopKey, err := serveRSACertificate(layout.In(conf.KeySocket))
 	if err != nil {

@@ -62,11 +62,12 @@ func WorkerSettings(layout conf.Layout, plan *conf.Plan, generation int, variabl
 		Key                string          `json:"key"`
 		Pulses             string          `json:"pulses"`
 		WorkerCores        float64         `json:"workerCores"`
+		Tunnels            string          `json:"tunnels"`
 	}{
 		plan.DictionaryBytes, s.MaxBody, plan.HasWideClientAuth(), generation, variables, "unix:" + layout.In(conf.ResolverSocket), "unix:" + layout.In(conf.NotFoundSocket), s.RedirectCode,
 		s.DefaultCertificate, s.RejectUnknownSNI, s.DefaultTarget, s.ErrorPages != nil, s.Forwarding.UseHeaders, conf.HasBareLocations(s),
 		conf.AcceptsAll(s), cmp.Or(s.AuthKey, authKey), s.Limits, s.Tracing,
-		"unix:" + layout.In(conf.KeySocket), layout.In(pulsesFile), workerCores(layout, s),
+		"unix:" + layout.In(conf.KeySocket), layout.In(pulsesFile), workerCores(layout, s), "unix:" + layout.In(conf.TunnelsSocket),
 	})
 }
 

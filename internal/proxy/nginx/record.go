@@ -57,6 +57,7 @@ type (
 		Guards           string         `json:"guards,omitzero"`
 		Server           string         `json:"server,omitzero"`
 		Gone             bool           `json:"gone,omitzero"`
+		Next             []route.Next   `json:"next,omitempty"`
 		Rules            []ruleRecord   `json:"rules,omitempty"`
 	}
 	ruleRecord struct {
@@ -69,7 +70,7 @@ type (
 		WithPort  bool            `json:"withPort,omitzero"`
 		Location  string          `json:"location,omitzero"`
 		Target    *route.Target   `json:"target,omitzero"`
-		// Backends is there only if there is a choice, or the one has a Status.
+		// Backends is there only if there is a choice, or the one has more than a Target.
 		Backends []backendRecord `json:"backends,omitempty"`
 		// Apart says that they have different locations.
 		Apart bool `json:"apart,omitzero"`
@@ -84,10 +85,21 @@ type (
 		// Tuning and AuthTuning are JSON within JSON, by which a worker knows the values that it has met before.
 		Tuning     string `json:"tuning,omitzero"`
 		AuthTuning string `json:"authTuning,omitzero"`
+
+		// Edited spares every other rule a look at what follows. Package conf explains Staged and ReadAhead.
+		Edited     bool              `json:"edited,omitzero"`
+		Staged     bool              `json:"staged,omitzero"`
+		ReadAhead  route.Size        `json:"readAhead,omitzero"`
+		Edits      *editsRecord      `json:"edits,omitzero"`
+		Authorizer *authorizerRecord `json:"authorizer,omitzero"`
+		// Repeats is the rule's Repeat, which is a word of Lua's.
+		Repeats *route.Repeat `json:"repeats,omitzero"`
 	}
 	backendRecord struct {
 		route.BackendRef
-		Location string `json:"location,omitzero"`
+		Location string       `json:"location,omitzero"`
+		Edits    *editsRecord `json:"edits,omitzero"`
+		Tunnel   string       `json:"tunnel,omitzero"`
 	}
 	rewriteRecord struct {
 		Path      route.Template `json:"path,omitempty"`
@@ -117,17 +129,13 @@ func HostRecord(h *route.Host, at Placement) []byte {
 	record := hostRecord{
 		Version: at.Version, Name: h.Name, AliasOf: h.AliasOf, Namespaces: h.Namespaces, Wildcard: strings.HasPrefix(h.Name, route.OneLabel), TLS: h.TLS,
 		Uneven: h.IsUneven(), Fences: h.Fences, NeedsCertificate: h.Server.NeedsCertificate() || h.Server.ChecksSubject(), Guards: h.GuardDigest(),
-		Server: at.Server, Rules: make([]ruleRecord, len(h.Rules)),
+		Server: at.Server, Next: h.Next, Rules: make([]ruleRecord, len(h.Rules)),
 	}
 	if h.TLS != nil {
 		record.Group = h.TLS.Group
 	}
 	record.Mixed = slices.ContainsFunc(h.Rules, func(r route.Rule) bool { return !slices.Equal(r.GuardIDs, h.Rules[0].GuardIDs) })
-	compares := record.Uneven || slices.ContainsFunc(h.Rules, func(r route.Rule) bool { return r.Type == route.Regex })
 	for i, r := range h.Rules {
-		if !compares && (r.ExternalAuth == nil || r.ExternalAuth.CacheKey == nil) {
-			r.GuardIDs = nil // Nothing would read them.
-		}
 		record.Rules[i] = newRuleRecord(r, at.Rules[i])
 	}
 	return encode(record)
@@ -145,14 +153,16 @@ func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
 		record.Lead = route.Lead(r.Path)
 	}
 	if r.Respond != nil && record.Status == 0 {
-		record.Redirect = &route.Response{Status: r.Respond.Status, Location: r.Respond.Location, TrimSlash: r.Respond.TrimSlash}
+		record.Redirect = new(*r.Respond)
+		record.Redirect.Implied = ""
 	}
 	if len(r.Backends) > 0 {
 		record.Target = &r.Backends[0].Target
 	}
 	for i, b := range r.Backends {
-		if b.Transport = (route.Transport{}); len(r.Backends) > 1 || b.Status != 0 {
-			record.Backends = append(record.Backends, backendRecord{b, at.Profiles[i].Location()})
+		way := wayForNGINX(b.Transport)
+		if b.Transport = (route.Transport{}); len(r.Backends) > 1 || b.Status != 0 || b.Edits != nil || way != "" {
+			record.Backends = append(record.Backends, backendRecord{b, at.Profiles[i].Location(), newEditsRecord(b.Edits), way})
 			record.Apart = record.Apart || at.Profiles[i].Location() != record.Location
 		}
 	}
@@ -181,13 +191,21 @@ func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
 			}
 		}
 	}
+	// The usual limit refuses a larger body before it has been read.
+	if a := r.Authorizer; a != nil && a.MaxBody > 0 && (r.MaxBody == 0 || a.MaxBody < r.MaxBody) {
+		r.MaxBody = a.MaxBody
+	}
+	record.addEditing(&r)
 	record.Rule = withoutDirectives(r)
 	return record
 }
 
 // withoutDirectives leaves out what the configuration or another field of the record holds.
 func withoutDirectives(r route.Rule) route.Rule {
-	r.Source.Kind, r.Snippet, r.Respond, r.ModSecurity, r.ErrorPages, r.Retry, r.Tuning = "", nil, nil, nil, nil, nil, nil
+	if r.Source.Kind == "Ingress" {
+		r.Source.Kind = ""
+	}
+	r.Repeat, r.Snippet, r.Respond, r.ModSecurity, r.ErrorPages, r.Retry, r.Tuning = nil, nil, nil, nil, nil, nil, nil
 	r.PinnedPages, r.SnippetsHeaders = false, false
 	if r.ExternalAuth != nil {
 		auth := *r.ExternalAuth

@@ -51,6 +51,7 @@ type Metrics struct {
 	mu           sync.Mutex
 	hosts        map[string]*host
 	series       map[uint32]*series
+	byKey        map[seriesKey]*series
 	lastID       uint32
 	unrouted     series
 	overflow     series
@@ -69,6 +70,7 @@ func New(id Identity) *Metrics {
 		registry:     prometheus.NewRegistry(),
 		hosts:        map[string]*host{},
 		series:       map[uint32]*series{},
+		byKey:        map[seriesKey]*series{},
 		overflow:     series{key: seriesKey{host: overflowHost}},
 		labelSets:    labelSets{held: map[string][]placedCell{}},
 		backends:     map[string]backendState{},

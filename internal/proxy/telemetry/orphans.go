@@ -30,15 +30,17 @@ func (m *Metrics) orphans() map[route.Ref]backendState {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	states := map[route.Ref]backendState{}
-	for _, s := range m.series {
-		if s.key.ingress == "" || s.backend == "" {
-			continue
+	for _, h := range m.hosts {
+		for i, s := range h.series {
+			if s.key.ingress == "" || h.backends[i] == "" {
+				continue
+			}
+			state, known := m.backends[h.backends[i]]
+			if !known {
+				state = noEndpoint
+			}
+			states[route.Ref{Namespace: s.key.namespace, Name: s.key.ingress}] |= state
 		}
-		state, known := m.backends[s.backend]
-		if !known {
-			state = noEndpoint
-		}
-		states[route.Ref{Namespace: s.key.namespace, Name: s.key.ingress}] |= state
 	}
 	return states
 }

@@ -9,6 +9,8 @@ import (
 // host is what the metrics keep of a route.Host.
 type host struct {
 	series []*series
+	// backends has the first backend of each, if an Ingress gave it.
+	backends []string
 	// certificate names the record that the host serves, if it has one of its own.
 	certificate string
 }
@@ -18,12 +20,14 @@ type seriesKey struct {
 	host, path, namespace, ingress, service string
 }
 
-// series is the counts of the rules that have one seriesKey.
+// series is the counts of the rules that have one seriesKey, whatever their tables and their kinds. Two series with the same
+// labels would fail a scrape.
 type series struct {
 	key seriesKey
 	// id is never used again, since NGINX may still report requests of a rule that has gone.
-	id      uint32
-	backend string
+	id uint32
+	// hosts is how many have it.
+	hosts int
 	// canary is the label of the cells that a canary served. It is no part of key, so adding one resets nothing.
 	canary string
 	cells  []*cell
@@ -37,55 +41,60 @@ func (m *Metrics) SetHost(h *route.Host) []uint32 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
-	before := map[seriesKey]*series{}
-	if old := m.hosts[h.ID()]; old != nil {
-		for _, s := range old.series {
-			before[s.key] = s
-		}
-	}
 	next := &host{}
 	if h.TLS != nil {
 		next.certificate = h.TLS.Certificate
 	}
-	now := map[seriesKey]*series{}
+	places := map[*series]int{}
+	described := map[*series]bool{}
 	ids := make([]uint32, len(h.Rules))
 	for i := range h.Rules {
-		if r := &h.Rules[i]; r.IsImplied() && r.Source == (route.Ref{}) {
+		r := &h.Rules[i]
+		if r.IsImplied() && r.Source == (route.Ref{}) {
 			continue // It is counted with the requests that have no rule.
 		}
-		key, backend, canary := describe(h.Name, &h.Rules[i])
-		s := now[key]
-		if s == nil {
-			if s = before[key]; s == nil {
-				m.lastID++
-				s = &series{key: key, id: m.lastID}
-				m.series[s.id] = s
-			}
-			delete(before, key)
-			now[key] = s
-			next.series = append(next.series, s)
-			s.backend = backend
+		key, backend, canary := describe(h.Name, r)
+		s := m.seriesOf(key)
+		if _, has := places[s]; !has {
+			places[s] = len(next.series)
+			next.series, next.backends = append(next.series, s), append(next.backends, "")
+			s.hosts++
+		}
+		if isIngress := cmp.Or(r.Source.Kind, "Ingress") == "Ingress"; isIngress && !described[s] {
+			described[s], next.backends[places[s]] = true, backend
 			m.setCanary(s, canary)
 		}
 		ids[i] = s.id
 	}
-	for _, s := range before {
-		m.forget(s)
-	}
+	m.release(m.hosts[h.ID()])
 	m.hosts[h.ID()] = next
 	return ids
+}
+
+func (m *Metrics) seriesOf(key seriesKey) *series {
+	if m.byKey[key] == nil {
+		m.lastID++
+		s := &series{key: key, id: m.lastID}
+		m.series[s.id], m.byKey[key] = s, s
+	}
+	return m.byKey[key]
+}
+
+// release forgets the series that no other host has. h may be nil.
+func (m *Metrics) release(h *host) {
+	for _, s := range cmp.Or(h, &host{}).series {
+		if s.hosts--; s.hosts == 0 {
+			m.forget(s)
+		}
+	}
 }
 
 // DeleteHost takes away a host's series.
 func (m *Metrics) DeleteHost(id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if h := m.hosts[id]; h != nil {
-		for _, s := range h.series {
-			m.forget(s)
-		}
-		delete(m.hosts, id)
-	}
+	m.release(m.hosts[id])
+	delete(m.hosts, id)
 }
 
 func describe(hostName string, r *route.Rule) (key seriesKey, backend, canary string) {
@@ -112,4 +121,5 @@ func (m *Metrics) setCanary(s *series, canary string) {
 func (m *Metrics) forget(s *series) {
 	m.labelSets.remove(s, func(*cell) bool { return true })
 	delete(m.series, s.id)
+	delete(m.byKey, s.key)
 }

@@ -66,7 +66,7 @@ func (in Inherited) ComesEarly(d route.Directive) bool {
 }
 
 // pathVariables are set by the script of a path on ingress-nginx, which a nested location or limit_except does not run.
-var pathVariables = []string{"namespace", "ingress_name", "service_name", "service_port", "location_path", "proxy_host", "proxy_upstream_name"}
+var pathVariables = []string{"namespace", "ingress_name", "route_kind", "service_name", "service_port", "location_path", "proxy_host", "proxy_upstream_name"}
 
 func readsPathVariables(d route.Directive) bool {
 	return slices.ContainsFunc(d.Reads(), func(name string) bool { return slices.Contains(pathVariables, name) }) ||

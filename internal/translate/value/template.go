@@ -30,7 +30,7 @@ var builtIn = sets.New(strings.Fields(`
 // ofTheProxy are the variables that ingress-nginx adds, and Tidegate with it.
 var ofTheProxy = sets.New(strings.Fields(`
 	best_http_host connection_upgrade escaped_request_uri ingress_name literal_dollar location_path loggable namespace pass_access_scheme
-	pass_port pass_server_port proxy_alternative_upstream_name proxy_upstream_name req_id service_name service_port`)...)
+	pass_port pass_server_port proxy_alternative_upstream_name proxy_upstream_name req_id route_kind service_name service_port`)...)
 
 // subdomain is the first label under a wildcard host. It is not among the predefined, since snippets may set it too.
 const subdomain = "subdomain"

@@ -93,7 +93,7 @@ func (r *renderer) passOn(owner directive, body, around directives) (fitted dire
 		return body, fixed[2]
 	default:
 		name := "tg_url_" + digest(url)
-		r.urls[name] = mapping("$"+name, "", "default", url)
+		r.maps[name] = mapping("$"+name, "", "default", url)
 		r.upstream("tg_side_http", route.KeepAlive{})
 		r.upstream("tg_side_https", route.KeepAlive{})
 		if body[at] = line(pass, "$tg_pass_via"); fixed != nil {

@@ -46,6 +46,9 @@ const (
 	SettingsFile    = "settings.json"
 	SnapshotFile    = "snapshot"
 	CertificateFile = "default.pem"
+	// TunnelsSocket opens those in TunnelsFolder.
+	TunnelsSocket = TunnelsFolder + "/open"
+	TunnelsFolder = "tunnels"
 	// FilesFolder holds Output.Files.
 	FilesFolder = "files"
 	LuaFolder   = "lua"

@@ -24,6 +24,11 @@ func (r *renderer) profile(p *Profile, s *Server) directives {
 		body = append(body, block("if", words("$tg_internal", "=", ""), line("return", "404")))
 	}
 	proxying := r.proxying(p, clients, r.guards(p, anyOne))
+	if p.Staged {
+		var names directive
+		proxying, names = r.editable(proxying)
+		body = slices.Insert(body, 0, names)
+	}
 	body = append(body, proxying...)
 	if scripted {
 		body = append(body, line("set", "$tg_ran", "1"))
@@ -44,7 +49,7 @@ func (r *renderer) profile(p *Profile, s *Server) directives {
 		others = append(others, r.authLocation(p.Auth, clients))
 	}
 	switch {
-	case anyOne && p.ExternalAuth:
+	case anyOne && (p.ExternalAuth || p.Staged):
 		// The auth service's headers need a step that is sure to run, and under `satisfy any` only the content phase is.
 		second := p.Location() + "_pass"
 		content := lua("content", "pass", second)
@@ -59,7 +64,7 @@ func (r *renderer) profile(p *Profile, s *Server) directives {
 		others = append(others, block("location", words(second), slices.Concat(unguarded, directives{lua("rewrite", "resume", own)}, pass)...))
 	case anyOne:
 		body = slices.Concat(body, directives{lua("access", "satisfy")}, pass)
-	case p.ExternalAuth:
+	case p.ExternalAuth || p.Staged:
 		body = slices.Concat(body, directives{lua("access", "admitted")}, pass)
 	default:
 		body = append(body, pass...)
@@ -179,4 +184,4 @@ func forProtocol(d directive, protocol route.Protocol) directive {
 	return d
 }
 
-func isGRPC(protocol route.Protocol) bool { return protocol == route.GRPC || protocol == route.GRPCS }
+func isGRPC(protocol route.Protocol) bool { return protocol.IsHTTP2() }

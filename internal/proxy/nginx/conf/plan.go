@@ -22,6 +22,8 @@ type Needs struct {
 	// Profiles leave out the plain one, which every server has.
 	Profiles    []*Profile
 	Passthrough *route.Passthrough
+	// Borrows are the other tables whose rules, and so whose profiles, its requests may come to.
+	Borrows []string
 }
 
 // NeedsOf is nil for a host that the plain profile of a shared server can serve.
@@ -34,7 +36,12 @@ func NeedsOf(h *route.Host) *Needs {
 			}
 		}
 	}
-	if n.Server == nil && n.Profiles == nil && n.Passthrough == nil {
+	for _, next := range h.Next {
+		if table, _ := route.SplitID(next.ID); table != h.Table && !slices.Contains(n.Borrows, table) {
+			n.Borrows = append(n.Borrows, table)
+		}
+	}
+	if n.Server == nil && n.Borrows == nil && n.Profiles == nil && n.Passthrough == nil {
 		return nil
 	}
 	return n
@@ -71,6 +78,8 @@ type plannedServer struct {
 	profiles map[string]*Profile
 	// listed are the hosts that a shared server names, since a greedy one would take them.
 	listed map[string]bool
+	// borrows are the other tables whose profiles a shared server has.
+	borrows map[string]bool
 }
 
 // NewPlan has room for the needs of the hosts, which are by ID, but for the units that left names.
@@ -101,6 +110,7 @@ func NewPlan(settings *route.Settings, needs map[string]*Needs, hosts iter.Seq[s
 		}
 		p.addProfiles(into, n, left)
 	}
+	p.lend(needs, left)
 	if len(p.greedy) > 0 {
 		for id := range hosts {
 			if table, name := route.SplitID(id); p.mustList(id) {
@@ -113,7 +123,7 @@ func NewPlan(settings *route.Settings, needs map[string]*Needs, hosts iter.Seq[s
 
 func (p *Plan) addShared(table string, left func(string) bool) {
 	server := &Server{Table: table, ErrorPages: true, Mirrors: true, SignIn: true}
-	p.shared[table] = &plannedServer{Server: server, profiles: map[string]*Profile{}, listed: map[string]bool{}}
+	p.shared[table] = &plannedServer{Server: server, profiles: map[string]*Profile{}, listed: map[string]bool{}, borrows: map[string]bool{}}
 	p.addProfiles(p.shared[table], &Needs{Table: table, Profiles: standardProfiles()}, left)
 }
 
@@ -121,6 +131,24 @@ func (p *Plan) addProfiles(into *plannedServer, n *Needs, left func(string) bool
 	for _, profile := range n.Profiles {
 		if unit := n.Unit(profile); !left(unit) {
 			into.profiles[profile.ID], p.units[unit] = profile, true
+		}
+	}
+}
+
+// lend gives each shared server the profiles of the tables to which its hosts fall through.
+func (p *Plan) lend(needs map[string]*Needs, left func(string) bool) {
+	for _, n := range needs {
+		for _, table := range n.Borrows {
+			if shared := p.shared[n.Table]; shared != nil {
+				shared.borrows[table] = true
+			}
+		}
+	}
+	for _, n := range needs {
+		for _, shared := range p.shared {
+			if n.Server == nil && shared.borrows[n.Table] {
+				p.addProfiles(shared, n, left)
+			}
 		}
 	}
 }
@@ -140,6 +168,8 @@ func (p *Plan) Serves(id string, exists bool, n *Needs, left func(unit string) b
 		return false
 	case shared == nil:
 		return true // No listener leads to it.
+	case slices.ContainsFunc(n.Borrows, func(other string) bool { return !shared.borrows[other] }):
+		return false
 	case shared.listed[name] != (exists && p.mustList(id)):
 		return false
 	case n.Server != nil && left(n.Server.ID):

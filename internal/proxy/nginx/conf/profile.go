@@ -12,6 +12,8 @@ type Profile struct {
 	route.Transport
 	BasicAuth, ExternalAuth, SatisfyAny bool
 	ModSecurity                         *route.ModSecurity
+	// Staged is explained at IsStaged.
+	Staged bool `json:",omitzero"`
 	// Values are a pinned rule's. They come before Snippet, which replaces any of the same name.
 	Values, Snippet directives
 	SnippetsHeaders bool
@@ -40,7 +42,7 @@ func ProfilesOf(r *route.Rule) []*Profile {
 	for i := range profiles {
 		var via route.Transport // The built-in 404 speaks plain HTTP.
 		if len(r.Backends) > 0 {
-			via = r.Backends[i].Transport
+			via = r.Backends[i].Transport.OfNGINX()
 		}
 		profiles[i] = profileOf(r, via)
 	}
@@ -48,12 +50,12 @@ func ProfilesOf(r *route.Rule) []*Profile {
 }
 
 func profileOf(r *route.Rule, via route.Transport) *Profile {
-	kind := standard{via.Protocol, r.BasicAuth != nil && !r.BasicAuth.Digest, r.ExternalAuth != nil, r.SatisfyAny && (r.BasicAuth != nil || r.ExternalAuth != nil)}
+	kind := standard{via.Protocol, r.BasicAuth != nil && !r.BasicAuth.Digest, r.ExternalAuth != nil, r.SatisfyAny && (r.BasicAuth != nil || r.ExternalAuth != nil), IsStaged(r)}
 	if r.OwnLocation(via) == nil {
 		return standards()[kind]
 	}
 	p := &Profile{Transport: via, BasicAuth: kind.basic, ExternalAuth: kind.external, SatisfyAny: r.SatisfyAny, ModSecurity: r.ModSecurity, Snippet: r.Snippet}
-	p.SnippetsHeaders = r.SnippetsHeaders
+	p.SnippetsHeaders, p.Staged = r.SnippetsHeaders, kind.staged
 	if r.Pinned {
 		p.Values = append(values(r), bodyLimit(r.MaxBody))
 	} else if r.PinnedPages {
@@ -80,23 +82,23 @@ func profileOf(r *route.Rule, via route.Transport) *Profile {
 
 // standard is what tells apart the profiles that need no directive of their own.
 type standard struct {
-	protocol                route.Protocol
-	basic, external, anyOne bool
+	protocol                        route.Protocol
+	basic, external, anyOne, staged bool
 }
 
 // standards has a profile for each protocol and kind of auth. That of the zero value is the plain one, and nil.
 var standards = sync.OnceValue(func() map[standard]*Profile {
 	all := map[standard]*Profile{}
 	for _, protocol := range []route.Protocol{"", route.HTTPS, route.AutoHTTP, route.GRPC, route.GRPCS, route.FastCGI} {
-		for bits := range 8 {
-			kind := standard{protocol, bits&1 != 0, bits&2 != 0, bits&4 != 0}
+		for bits := range 16 {
+			kind := standard{protocol, bits&1 != 0, bits&2 != 0, bits&4 != 0, bits&8 != 0}
 			id := cmp.Or(string(protocol), "http")
-			for i, word := range words("_basic", "_external", "_any") {
+			for i, word := range words("_basic", "_external", "_any", "_staged") {
 				if bits>>i&1 != 0 {
 					id += word
 				}
 			}
-			all[kind] = &Profile{Transport: route.Transport{Protocol: protocol}, BasicAuth: kind.basic, ExternalAuth: kind.external, SatisfyAny: kind.anyOne, ID: id}
+			all[kind] = &Profile{Transport: route.Transport{Protocol: protocol}, BasicAuth: kind.basic, ExternalAuth: kind.external, SatisfyAny: kind.anyOne, Staged: kind.staged, ID: id}
 		}
 	}
 	delete(all, standard{})
@@ -107,6 +109,9 @@ var standards = sync.OnceValue(func() map[standard]*Profile {
 // draining ones too.
 func standardProfiles() (common []*Profile) {
 	for kind, p := range standards() {
+		if kind.staged && (kind.anyOne || kind.basic && kind.external || kind.protocol != "" && kind.protocol != route.GRPC) {
+			continue
+		}
 		hasAuth := kind.basic || kind.external
 		if isRare := kind.protocol == route.AutoHTTP || kind.protocol == route.FastCGI; hasAuth && !isRare || !hasAuth && !kind.anyOne {
 			common = append(common, p)

@@ -29,8 +29,8 @@ type renderer struct {
 	settings  *route.Settings
 	files     map[string][]byte
 	upstreams map[string]directive
-	// urls define a variable for each URL of a snippet's proxy_pass.
-	urls map[string]directive
+	// maps define a variable for each URL of a snippet's proxy_pass, and for each header that can be edited.
+	maps map[string]directive
 	// defaults are the fleet's values for every location.
 	defaults directives
 }
@@ -40,7 +40,7 @@ func Render(layout Layout, plan *Plan) (Output, error) {
 	if err := screenPlan(plan); err != nil {
 		return Output{}, err
 	}
-	r := &renderer{Layout: layout, plan: plan, settings: plan.Settings, files: map[string][]byte{}, upstreams: map[string]directive{}, urls: map[string]directive{}}
+	r := &renderer{Layout: layout, plan: plan, settings: plan.Settings, files: map[string][]byte{}, upstreams: map[string]directive{}, maps: map[string]directive{}}
 	s := plan.Settings
 	r.defaults = slices.Concat(tuning(&s.Tuning), retry(&s.Retry), directives{
 		bodyLimit(s.MaxBody), line("proxy_redirect", "off"), line("proxy_cookie_domain", "off"), line("proxy_cookie_path", "off"),
@@ -167,7 +167,7 @@ func (r *renderer) http() directive {
 		"map_hash_bucket_size": 512,
 	})
 	fleets = r.adopt(layer(r.realIP(), cacheDefaults(fleets), fleets), "")
-	users := asInOwnServer(slices.Concat(r.logFormats(), fleets, byName(r.urls)))
+	users := asInOwnServer(slices.Concat(r.logFormats(), fleets, byName(r.maps)))
 	servers = asInOwnServer(r.withSpans(servers))
 	if contains(slices.Concat(users, servers), func(d directive) bool { return slices.Contains(append(d.Reads(), d.Defines()...), "tg_proxy_host") }) {
 		users = append(users, mapping("$tg_proxy_host", "", "default", "$proxy_upstream_name"))

@@ -20,6 +20,7 @@ type Server struct {
 	Paths []route.Written
 	// These ask for those locations, which cost too much to be in each of a thousand servers.
 	ErrorPages, Mirrors, SignIn bool
+	Repeats                     bool `json:",omitzero"`
 	// ID follows from the content.
 	ID string `json:"-"`
 }
@@ -33,7 +34,7 @@ func serverOf(h *route.Host) *Server {
 	denies := route.Denials(s.Snippet) != nil
 	for _, r := range h.Rules {
 		s.ErrorPages, s.Mirrors = s.ErrorPages || r.ErrorPages != nil, s.Mirrors || r.Mirror != nil
-		s.SignIn = s.SignIn || r.ExternalAuth != nil
+		s.SignIn, s.Repeats = s.SignIn || r.ExternalAuth != nil, s.Repeats || r.Repeat != nil
 		switch {
 		case !competes || r.IsImplied():
 		case denies && r.Written != nil:

@@ -30,6 +30,9 @@ func (r *renderer) helpers(s *Server) directives {
 	if s.SignIn {
 		list = append(list, block("location", words(signInLocation), uninspected, lua("rewrite", "sign_in"), lua("header_filter", "respond")))
 	}
+	if s.Host == "" || s.Repeats {
+		list = append(list, block("location", words("@repeat"), uninspected, lua("rewrite", "again")))
+	}
 	if s.Mirrors {
 		list = append(list, r.mirrorLocation(true), r.mirrorLocation(false))
 	}
@@ -103,15 +106,17 @@ func (r *renderer) authLocation(own *ownAuth, clients *route.ClientAuth) directi
 	return block("location", words("=", location), r.unforged(layer(body, r.adopt(own.Directives, "")))...)
 }
 
-// authTrust has OpenSSL look the system's roots up by their hashes. As a bundle they would be parsed for each location.
-// NGINX wants a file too, which these commands replace.
-func (r *renderer) authTrust() directives {
-	list := directives{
-		line("proxy_ssl_verify", "on"),
-		line("proxy_ssl_verify_depth", "8"),
+// systemRoots has OpenSSL look them up by their hashes. As a bundle they would be parsed for each location.
+// NGINX wants a file too, which the command replaces.
+func (r *renderer) systemRoots() directives {
+	return directives{
 		line("proxy_ssl_trusted_certificate", r.In(CertificateFile)),
 		line("proxy_ssl_conf_command", "VerifyCAPath", path.Join(r.Root, "etc/ssl/certs")),
 	}
+}
+
+func (r *renderer) authTrust() directives {
+	list := append(directives{line("proxy_ssl_verify", "on"), line("proxy_ssl_verify_depth", "8")}, r.systemRoots()...)
 	if r.settings.AuthCA != "" {
 		list = append(list, line("proxy_ssl_conf_command", "VerifyCAFile", r.file(r.settings.AuthCA)))
 	}

@@ -94,7 +94,9 @@ func (r *renderer) backendTLS(p *Profile) directives {
 	if t.Chain != "" {
 		list = append(list, line("proxy_ssl_certificate", r.file(t.Chain)), line("proxy_ssl_certificate_key", r.file(string(t.Key))))
 	}
-	if t.CA != "" {
+	if t.SystemRoots {
+		list = append(list, r.systemRoots()...)
+	} else if t.CA != "" {
 		list = append(list, line("proxy_ssl_trusted_certificate", r.file(t.CA)))
 	}
 	if t.CRL != "" {

@@ -39,6 +39,14 @@ func Values(r *route.Rule) (own, auth [][]string) {
 
 func values(r *route.Rule) directives {
 	list := slices.Concat(tuning(r.Tuning), retry(r.Retry), pages(r))
+	var own directives
+	if r.Repeat != nil {
+		own = repeating(r.Repeat)
+	}
+	if most := ReadAhead(r); most > 0 {
+		own = append(own, line("client_body_buffer_size", size(most+1024))) // NGINX writes a full buffer out.
+	}
+	list = append(slices.DeleteFunc(list, func(d directive) bool { return has(own, d.Name) }), own...)
 	if r.RateLimit != nil && r.RateLimit.InProgress > 0 {
 		list = append(list, line("limit_conn", connectionsZone, strconv.Itoa(r.RateLimit.InProgress)))
 	}

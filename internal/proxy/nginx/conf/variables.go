@@ -11,7 +11,7 @@ import (
 )
 
 // routeVariables are set by variables.lua, if the configuration reads them.
-var routeVariables = words("namespace", "ingress_name", "service_name", "service_port", "location_path",
+var routeVariables = words("namespace", "ingress_name", "route_kind", "service_name", "service_port", "location_path",
 	"proxy_upstream_name", "escaped_request_uri", "tg_namespace")
 
 // declarations is a location that no request enters. Lua can set only variables that some `set` names.
@@ -20,7 +20,7 @@ const declarations = "@declarations"
 func declareVariables() directives {
 	var list directives
 	for _, name := range slices.Concat(routeVariables, words("proxy_alternative_upstream_name", "subdomain",
-		"tg_server_name", "tg_pass_host", "tg_pass_via",
+		"tg_server_name", "tg_pass_host", "tg_pass_via", "tg_sent",
 		"tg_id", "tg_internal", "tg_skip", "tg_ran", "tg_log", "tg_span", "tg_host", "tg_connection", "tg_client",
 		"tg_realm", "tg_users", "tg_side_scheme", "tg_side_name", "tg_side_host", "tg_side_target",
 		"tg_auth_method", "tg_auth_uri", "tg_auth_scheme", "tg_auth_redirect", "tg_auth_key", "tg_auth_cache", "tg_auth_connection", "tg_auth_signature")) {

@@ -1,11 +1,15 @@
 -- What happens to a request inside its profile, in order, until it is answered or has a backend.
 local addresses = require("tidegate.addresses")
+local authorize = require("tidegate.authorizer")
+local chain = require("tidegate.chain")
 local digest = require("tidegate.digest")
+local edits = require("tidegate.edits")
 local fleet = require("tidegate.fleet")
 local limits = require("tidegate.limits")
 local passwords = require("tidegate.passwords")
 local readings = require("tidegate.readings")
 local redirect = require("tidegate.redirect")
+local repeats = require("tidegate.repeats")
 local request = require("tidegate.request")
 local rewrite = require("tidegate.rewrite")
 local targets = require("tidegate.targets")
@@ -35,6 +39,12 @@ local function set_headers(state)
       ngx.req.set_header(name, state.auth and state.auth.headers[name])
     end
   end
+  if rule.authorizer then
+    authorize(state, rule.authorizer)
+    if rule.redirect then
+      return redirect.fixed(state, rule.redirect)
+    end
+  end
   if rule.requestHeaders then
     for _, header in ipairs(rule.requestHeaders) do
       local value = header.value and template.expand(header.value, state)
@@ -46,6 +56,12 @@ local function set_headers(state)
   end
   if rule.connection then
     var.tg_connection = rule.connection
+  end
+  if rule.edited then
+    edits.request(state)
+    if rule.repeats then
+      repeats.prepare(state)
+    end
   end
 end
 
@@ -101,7 +117,7 @@ function access.check(state, broke, any)
   if status then
     return respond(status)
   end
-  if rule.redirect and not broke then
+  if rule.redirect and not (broke or rule.authorizer) then
     return redirect.fixed(state, rule.redirect)
   end
   if rule.rewrite and not broke then
@@ -109,7 +125,8 @@ function access.check(state, broke, any)
     if url then
       return redirect.to(302, url)
     end
-    if state.host.uneven and readings.stray(state.host, rule, var.uri) then
+    local all = state.host.next and chain(state.host) or state.host
+    if all.uneven and readings.stray(all, rule, var.uri) then
       return ngx.exit(ngx.HTTP_BAD_REQUEST)
     end
   end
@@ -132,7 +149,7 @@ function access.check(state, broke, any)
   if not rule.target and not rule.location then
     return ngx.exit(ngx.HTTP_NOT_FOUND)
   end
-  if not rule.externalAuth then
+  if not (rule.externalAuth or rule.staged) then
     set_headers(state)
   end
 end
@@ -163,7 +180,7 @@ function access.satisfy()
   return ngx.exit(request.kept().verdict or ngx.DECLINED)
 end
 
----Runs once external auth has passed.
+---Runs once NGINX's own guards, such as external auth, have passed.
 function access.admitted()
   return set_headers(request.kept())
 end

@@ -2,9 +2,11 @@
 local balancer = require("ngx.balancer")
 local affinity = require("tidegate.affinity")
 local attempts = require("tidegate.attempts")
+local deadlines = require("tidegate.deadlines")
 local native = require("tidegate.native")
 local pick = require("tidegate.pick")
 local pools = require("tidegate.pools")
+local repeats = require("tidegate.repeats")
 local reports = require("tidegate.reports")
 local request = require("tidegate.request")
 local set_peer = require("tidegate.peer")
@@ -66,18 +68,30 @@ return function(grows, idle, requests)
   if state.open then
     attempts.close(state, r, reports.add())
   end
+  -- An error page and a snippet's own proxy_pass have no target, and a subrequest has no rule.
+  local target, more = state.target, nil
+  local rule = target and state.rule
+  if rule and rule.repeats then
+    more = repeats.begin_attempt(state, r)
+    if more == nil then
+      return ngx.exit(ngx.ERROR)
+    end
+  end
+  if rule and rule.deadlines then
+    deadlines.begin_attempt(state, rule.deadlines)
+  end
   if state.endpoint then
     state.tried = state.tried or {}
     state.tried[state.endpoint] = true
     state.attempts = (state.attempts or 1) + 1
   end
 
-  local endpoint, key = choose(state, state.target and state.target.balance)
+  local endpoint, key = choose(state, target and target.balance)
   state.endpoint = endpoint
   if endpoint.id and r == r.main then
     attempts.open(state, r, key)
   end
-  set_peer(r, endpoint, state.pool_name)
+  set_peer(r, target and target.tunnel and assert(state.sockets[endpoint]) or endpoint, state.pool_name)
   if grows then
     pools.keep_room(r)
   elseif state.pool then
@@ -85,7 +99,7 @@ return function(grows, idle, requests)
   elseif idle and idle > 0 then
     balancer.enable_keepalive(idle, requests)
   end
-  if (state.attempts or 1) < MAX_ATTEMPTS and not state.once then
+  if more or more == nil and (state.attempts or 1) < MAX_ATTEMPTS and not state.once then
     balancer.set_more_tries(1)
   end
   local timeouts = state.rule and state.rule.timeouts

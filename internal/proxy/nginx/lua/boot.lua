@@ -69,6 +69,7 @@ return function(settings_path, snapshot_path)
     admitted = access.admitted,
     pass = access.pass,
     resume = access.resume,
+    again = require("tidegate.repeats").resume,
     ask = subrequest.ask,
     answered = subrequest.answered,
     sign_in = subrequest.sign_in,

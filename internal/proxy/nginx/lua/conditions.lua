@@ -1,12 +1,15 @@
 -- Tests a request's method, headers, query and cookies. route.Request.Meets is the same in Go.
+local headers = require("tidegate.headers")
+
 local var = ngx.var
 
 ---@class Condition the Go type route.Condition
----@field on "method"|"header"|"query"|"cookie"
+---@field on "method"|"header"|"query"|"cookie"|"port"
 ---@field name string?
 ---@field value string?
 ---@field pattern string?
 ---@field variable string?
+---@field lower string? its name in lower case
 
 local conditions = {}
 
@@ -19,11 +22,12 @@ local function part_of(condition)
     value = type(value) == "table" and value[1] or value
     return value == true and "" or value
   end
-  condition.variable = condition.variable or on == "method" and "request_method" or on == "cookie" and "cookie_" .. name
-    or "http_" .. name:lower():gsub("-", "_")
+  condition.variable = condition.variable or on == "method" and "request_method" or on == "port" and "tg_server_port"
+    or on == "cookie" and "cookie_" .. name or "http_" .. name:lower():gsub("-", "_")
   return var[condition.variable]
 end
 
+---For an override, whose header is read as one of NGINX's variables, as on ingress-nginx.
 ---@param condition Condition
 ---@return boolean
 function conditions.holds(condition)
@@ -34,11 +38,21 @@ function conditions.holds(condition)
   return value == (condition.value or "")
 end
 
+---For a rule.
 ---@param list Condition[]
+---@param matches fun(value: string, pattern: string): boolean
 ---@return boolean
-function conditions.hold(list)
+function conditions.hold(list, matches)
   for i = 1, #list do
-    if not conditions.holds(list[i]) then
+    local condition, value = list[i]
+    if condition.on == "header" then
+      condition.lower = condition.lower or condition.name:lower()
+      value = headers.received(condition.lower)
+    else
+      value = part_of(condition)
+    end
+    if not value or condition.pattern and not matches(value, condition.pattern)
+      or not condition.pattern and value ~= (condition.value or "") then
       return false
     end
   end

@@ -12,6 +12,7 @@ local ngx, var = ngx, ngx.var
 ---@field exposeHeaders string?
 ---@field credentials boolean?
 ---@field maxAge string
+---@field fetch boolean? it is for fetch.lua
 
 local A, C = ("ac"):byte(1, 2)
 

@@ -8,6 +8,7 @@
 ---@field hasWideClientAuth boolean? a wildcard's server asks for client certificates
 ---@field variables table<string, boolean> the rule variables that the configuration reads
 ---@field resolver string the agent's socket
+---@field tunnels string the socket on which it opens tunnels
 ---@field key string the socket on which it gives out the built-in RSA certificate
 ---@field notFound string the socket that answers 404
 ---@field pulses string the file in which workers show that they make progress

@@ -35,6 +35,7 @@ local by_id = store.kind("host/", function(host)
   end
   return rules.index(host)
 end)
+hosts.by_id = by_id
 local listed = store.kind("list/", function(record)
   return record
 end)

@@ -45,7 +45,7 @@ function limits.check(state, limit)
     return nil
   end
   local source = rule.source or {}
-  local key = ngx.md5_bin((source.namespace or "") .. "/" .. (source.name or "") .. "/" .. client)
+  local key = ngx.md5_bin((source.kind or "") .. (source.namespace or "") .. "/" .. (source.name or "") .. "/" .. client)
   ngx.var.tg_client = key
 
   local count = fleet.limits.fleetWide and replicas("ready")

@@ -64,6 +64,27 @@ function native.set_uri(uri)
   C.ngx_http_set_exten(r)
 end
 
+---Gives the backend another path and query, which NGINX sends as they are.
+---@param target string
+function native.set_target(target)
+  local r, _ = native.request(), ngx.var.request_uri -- Once it has been read, the variable keeps the client's.
+  local copy = C.ngx_pnalloc(r.pool, #target)
+  assert(copy ~= nil)
+  ffi.copy(copy, target, #target)
+  r.target.data, r.target.length, r.valid_unparsed_uri = copy, #target, 1
+end
+
+---Has NGINX handle an event before it waits for any other.
+---@param event ffi.cdata*
+function native.post(event)
+  local queue = C.ngx_posted_events
+  if event.posted == 0 then
+    event.posted, event.link.previous, event.link.next = 1, queue.previous, queue
+    queue.previous.next = event.link
+    queue.previous = event.link
+  end
+end
+
 ---Adds a header to the response. ngx.header would search for the name, and escape and copy both, at five times the cost.
 ---@param name string
 ---@param value string? Both have to outlast the request, and to hold no control character.

@@ -181,6 +181,22 @@ local function climbs(path, floor)
   return false
 end
 
+---Whether a backend could read the rest of a path as leaving the folder that it is put under.
+---@param rest string as it is sent
+---@return boolean
+function readings.escapes(rest)
+  if not ngx.re.find(rest, ODD, "jo") then
+    return false
+  end
+  local found = all(rest)
+  for _, reading in ipairs(found or NONE) do
+    if climbs(reading, 0) then
+      return true
+    end
+  end
+  return not found
+end
+
 ---Whether a path that a rule has rewritten can be read as a guarded one that it does not spell, as "/files/../admin" can.
 ---Guarded paths may be rewritten too, so no reading may leave the folder that the rewrite's target names.
 ---@param host Host

@@ -2,6 +2,7 @@
 local fleet = require("tidegate.fleet")
 local hosts = require("tidegate.hosts")
 local native = require("tidegate.native")
+local paths = require("tidegate.paths")
 local template = require("tidegate.template")
 
 local ngx, var = ngx, ngx.var
@@ -16,9 +17,16 @@ function redirect.to(status, url)
 end
 
 ---@param state State
----@param policy {status: integer, location: Template, trimSlash: boolean?}
+---@param policy {status: integer, location: Template, trimSlash: boolean?, withTarget: boolean?, path: PathEdit?}
 function redirect.fixed(state, policy)
   local url = template.expand(policy.location, state)
+  if policy.withTarget then
+    local target = paths.edit(state.rule, policy.path, paths.target())
+    if not target then
+      return ngx.exit(ngx.HTTP_BAD_REQUEST)
+    end
+    url = url .. target
+  end
   if url:sub(1, 1) == "/" and not state.rule.relativeRedirects then
     url = var.scheme .. "://" .. var.host .. url
   end

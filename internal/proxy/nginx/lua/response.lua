@@ -3,6 +3,8 @@ local add_header = require("ngx.resp").add_header
 local affinity = require("tidegate.affinity")
 local cors = require("tidegate.cors")
 local downloads = require("tidegate.downloads")
+local edits = require("tidegate.edits")
+local fetch = require("tidegate.fetch")
 local grpc = require("tidegate.grpc")
 local pick = require("tidegate.pick")
 local replace = require("tidegate.replacements")
@@ -51,7 +53,9 @@ return function()
   if rule.responseHeaders then
     set_headers(state, rule.responseHeaders, false)
   end
-  if state.origin then
+  if rule.cors and rule.cors.fetch then
+    fetch.mark(state, rule.cors)
+  elseif state.origin then
     cors.mark(state, rule.cors)
   end
   if state.auth and state.auth.cookies and (rule.externalAuth.alwaysSetCookie or SUCCESS[ngx.status]) then
@@ -59,6 +63,9 @@ return function()
   end
   if rule.responseHeaders then
     set_headers(state, rule.responseHeaders, true)
+  end
+  if rule.edited then
+    edits.response(state)
   end
   if state.started and state.endpoint then
     pick.note_latency(state.endpoint, ngx.now() - state.started)

@@ -1,7 +1,9 @@
 -- Chooses a request's host and rule, and takes it to the rule's profile. It never reads the body.
 local admission = require("tidegate.admission")
 local arrival = require("tidegate.arrival")
+local chain = require("tidegate.chain")
 local cors = require("tidegate.cors")
+local fetch = require("tidegate.fetch")
 local fleet = require("tidegate.fleet")
 local access = require("tidegate.access")
 local grpc = require("tidegate.grpc")
@@ -37,16 +39,19 @@ local function choose(state, r, host, server)
   if not host or host.server ~= server then
     return fleet.draining and { path = "/", status = arrival.ask_again() } or UNAVAILABLE
   end
-  if host.only and not host.namespaces then
-    return host.only
+  local all = host.next and chain(host) or host
+  if all.only and not host.namespaces then
+    return all.only
+  elseif all.members and all.outdated then
+    return { path = "/", status = arrival.ask_again() }
   end
   local uri = native.text(r.uri)
-  local rule, groups = rules.find(host, uri)
+  local rule, groups = rules.find(all, uri)
   -- A load balancer's probe is answered whatever name it uses.
   if not rule or host.namespaces and rule.status ~= 200 and hosts.is_foreign(host) then
     return NOT_FOUND
   end
-  local status = host.uneven and rule.target and not rule.implied and readings.evade(host, rule, uri)
+  local status = all.uneven and rule.target and not rule.implied and readings.evade(all, rule, uri)
   if status then
     return rules.closed(rule, status)
   end
@@ -83,7 +88,9 @@ return function(hosts_table, server, screened, direct)
   elseif rule.maxBody and r.content_length > rule.maxBody then
     state.early = 413
   end
-  if rule.cors then
+  if rule.cors and rule.cors.fetch then
+    fetch.check(state, rule.cors)
+  elseif rule.cors then
     cors.check(state, rule.cors)
   end
   if shed.is_last(version) then
@@ -101,7 +108,7 @@ return function(hosts_table, server, screened, direct)
   local location = (state.choice or rule).location
   if direct and not location then
     state.direct = true
-    if is_bare and fleet.hasBareLocations and not (rule.requestHeaders or rule.upstreamHost or rule.connection) then
+    if is_bare and fleet.hasBareLocations and not (rule.requestHeaders or rule.upstreamHost or rule.connection or rule.edited) then
       tuning.make_bare(r)
     end
     if not (rule.filters or rule.watched or grpc.may_be_call(r)) then

@@ -26,6 +26,13 @@ local MATCHES_PER_LOOK = 16
 ---@field series integer?
 ---@field filters boolean?
 ---@field https "always"|"tls"|nil when plain requests are redirected
+---@field edited boolean?
+---@field staged boolean?
+---@field readAhead integer?
+---@field edits Edits?
+---@field authorizer Authorizer?
+---@field repeats Repeat?
+---@field deadlines {request: integer?, attempt: integer?}?
 ---@field rank integer its place in the host's order
 ---@field next Rule? the next one with the same path and type
 ---@field next_folded Rule? the same in any case
@@ -45,6 +52,7 @@ local MATCHES_PER_LOOK = 16
 ---@field uneven boolean? some backend can be reached past fewer guards than another path has
 ---@field fences Fence[]?
 ---@field folded Index? by paths in lower case, on an uneven host
+---@field members Host[]? a chain has these in place of an index; see chain.lua
 
 ---@alias Reader "backend"|"backend in any case"|nil who reads a path, if not the proxy
 
@@ -92,11 +100,12 @@ end
 ---@return boolean filters whether response.lua has anything to do for it
 local function filters(rule)
   for _, target in ipairs(rule.backends or { rule.target }) do
-    if target.balance then
+    if target.balance or target.edits and target.edits.response then
       return true
     end
   end
-  return (rule.replacements or rule.responseHeaders or rule.cors or rule.fallback and rule.fallback.balance) ~= nil
+  return (rule.replacements or rule.responseHeaders or rule.cors or rule.fallback and rule.fallback.balance
+    or rule.edits and rule.edits.response) ~= nil
 end
 
 ---@param host Rules
@@ -113,7 +122,6 @@ function rules.index(host)
     return host
   end
   host.exact, host.prefix, host.longest = {}, {}, 0
-  host.folded = host.uneven and { exact = {}, prefix = {} }
   for rank, rule in ipairs(list) do
     rule.rank = rank
     if rule.type == "regex" then
@@ -127,16 +135,44 @@ function rules.index(host)
   end
   for rank = #list, 1, -1 do
     local rule = list[rank]
-    local index, folded = host[rule.type], host.folded and host.folded[rule.type]
+    local index = host[rule.type]
     if rule.type ~= "regex" then
       rule.next, index[rule.path] = index[rule.path], rule
       host.longest = math.max(host.longest, rule.type == "prefix" and #rule.path or 0)
     end
+  end
+  if host.uneven then
+    rules.fold(host)
+  end
+  return host
+end
+
+---@param host Rules
+---@return Rule[] list in their order
+function rules.list(host)
+  local list = { host.only }
+  for _, index in ipairs({ host.exact or NONE, host.prefix or NONE, host.regex }) do
+    for _, rule in pairs(index) do
+      while rule do
+        list[rule.rank], rule = rule, rule.next
+      end
+    end
+  end
+  return list
+end
+
+---Indexes the paths in lower case too.
+---@param host Rules
+function rules.fold(host)
+  local list = host.folded and NONE or rules.list(host)
+  host.folded = host.folded or { exact = {}, prefix = {} }
+  for rank = #list, 1, -1 do
+    local rule = list[rank]
+    local folded = host.folded[rule.type]
     if folded then
       rule.next_folded, folded[rule.path:lower()] = folded[rule.path:lower()], rule
     end
   end
-  return host
 end
 
 ---Falling through to a shorter path could pass by another's auth.
@@ -212,16 +248,25 @@ function rules.reach(rule)
   return #(rule.written and rule.written.path or rule.lead or rule.path)
 end
 
+---@param subject string
+---@param pattern string
+---@param options string?
+---@return boolean
+local function is_match(subject, pattern, options)
+  local groups, refusal = counted(ngx.re.match(subject, pattern, options or "jo"))
+  if refusal then
+    return give_up(refusal) -- The rule may have more guards than the next, or fewer.
+  end
+  return groups ~= nil
+end
+
 ---@param patterns string[]
 ---@param uri string
 ---@param reader Reader
 ---@return boolean
 local function is_within(patterns, uri, reader)
   for i = 1, #patterns do
-    local groups, refusal = counted(ngx.re.match(uri, patterns[i], reader == ANY_CASE and "ijo" or "jo"))
-    if refusal then
-      return give_up(refusal) -- The rule may have more guards than the next, or fewer.
-    elseif not groups then
+    if not is_match(uri, patterns[i], reader == ANY_CASE and "ijo" or "jo") then
       return false
     end
   end
@@ -233,7 +278,7 @@ end
 ---@param reader Reader
 ---@return boolean
 local function applies(rule, uri, reader)
-  return not (reader and rule.implied and not rule.guardIDs) and (not rule.conditions or conditions.hold(rule.conditions))
+  return not (reader and rule.implied and not rule.guardIDs) and (not rule.conditions or conditions.hold(rule.conditions, is_match))
     and (not rule.within or is_within(rule.within, uri, reader))
 end
 
@@ -290,10 +335,10 @@ local function earlier(best, rule, uri, reader)
 end
 
 ---@param best Rule
+---@param rule Rule? the first of some that differ from it at most in case
 ---@param uri string
----@return Rule most the one with the most guards, among those that differ from it only in case
-local function most_guarded(best, uri)
-  local rule = best.next_folded
+---@return Rule most the one with the most guards
+local function most_guarded(best, rule, uri)
   while rule do
     if rule.path ~= best.path and #(rule.guardIDs or NONE) > #(best.guardIDs or NONE) and applies(rule, uri, ANY_CASE) then
       best = rule
@@ -303,6 +348,30 @@ local function most_guarded(best, uri)
   return best
 end
 
+---@param members Host[]
+---@param uri string
+---@param reader Reader
+---@return Rule? rule
+---@return table? groups
+local function in_chain(members, uri, reader)
+  for i = 1, #members do
+    local member, rule, groups = members[i]
+    if member.only then
+      rule = applies(member.only, uri, reader) and member.only
+    else
+      rule, groups = rules.reread(member, uri, reader)
+    end
+    if rule and not reader and i > 1 and (member.server or members[1].server) then
+      return rules.closed(rule, ngx.HTTP_SERVICE_UNAVAILABLE) -- The request has not passed that server's guards.
+    elseif rule then
+      for j = i + 1, reader == ANY_CASE and rule.type ~= "regex" and rule ~= rules.UNCLEAR and #members or 0 do
+        rule = most_guarded(rule, members[j].folded[rule.type][rule.path:lower()], uri)
+      end
+      return rule, groups
+    end
+  end
+end
+
 ---Goes on from rules.find, with another reading of the same request's path.
 ---@param host Rules
 ---@param uri string
@@ -310,6 +379,9 @@ end
 ---@return Rule? rule
 ---@return table? groups those of a regex
 function rules.reread(host, uri, reader)
+  if host.members then
+    return in_chain(host.members, uri, reader)
+  end
   local index, key = host, uri
   if reader == ANY_CASE then
     index, key = host.folded, uri:lower()
@@ -327,7 +399,7 @@ function rules.reread(host, uri, reader)
       return rule, groups
     end
   end
-  return best and reader == ANY_CASE and most_guarded(best, uri) or best
+  return best and reader == ANY_CASE and most_guarded(best, best.next_folded, uri) or best
 end
 
 ---@param host Rules

@@ -68,7 +68,7 @@ struct("tg_upstream_conf", { [8] = "int32_t connect_timeout" })
 struct("tg_upstream", {
   [768] = "struct tg_buffer buffer", [1056] = "uint8_t other_flags:7, buffering:1",
   [88] = "struct tg_choice *choice", [352] = "struct tg_upstream_block *block", [968] = "int32_t start_time",
-  [344] = "struct tg_upstream_conf *conf",
+  [344] = "struct tg_upstream_conf *conf", [16] = "struct tg_connection *connection", [48] = "int32_t tries",
 })
 struct("tg_header", {
   [0] = "size_t hash", [8] = "struct tg_text name", [24] = "struct tg_text value", [40] = "const unsigned char *lower",
@@ -80,7 +80,10 @@ struct("tg_variable", { [0] = "struct tg_text name" }, 56)
 struct("tg_location", { [0] = "struct tg_text name", [64] = "void **confs" })
 struct("tg_server_conf", { [160] = "struct tg_location **named" })
 struct("tg_http", { [96] = "struct tg_array variables" })
+struct("tg_stream", { [120] = "uint8_t other_flags:3, in_closed:1" })
 struct("tg_request", {
+  [928] = "struct tg_text target", [1040] = "int32_t phase", [1048] = "void *handler", [1144] = "struct tg_stream *stream",
+  [1180] = "uint32_t earlier_flags:14, location_changes:4",
   [8] = "struct tg_connection *connection", [24] = "void **main_confs", [32] = "void **server", [40] = "void **location",
   [72] = "struct tg_upstream *upstream", [80] = "struct tg_attempts *attempts", [88] = "struct tg_pool *pool",
   [112] = "struct tg_headers headers", [160] = "struct tg_header *host_header", [288] = "struct tg_header *upgrade_header",

@@ -106,7 +106,7 @@ function subrequest.ask()
     -- One rule's responses must not admit at another, and the key, often a token, must not be written to the cache.
     local source = rule.source or {}
     var.tg_auth_key = ngx.encode_base64(ngx.sha1_bin(table.concat({
-      source.namespace or "", source.name or "", state.host.name, rule.type, rule.path, var.tg_side_host,
+      source.kind or "", source.namespace or "", source.name or "", state.host.name, rule.type, rule.path, var.tg_side_host,
       table.concat(rule.guardIDs or {}), template.expand(policy.cacheKey, state),
     }, "\n")))
   end

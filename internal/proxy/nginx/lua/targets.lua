@@ -6,6 +6,7 @@ local conditions = require("tidegate.conditions")
 local error_page = require("tidegate.error_page")
 local fleet = require("tidegate.fleet")
 local reports = require("tidegate.reports")
+local tunnels = require("tidegate.tunnels")
 local upstream_name = require("tidegate.upstream_name")
 local variables = require("tidegate.variables")
 
@@ -18,6 +19,10 @@ local NOT_FOUND = backends.prepare({ endpoints = { { address = fleet.notFound, p
 ---@field canary table?
 ---@field status integer?
 ---@field location string?
+---@field edits Edits?
+
+---@class State
+---@field sockets Sockets? stand for the endpoints of a target that has a tunnel
 
 local targets = {}
 
@@ -53,6 +58,30 @@ function targets.pick(rule)
   return choice.canary and not choice.status and not backends.of(choice) and rule.backends[1] or choice
 end
 
+---@param state State
+---@param target Target
+---@param backend Backend?
+---@return integer? status
+local function take(state, target, backend)
+  if not backend then
+    return 503
+  end
+  if target.tunnel then
+    state.sockets = tunnels(backend, target.tunnel)
+    if not state.sockets then
+      return 502
+    end
+  end
+  state.target, state.backend = target, backend
+end
+
+---Takes the endpoints that the state's target has now.
+---@param state State
+---@return integer? status
+function targets.renew(state)
+  return take(state, state.target, backends.of(state.target))
+end
+
 ---Sets the state's target and backend.
 ---@param state State
 ---@return integer? status the response, if nothing can take the request
@@ -76,6 +105,8 @@ function targets.choose(state)
   elseif target.canary then
     state.flags = reports.CANARY
     variables.describe_canary(target)
+  elseif target.weight and target ~= rule.backends[1] then
+    variables.describe_choice(target)
   end
   local backend = backends.of(target)
   if not backend and rule.fallback then
@@ -83,10 +114,7 @@ function targets.choose(state)
     backend = backends.of(target)
     error_page.describe(rule, 503)
   end
-  if not backend then
-    return 503
-  end
-  state.target, state.backend = target, backend
+  return take(state, target, backend)
 end
 
 return targets

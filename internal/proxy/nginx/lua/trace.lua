@@ -49,7 +49,9 @@ local function tags(state, rule, tracing)
     ["network.protocol.version"] = (var.server_protocol or ""):match("%d.*"),
     ["user_agent.original"] = clipped(var.http_user_agent),
     ["k8s.namespace.name"] = source.namespace,
-    ["k8s.ingress.name"] = source.name,
+    ["k8s.ingress.name"] = not source.kind and source.name or nil,
+    ["tidegate.route.kind"] = source.kind,
+    ["tidegate.route.name"] = source.kind and source.name,
     ["k8s.service.name"] = target.service,
   }
   for name, value in pairs(tracing.tags or {}) do

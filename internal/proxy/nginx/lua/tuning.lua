@@ -161,6 +161,21 @@ function writers.error_page(copy, _, lines)
   point(copy, place_of(copy, "client_body_temp_path") - 1, "struct tg_array", array_of(copy, "struct tg_error_page", pages))
 end
 
+-- These pages come before those that the location has.
+function writers.detour(copy, _, lines)
+  local place = place_of(copy, "client_body_temp_path") - 1
+  local known = cast("struct tg_array **", place)[0]
+  local count = known ~= nil and tonumber(known.count) or 0
+  local pages = hold(copy, ffi.new("struct tg_error_page[?]", #lines + count))
+  for i, line in ipairs(lines) do
+    pages[i - 1].status, pages[i - 1].place.text = line[2], ffi.new("struct tg_text", text_of(copy, line[3]))
+  end
+  if count > 0 then
+    ffi.copy(pages + #lines, known.items, count * ffi.sizeof("struct tg_error_page"))
+  end
+  point(copy, place, "struct tg_array", { pages, #lines + count, ffi.sizeof("struct tg_error_page"), #lines + count })
+end
+
 function writers.mirror(copy, place, lines)
   point(copy, place, "struct tg_array", array_of(copy, "struct tg_text", { text_of(copy, lines[1][2]) }))
 end
@@ -206,7 +221,7 @@ local function tuned(location, lines)
   end
   for name, own in pairs(by_name) do
     if writers[name] then
-      writers[name](copy, place_of(copy, name), own)
+      writers[name](copy, commands[name] and place_of(copy, name), own)
     else
       place_of(copy, name)[0] = number_of(own[1][2])
     end
@@ -248,6 +263,21 @@ local function apply(values)
 end
 
 local tuning = {}
+
+tuning.apply_values = apply
+
+---Values that send some statuses to a named location, and leave the request free to get an error page later. They go on top
+---of a rule's own, so no other rule may share them.
+---@param statuses integer[]
+---@param location string
+---@return table values
+function tuning.detour(statuses, location)
+  local lines = { { "recursive_error_pages", "on" } }
+  for _, status in ipairs(statuses) do
+    lines[#lines + 1] = { "detour", status, location }
+  end
+  return { lines = lines }
+end
 
 local UNFILTERED = { lines = { { "header_filter_by_lua_block" } } }
 

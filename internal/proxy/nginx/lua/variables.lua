@@ -26,6 +26,9 @@ variables.of_rule = {
   ingress_name = function(rule)
     return rule.source and rule.source.name
   end,
+  route_kind = function(rule)
+    return rule.source and rule.source.name and (rule.source.kind or "Ingress")
+  end,
   service_name = function(rule)
     return rule.target and rule.target.service
   end,
@@ -83,6 +86,16 @@ function variables.describe(r, host, rule)
   end
   if rule.noAccessLog then
     var.tg_log = "0"
+  end
+end
+
+---@param target Target one of a rule's that is not its first
+function variables.describe_choice(target)
+  if wants_upstream_name then
+    var.proxy_upstream_name = upstream_name(target)
+  end
+  if wants_more then
+    var.service_name, var.service_port = target.service or "", target.port or ""
   end
 end
 

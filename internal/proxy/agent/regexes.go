@@ -34,7 +34,7 @@ func regexesOf(h *route.Host) (uses []regexUse) {
 			use("path", "^"+r.Path, r.Source)
 		}
 		for _, pattern := range r.Within {
-			use("location", pattern, r.Source)
+			use(map[bool]string{true: "path", false: "location"}[strings.HasSuffix(r.Source.Kind, "Route")], pattern, r.Source)
 		}
 		for _, c := range r.Conditions {
 			use("condition", c.Pattern, r.Source)

@@ -5,7 +5,9 @@ package agent
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 	"sync"
@@ -122,5 +124,38 @@ func TestAWebSocketHasNoDeadline(t *testing.T) {
 	echoes := p.webSocket("ws://a.test/")
 	if got := p.visit("/hung", "Upgrade", "websocket"); got.StatusCode != 504 || !echoes() {
 		t.Errorf("an upgrade that never came got %d, or the WebSocket ended with it", got.StatusCode)
+	}
+}
+
+func TestRepeatsPassADeadEndpointAndKeepErrorPages(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t)
+	backend := &flaky{times: map[string][]time.Time{}}
+	alive, dead := httptest.NewServer(backend), httptest.NewServer(nil)
+	defer alive.Close()
+	var both route.Backend
+	for _, server := range []*httptest.Server{alive, dead} {
+		both.Endpoints = append(both.Endpoints, route.Endpoint{Address: "127.0.0.1", Port: server.Listener.Addr().(*net.TCPAddr).Port})
+	}
+	p.serve("pages", nil, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "page ", r.Header.Get("X-Code")) })
+	dead.Close()
+	p.apply(route.Delta{Put: []route.Record{route.Encode(route.Key(route.KindBackend, "both"), &both)}})
+	for i, change := range []func(*route.Rule){
+		func(*route.Rule) {},
+		func(r *route.Rule) { r.Repeat.Backoff = 1 },
+		func(r *route.Rule) { r.Pinned = true },
+		func(r *route.Rule) {
+			r.SatisfyAny, r.ExternalAuth = true, &route.ExternalAuth{URL: route.Literal(p.backend.URL)}
+		},
+	} {
+		r := route.Rule{Backends: to("both"), Repeat: &route.Repeat{Codes: []int{500}, Times: 8}, Deadlines: &route.Deadlines{Request: 1000}}
+		r.ErrorPages = &route.ErrorPages{Codes: []int{404, 500, 504}, Target: &route.Target{Backend: "pages"}}
+		change(&r)
+		p.route(r)
+		for query, want := range map[string]string{"how=500&failures=2": "0", "how=404&failures=1": "page 404", "how=hang&failures=1": "page 504"} {
+			if got := p.visit(fmt.Sprintf("/%d?%s", i, query)); got.text != want {
+				t.Errorf("case %d, %s: got %d %.40q, want %q", i, query, got.StatusCode, got.text, want)
+			}
+		}
 	}
 }

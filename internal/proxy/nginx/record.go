@@ -1,6 +1,7 @@
 package nginx
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/netip"
 	"slices"
@@ -191,11 +192,11 @@ func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
 			}
 		}
 	}
-	// The usual limit refuses a larger body before it has been read.
-	if a := r.Authorizer; a != nil && a.MaxBody > 0 && (r.MaxBody == 0 || a.MaxBody < r.MaxBody) {
-		r.MaxBody = a.MaxBody
-	}
 	record.addEditing(&r)
+	// The usual limit refuses a larger body before it has been read.
+	if a := r.Authorizer; a != nil && a.MaxBody > 0 {
+		r.MaxBody = min(a.MaxBody, cmp.Or(r.MaxBody, a.MaxBody), cmp.Or(record.ReadAhead, a.MaxBody))
+	}
 	record.Rule = withoutDirectives(r)
 	return record
 }

@@ -26,7 +26,7 @@ func ReadAhead(r *route.Rule) route.Size {
 	if !again || !unbuffered {
 		return 0
 	}
-	return max(128<<10, asked)
+	return min(max(128<<10, asked), 1<<20)
 }
 
 // editable gives each header of a location a variable of its own, which Lua can set. list tells headers.lua their names.

@@ -27,7 +27,7 @@ end
 
 ---@param state State
 ---@param even_stream boolean?
----@return boolean whole false for a stream, whose client may wait for the backend before it goes on, and for a body over the rule's readAhead
+---@return boolean whole false for a stream, whose client may be waiting for the backend, and for a body over the rule's readAhead
 function body.read(state, even_stream)
   if state.whole == nil then
     local most = state.rule.readAhead

@@ -36,6 +36,11 @@ defaultFleet:
   type: none
   ingressClassName: nginx
 
+# A GatewayClass whose Gateways each get a fleet of their own. The operator makes it once the cluster has the CRDs of
+# Gateway API, and leaves its parametersRef to you. With "", it makes none, and one that was made earlier stays.
+gatewayClass:
+  name: tidegate
+
 # The namespaces, besides the release's, that a fleet's spec.namespace may name, and where a Gateway gets a fleet of its
 # own. They must exist. "*" is all. Whoever can read Secrets or make pods in one can obtain every key that its fleets serve.
 fleetNamespaces: []

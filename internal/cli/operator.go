@@ -36,6 +36,7 @@ defaults to the pod's namespace, and --image to the image of its container "oper
 	flags.StringSliceVar(&o.SecretNamespaces, "secret-namespaces", nil, "where Secrets may be read, besides the fleets' namespaces (default everywhere)")
 	addChoiceFlag(cmd, &o.DefaultFleet, "default-fleet", `the load balancer of a fleet named "default"`, "none", "public", "private")
 	flags.StringVar(&o.DefaultFleetClass, "default-fleet-class", "nginx", "the class of that fleet")
+	flags.StringVar(&o.GatewayClass, "gateway-class", "tidegate", `the GatewayClass to make, whose Gateways each get a fleet; "" for none`)
 	flags.BoolVar(&o.KeyVault.Enabled, "key-vault", false, "fetch certificates from Azure Key Vault")
 	addChoiceFlag(cmd, &o.Webhook, "webhook", "what the admission webhook does about an Ingress's problems", "refuse", "warn", "none")
 	flags.StringVar(&o.FeedAddress, "feed-address", fmt.Sprint(":", fleet.OperatorFeedPort), "where agents get their routes")

@@ -47,6 +47,8 @@ type Options struct {
 	SecretNamespaces []string
 	// DefaultFleet is public, private or none.
 	DefaultFleet, DefaultFleetClass string
+	// GatewayClass is the class that gives each Gateway a fleet, or empty to make none.
+	GatewayClass string
 	// Webhook is warn, refuse, or empty for none.
 	Webhook string
 
@@ -96,9 +98,9 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 			return fmt.Errorf("finding the fleets' image, as --image is not given: %w", err)
 		}
 	}
-	objects, err := routing.Setup(mgr, routing.Options{
+	routes, err := routing.Setup(mgr, routing.Options{
 		Namespace: o.Namespace, Identity: identity, FeedAddress: o.FeedAddress, FeedService: fleet.OperatorService,
-		SecretNamespaces: o.secretNamespaces(), Webhook: o.Webhook,
+		SecretNamespaces: o.secretNamespaces(), FleetNamespaces: o.fleetNamespaces(), GatewayClass: o.GatewayClass, Webhook: o.Webhook,
 	})
 	if err != nil {
 		return err
@@ -114,7 +116,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 		err = errors.Join(err, authority.SetupWebhook(mgr, o.Namespace))
 	}
 	if o.KeyVault.Enabled {
-		err = errors.Join(err, keyvault.Setup(mgr, o.KeyVault, objects))
+		err = errors.Join(err, keyvault.Setup(mgr, o.KeyVault, routes.Cache(), routes))
 	}
 	if err != nil {
 		return err

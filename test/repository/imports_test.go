@@ -38,6 +38,7 @@ var layers = []string{
 
 	"operator/fleet operator/cache operator/fair operator/operatortest",
 	"operator/apply operator/status operator/autoscale operator/takeover",
+	"operator/gateways",
 	"operator/authority operator/keyvault operator/routing",
 	"operator/fleets",
 	"operator",

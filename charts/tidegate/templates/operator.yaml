@@ -79,6 +79,7 @@ spec:
             {{- end }}
             - --default-fleet={{ .Values.defaultFleet.type }}
             - --default-fleet-class={{ .Values.defaultFleet.ingressClassName }}
+            - --gateway-class={{ .Values.gatewayClass.name }}
             - --webhook={{ .Values.webhook.mode }}
             - --log-level={{ $operator.logLevel }}
             {{- if .Values.keyVault.enabled }}

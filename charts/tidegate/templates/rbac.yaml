@@ -26,7 +26,9 @@ subjects:
 {{- end }}
 
 {{- define "tidegate.clusterRules" }}
-- {apiGroups: [tidegate.dev], resources: [nginxingresscontrollers], verbs: [get, list, watch]}
+# It makes, changes and deletes those of Gateways.
+- {apiGroups: [tidegate.dev], resources: [nginxingresscontrollers], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [tidegate.dev], resources: [fleetparameters], verbs: [list, watch]}
 - {apiGroups: [tidegate.dev], resources: [nginxingresscontrollers/status], verbs: [patch]}
 - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch]}
@@ -39,9 +41,17 @@ subjects:
 # To check who scrapes the metrics.
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
-{{- if ne .Values.defaultFleet.type "none" }}
-- {apiGroups: [tidegate.dev], resources: [nginxingresscontrollers], resourceNames: [default], verbs: [create, patch]}
-{{- end }}
+# To notice when the CRDs of Gateway API come, change or go.
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [list, watch, create, delete]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get, list, watch]}
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [listenersets, httproutes, grpcroutes, tlsroutes, tcproutes, udproutes, referencegrants, backendtlspolicies]
+  verbs: [list, watch]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gatewayclasses/status, gateways/status, listenersets/status, httproutes/status, grpcroutes/status,
+    tlsroutes/status, tcproutes/status, udproutes/status, backendtlspolicies/status]
+  verbs: [patch]
 {{- if ne .Values.webhook.mode "none" }}
 - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [tidegate], verbs: [get, patch]}
 {{- end }}

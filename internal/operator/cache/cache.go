@@ -28,9 +28,11 @@ import (
 // The kinds of change besides those that translation reads.
 const (
 	IngressClass string = "IngressClass"
-	Namespace    string = "Namespace"
-	// IngressStatus is a change to an Ingress that leaves its routes as they are.
-	IngressStatus string = "IngressStatus"
+	Namespace    string = object.Namespace
+	// Definitions is a new Listing.
+	Definitions string = "Definitions"
+	// StatusOf starts the kind of a change that leaves an object's routes as they are. The object's own kind follows.
+	StatusOf string = "StatusOf"
 )
 
 // usableSecrets leaves out Helm's releases, which are many and large, and are never an Ingress's.
@@ -47,12 +49,18 @@ type Cache struct {
 	// secrets has one watch for each namespace to which access is confined, or one for metav1.NamespaceAll.
 	secrets map[string]*watched
 	all     []*watched
+
+	// definitions and the optional kinds are not among all, so that Ingresses never wait for them.
+	definitions       *watched
+	listing           atomic.Pointer[Listing]
+	listed, redefined chan struct{}
 }
 
 // New returns a cache that reads Secrets in the given namespaces, or in all if there are none. It calls notify, which
 // must not block, after each change that follows the first listing.
 func New(api client.WithWatch, secretNamespaces []string, log logr.Logger, notify func(object.Ref)) *Cache {
-	c := &Cache{client: api, log: log, notify: notify, secrets: map[string]*watched{}}
+	c := &Cache{client: api, log: log, notify: notify, secrets: map[string]*watched{}, listed: make(chan struct{}), redefined: make(chan struct{}, 1)}
+	c.watchDefinitions()
 	c.fleets = c.watch(object.Fleet, &v1alpha1.NginxIngressController{}, &v1alpha1.NginxIngressControllerList{}, scope{}, nil)
 	c.classes = c.watch(IngressClass, &networkingv1.IngressClass{}, &networkingv1.IngressClassList{}, scope{}, nil)
 	c.ingresses = c.watch(object.Ingress, &networkingv1.Ingress{}, &networkingv1.IngressList{}, scope{},
@@ -77,6 +85,7 @@ func (c *Cache) Run(ctx context.Context) {
 	for _, w := range c.all {
 		running.Go(func() { w.RunWithContext(ctx) })
 	}
+	c.followOptional(ctx)
 	running.Wait()
 }
 
@@ -121,6 +130,11 @@ func (c *Cache) Fleets() []*v1alpha1.NginxIngressController {
 	fleets = slices.DeleteFunc(fleets, func(f *v1alpha1.NginxIngressController) bool { return !f.Managed() })
 	slices.SortFunc(fleets, olderFirst)
 	return fleets
+}
+
+// Fleet returns a resource, whoever manages it, or nil.
+func (c *Cache) Fleet(name string) *v1alpha1.NginxIngressController {
+	return get[v1alpha1.NginxIngressController](c.fleets, "", name)
 }
 
 // Class returns an IngressClass, or nil.

@@ -23,9 +23,11 @@ func WroteStatus(ingress *networkingv1.Ingress) bool { return len(ingress.Manage
 // ourEntry is shared by all Ingresses for which WroteStatus holds.
 var ourEntry = []metav1.ManagedFieldsEntry{{Manager: FieldManager}}
 
+func isRoutings(e metav1.ManagedFieldsEntry) bool { return e.Manager == FieldManager }
+
 // strip removes what nobody reads, which is most of an object. An informer may do it twice.
 func strip(kind string, obj client.Object) {
-	ours := slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == FieldManager })
+	ours := slices.ContainsFunc(obj.GetManagedFields(), isRoutings)
 	obj.SetManagedFields(nil)
 	delete(obj.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	if kind == object.Fleet || kind == IngressClass {

@@ -56,6 +56,15 @@ func (c *Cache) watchMetadata(kind string, s scope) *watched {
 }
 
 func (c *Cache) watch(kind string, example client.Object, empty client.ObjectList, s scope, indexers toolscache.Indexers) *watched {
+	w := c.informer(kind, example, empty, s, indexers)
+	// Neither call can fail before the informer runs.
+	_ = w.SetTransform(func(obj any) (any, error) { strip(kind, obj.(client.Object)); return obj, nil })
+	_, _ = w.AddEventHandler(c.handler(kind, s))
+	c.all = append(c.all, w)
+	return w
+}
+
+func (c *Cache) informer(kind string, example client.Object, empty client.ObjectList, s scope, indexers toolscache.Indexers) *watched {
 	w := &watched{scope: s}
 	source := &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
@@ -78,9 +87,11 @@ func (c *Cache) watch(kind string, example client.Object, empty client.ObjectLis
 	}
 	w.SharedIndexInformer = toolscache.NewSharedIndexInformerWithOptions(source, example,
 		toolscache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: kind})
-	// Neither call can fail before the informer runs.
-	_ = w.SetTransform(func(obj any) (any, error) { strip(kind, obj.(client.Object)); return obj, nil })
-	_, _ = w.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+	return w
+}
+
+func (c *Cache) handler(kind string, s scope) toolscache.ResourceEventHandler {
+	return toolscache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(obj any, listed bool) {
 			// A namespace whose Secrets were not waited for is listed late.
 			if !listed || s.namespace != "" {
@@ -96,9 +107,7 @@ func (c *Cache) watch(kind string, example client.Object, empty client.ObjectLis
 				c.announce(kind, known)
 			}
 		},
-	})
-	c.all = append(c.all, w)
-	return w
+	}
 }
 
 // openWatch starts an outage when it ends. After an error in the stream, the informer waits up to a minute to ask again.
@@ -158,13 +167,14 @@ func unanswered(err error) bool {
 
 func (c *Cache) updated(kind string, old, current client.Object) {
 	sameSpec := old.GetUID() == current.GetUID() && old.GetGeneration() == current.GetGeneration()
+	_, optional := current.(*Stored)
 	switch {
 	case old.GetResourceVersion() == current.GetResourceVersion():
 	case kind == object.Fleet && sameSpec &&
 		reflect.DeepEqual(old.(*v1alpha1.NginxIngressController).Status.Settings, current.(*v1alpha1.NginxIngressController).Status.Settings):
 	case kind == Namespace && maps.Equal(old.GetLabels(), current.GetLabels()):
-	case kind == object.Ingress && sameSpec && maps.Equal(old.GetAnnotations(), current.GetAnnotations()):
-		c.notify(subject(IngressStatus, current))
+	case (kind == object.Ingress || optional && kind != object.GatewayClass) && sameSpec && maps.Equal(old.GetAnnotations(), current.GetAnnotations()):
+		c.notify(subject(StatusOf+kind, current))
 	default:
 		if subject(kind, old) != subject(kind, current) {
 			c.announce(kind, old)

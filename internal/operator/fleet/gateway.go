@@ -37,6 +37,11 @@ func MadeForGateway(resource *v1alpha1.NginxIngressController) bool {
 		resource.Name == GatewayFleetName(resource.Spec.Namespace, resource.Spec.Gateway.Name)
 }
 
+// IsOfGatewayClass reports whether a Gateway's own fleet was made for that class.
+func IsOfGatewayClass(resource *v1alpha1.NginxIngressController, class string) bool {
+	return resource.Spec.Gateway.Labels[gatewayv1.GatewayClassNameLabelKey] == labelValue(class)
+}
+
 // OfGateway returns a Gateway's own fleet. class and own are the parameters of its class and its own, and either may be nil.
 //
 // The problems name what the Gateway may not set. The fleet is then what it would be without those fields.

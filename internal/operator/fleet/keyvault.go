@@ -101,6 +101,19 @@ func IngressKeyVaultObjects(ingress *networkingv1.Ingress, account *corev1.Servi
 	return holder, class, err
 }
 
+// ListenerKeyVaultObjects is IngressKeyVaultObjects for a listener of a Gateway or a ListenerSet, which has to have an account.
+func ListenerKeyVaultObjects(parent Object, listener, uri string, account *corev1.ServiceAccount, vault KeyVault) (holder, class Object, err error) {
+	kind := parent.GetObjectKind().GroupVersionKind()
+	f := fetch{KeyVault: vault, pod: restrictedPod(), meta: metav1.ObjectMeta{
+		Name: certificate.ListenerKeyVaultName(kind.Kind, parent.GetName(), listener), Namespace: parent.GetNamespace(), OwnerReferences: ownedBy(parent, kind),
+	}}
+	f.Identity, f.ClientID, f.pod.ServiceAccountName = WorkloadIdentity, account.Annotations[ClientIDAnnotation], account.Name
+	if holder, class, err = f.objects(uri); err == nil {
+		class.SetOwnerReferences(ownedBy(holder, holder.GetObjectKind().GroupVersionKind()))
+	}
+	return holder, class, err
+}
+
 // fetch is one certificate's way from Key Vault into the Secret that meta names.
 type fetch struct {
 	KeyVault

@@ -1,4 +1,4 @@
-// Package keyvault fetches the certificates that Ingresses name in Azure Key Vault, through the Secrets Store CSI
+// Package keyvault fetches the certificates that Ingresses and listeners name in Azure Key Vault, through the Secrets Store CSI
 // driver, and notices when that driver is installed.
 package keyvault
 

@@ -14,6 +14,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -28,13 +29,14 @@ var failureReasons = []string{"FailedMount", "FailedToCreateSecret", "MountRotat
 // copyInterval is the least time between two copies of one reason to one Ingress. The kubelet retries far more often.
 const copyInterval = 5 * time.Minute
 
-// failures copies the events of an idle pod to its Ingress, where the Ingress's owner looks.
+// failures copies the events of an idle pod to its Ingress, Gateway or ListenerSet, where its owner looks.
 type failures struct {
 	core    rest.Interface
 	objects *cache.Cache
 	events  events.EventRecorder
 	// watch starts a source in the controller, and so only in the leader.
-	watch func(source.Source) error
+	watch   func(source.Source) error
+	ownerOf func(ctx context.Context, namespace, holder string) client.Object
 
 	followed map[string]bool
 	copied   *utilcache.Expiring
@@ -49,13 +51,13 @@ func (f *failures) follow(namespace string) error {
 		return nil
 	}
 	warnings := fields.SelectorFromSet(fields.Set{"involvedObject.kind": "Pod", "type": corev1.EventTypeWarning})
-	_, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
-		ListerWatcher: toolscache.NewListWatchFromClient(f.core, "events", namespace, warnings),
-		ObjectType:    &corev1.Event{},
-		Transform:     onlyFailures,
-		Handler:       toolscache.ResourceEventHandlerFuncs{AddFunc: f.copy, UpdateFunc: func(_, repeated any) { f.copy(repeated) }},
-	})
 	err := f.watch(source.Func(func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		_, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
+			ListerWatcher: toolscache.NewListWatchFromClient(f.core, "events", namespace, warnings),
+			ObjectType:    &corev1.Event{},
+			Transform:     onlyFailures,
+			Handler:       toolscache.ResourceEventHandlerFuncs{AddFunc: func(e any) { f.copy(ctx, e) }, UpdateFunc: func(_, repeated any) { f.copy(ctx, repeated) }},
+		})
 		go informer.RunWithContext(ctx)
 		return nil
 	}))
@@ -72,23 +74,23 @@ func onlyFailures(object any) (any, error) {
 	return &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: e.Name, ResourceVersion: e.ResourceVersion}}, nil
 }
 
-func (f *failures) copy(object any) {
+func (f *failures) copy(ctx context.Context, object any) {
 	e := object.(*corev1.Event)
 	// A new leader lists the events of the last hour, whose cause may have been mended.
 	if e.Reason == "" || !e.LastTimestamp.IsZero() && time.Since(e.LastTimestamp.Time) > copyInterval {
 		return
 	}
 	// The operator may not read pods here, so it goes by their names.
-	ingress := ingressOf(f.objects, e.Namespace, ownerName(ownerName(e.InvolvedObject.Name)))
-	if ingress == nil {
+	owner := f.ownerOf(ctx, e.Namespace, ownerName(ownerName(e.InvolvedObject.Name)))
+	if owner == nil {
 		return
 	}
-	key := string(ingress.UID) + e.Reason
+	key := string(owner.GetUID()) + e.Reason
 	if _, recent := f.copied.Get(key); recent {
 		return
 	}
 	f.copied.Set(key, nil, copyInterval)
-	f.events.Eventf(ingress, nil, corev1.EventTypeWarning, e.Reason, "Fetch", "%s", apply.Note("pod "+e.InvolvedObject.Name+": "+e.Message))
+	f.events.Eventf(owner, nil, corev1.EventTypeWarning, e.Reason, "Fetch", "%s", apply.Note("pod "+e.InvolvedObject.Name+": "+e.Message))
 }
 
 // ownerName gives the name of a pod's ReplicaSet, or of a ReplicaSet's Deployment.

@@ -26,7 +26,8 @@ type handover struct{ *apply.Applier }
 
 func setUpHandover(mgr manager.Manager, applier *apply.Applier) error {
 	isHolder := predicate.NewPredicateFuncs(func(o client.Object) bool {
-		return o.GetLabels()[fleet.KeyVaultLabel] != "" && strings.HasPrefix(o.GetName(), certificate.OwnPrefix)
+		_, ofListener := parentOf(o) // A Gateway has one for each listener.
+		return !ofListener && o.GetLabels()[fleet.KeyVaultLabel] != "" && strings.HasPrefix(o.GetName(), certificate.OwnPrefix)
 	})
 	return builder.ControllerManagedBy(mgr).Named("keyvault-handover").For(&appsv1.Deployment{}, builder.WithPredicates(isHolder)).Complete(handover{applier})
 }

@@ -32,29 +32,31 @@ import (
 	"tidegate.dev/tidegate/internal/operator/cache"
 	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 // The annotations of an Ingress, as on AKS.
 const (
 	uriAnnotation     = certificate.KeyVaultAnnotation
-	accountAnnotation = "kubernetes.azure.com/tls-cert-service-account"
+	accountAnnotation = certificate.ServiceAccountOption
 	managedAnnotation = "kubernetes.azure.com/tls-cert-keyvault-managed"
 )
 
 // retryInterval is for changes that no watch shows: to a ServiceAccount, a namespace's labels, or someone else's object.
 const retryInterval = 30 * time.Second
 
-// Setup fetches the certificates of the Ingresses whose Secrets the operator may read.
-func Setup(mgr manager.Manager, vault fleet.KeyVault, objects *cache.Cache) error {
+// Setup fetches the certificates of the Ingresses and listeners whose Secrets the operator may read.
+func Setup(mgr manager.Manager, vault fleet.KeyVault, objects *cache.Cache, listeners Listeners) error {
 	core, err := typedcorev1.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
 	r := &reconciler{
-		Applier: &apply.Applier{Client: mgr.GetClient(), Cache: mgr.GetCache(), Reader: mgr.GetAPIReader()},
-		objects: objects,
-		vault:   vault,
-		events:  mgr.GetEventRecorder("tidegate"),
+		Applier:   &apply.Applier{Client: mgr.GetClient(), Cache: mgr.GetCache(), Reader: mgr.GetAPIReader()},
+		objects:   objects,
+		listeners: listeners,
+		vault:     vault,
+		events:    mgr.GetEventRecorder("tidegate"),
 	}
 	owner := handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &networkingv1.Ingress{}, handler.OnlyControllerOwner())
 	isOrWasAnnotated := predicate.NewPredicateFuncs(annotated)
@@ -62,6 +64,8 @@ func Setup(mgr manager.Manager, vault fleet.KeyVault, objects *cache.Cache) erro
 	control, err := builder.ControllerManagedBy(mgr).Named("keyvault").
 		WatchesRawSource(&source.Informer{Informer: objects.IngressInformer(), Handler: &handler.EnqueueRequestForObject{}, Predicates: []predicate.Predicate{isOrWasAnnotated}}).
 		Watches(&appsv1.Deployment{}, owner).
+		Watches(&appsv1.Deployment{}, handler.EnqueueRequestsFromMapFunc(parentOfHolder)).
+		WatchesRawSource(source.Func(r.watchListeners)).
 		Watches(&v1alpha1.NginxIngressController{}, handler.EnqueueRequestsFromMapFunc(r.annotatedIngresses),
 			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, servingChanged))).
 		Build(r)
@@ -69,10 +73,10 @@ func Setup(mgr manager.Manager, vault fleet.KeyVault, objects *cache.Cache) erro
 		return err
 	}
 	r.driver = Driver{Mapper: mgr.GetRESTMapper(), Watch: func() error {
-		return control.Watch(source.Kind(mgr.GetCache(), r.Empty(fleet.SecretProviderClass), handler.EnqueueRequestsFromMapFunc(r.ingressOfClass)))
+		return control.Watch(source.Kind(mgr.GetCache(), r.Empty(fleet.SecretProviderClass), handler.EnqueueRequestsFromMapFunc(r.ownerOfClass)))
 	}}
 	r.failures = failures{
-		core: core.RESTClient(), objects: objects, events: r.events, watch: control.Watch,
+		core: core.RESTClient(), objects: objects, events: r.events, watch: control.Watch, ownerOf: r.ownerOf,
 		followed: map[string]bool{}, copied: utilcache.NewExpiring(),
 	}
 	return setUpHandover(mgr, r.Applier)
@@ -92,14 +96,15 @@ func ingressOf(objects *cache.Cache, namespace, name string) *networkingv1.Ingre
 
 type reconciler struct {
 	*apply.Applier
-	objects  *cache.Cache
-	vault    fleet.KeyVault
-	driver   Driver
-	failures failures
-	events   events.EventRecorder
+	objects   *cache.Cache
+	listeners Listeners
+	vault     fleet.KeyVault
+	driver    Driver
+	failures  failures
+	events    events.EventRecorder
 }
 
-// mistake is something that the Ingress's owner has to put right.
+// mistake is something that the owner of an Ingress or a listener has to put right.
 type mistake struct{ error }
 
 func (r *reconciler) annotatedIngresses(context.Context, client.Object) []reconcile.Request {
@@ -112,14 +117,33 @@ func (r *reconciler) annotatedIngresses(context.Context, client.Object) []reconc
 	return requests
 }
 
-func (r *reconciler) ingressOfClass(_ context.Context, class client.Object) []reconcile.Request {
+func (r *reconciler) ownerOfClass(ctx context.Context, class client.Object) []reconcile.Request {
 	if ingress := ingressOf(r.objects, class.GetNamespace(), class.GetName()); ingress != nil {
 		return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(ingress)}}
+	}
+	if parent, ok := r.parentNamed(ctx, class.GetNamespace(), class.GetName()); ok {
+		return []reconcile.Request{requestFor(parent)}
+	}
+	return nil
+}
+
+// ownerOf is the Ingress, Gateway or ListenerSet whose certificate the objects of a name fetch, or nil.
+func (r *reconciler) ownerOf(ctx context.Context, namespace, name string) client.Object {
+	if ingress := ingressOf(r.objects, namespace, name); ingress != nil {
+		return ingress
+	}
+	if ref, ok := r.parentNamed(ctx, namespace, name); ok {
+		if parent := r.parent(ref); parent != nil {
+			return parent
+		}
 	}
 	return nil
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if kind, name, ok := strings.Cut(request.Name, "/"); ok {
+		return r.reconcileListeners(ctx, object.Ref{Kind: kind, Namespace: request.Namespace, Name: name})
+	}
 	if !toolscache.WaitForCacheSync(ctx.Done(), r.objects.IngressInformer().HasSynced) {
 		return reconcile.Result{}, ctx.Err()
 	}
@@ -172,23 +196,28 @@ func (r *reconciler) fetch(ctx context.Context, ingress *networkingv1.Ingress) e
 	if err != nil {
 		return mistake{fmt.Errorf("%s: %w", uriAnnotation, err)}
 	}
+	return r.keep(ctx, ingress, holder, class)
+}
+
+// keep applies the objects that fetch one certificate.
+func (r *reconciler) keep(ctx context.Context, owner, holder, class client.Object) error {
 	liveHolder, holderErr := r.liveIfOurs(ctx, holder)
 	liveClass, classErr := r.liveIfOurs(ctx, class)
 	if err := cmp.Or(holderErr, classErr); err != nil {
 		return err
 	}
-	stored, err := r.Apply(ctx, ingress, liveHolder, holder)
+	stored, err := r.Apply(ctx, owner, liveHolder, holder)
 	if err != nil {
 		return err
 	}
 	if liveHolder == nil {
-		r.events.Eventf(ingress, nil, corev1.EventTypeNormal, "KeyVaultFetching", "Fetch",
+		r.events.Eventf(owner, nil, corev1.EventTypeNormal, "KeyVaultFetching", "Fetch",
 			"the pod of %s fetches the certificate into the Secret of that name; if it stays away, that pod's events say why", apply.Describe(holder))
 	}
 	owners := class.GetOwnerReferences()
 	owners[0].UID = stored.GetUID()
 	class.SetOwnerReferences(owners)
-	_, err = r.Apply(ctx, ingress, liveClass, class)
+	_, err = r.Apply(ctx, owner, liveClass, class)
 	return err
 }
 
@@ -209,8 +238,12 @@ func (r *reconciler) account(ctx context.Context, ingress *networkingv1.Ingress)
 		}
 		return nil, nil
 	}
+	return r.workloadAccount(ctx, ingress.Namespace, name)
+}
+
+func (r *reconciler) workloadAccount(ctx context.Context, namespace, name string) (*corev1.ServiceAccount, error) {
 	account := &corev1.ServiceAccount{}
-	if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: ingress.Namespace, Name: name}, account); client.IgnoreNotFound(err) != nil {
+	if err := r.Reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, account); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("%s: %w", accountAnnotation, err)
 	}
 	if account.Annotations[fleet.ClientIDAnnotation] == "" {

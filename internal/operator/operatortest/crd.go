@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-// CRD is another project's CRD, as a file in its Go module.
+// CRD is another project's CRD, as a file or a folder in its Go module.
 type CRD struct{ module, path string }
 
 // The CRDs that tests hold Tidegate's objects and examples against.
@@ -18,6 +18,9 @@ var (
 	ClusterIssuers        = CRD{"github.com/cert-manager/cert-manager@v1.21.3", "deploy/crds/cert-manager.io_clusterissuers.yaml"}
 	CalicoPolicies        = CRD{calico, "libcalico-go/config/crd/crd.projectcalico.org_networkpolicies.yaml"}
 	CalicoGlobalPolicies  = CRD{calico, "libcalico-go/config/crd/crd.projectcalico.org_globalnetworkpolicies.yaml"}
+	// GatewayAPI is the standard channel of the release that Tidegate links, and OldestGatewayAPI that of the oldest that it works with.
+	GatewayAPI       = CRD{"sigs.k8s.io/gateway-api@v1.6.3", "config/crd/standard"}
+	OldestGatewayAPI = CRD{"sigs.k8s.io/gateway-api@v1.2.1", "config/crd/standard"}
 )
 
 // Calico's releases are not versions of its module, so this is a commit of August 2025.

@@ -33,8 +33,9 @@ type publication struct {
 func (r *reporter) publications() []publication {
 	all := []publication{}
 	for _, p := range r.current() {
-		c := p.claim.Load()
-		all = append(all, publication{c.resource.UID, c.resource.Generation, c.denied, c.rule.Classless, c.resource.InShadow(), c.rule.Additional, r.addressesOf(c.resource)})
+		if c := p.claim.Load(); !c.resource.Spec.OfOneGateway() {
+			all = append(all, publication{c.resource.UID, c.resource.Generation, c.denied, c.rule.Classless, c.resource.InShadow(), c.rule.Additional, r.addressesOf(c.resource)})
+		}
 	}
 	return all
 }

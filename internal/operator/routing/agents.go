@@ -87,8 +87,8 @@ func (r *reporter) pollAgents(ctx context.Context) {
 	}
 	r.agentsMu.Unlock()
 	for _, o := range concerned {
-		if r.queue.NumRequeues(o) == 0 { // Otherwise its retry is on its way.
-			r.queue.Add(o)
+		if queue, ok := r.queueOf(o); ok && queue.NumRequeues(o) == 0 { // Otherwise its retry is on its way.
+			queue.Add(o)
 		}
 	}
 }
@@ -220,6 +220,9 @@ func problemOf(fleet object.Ref, rejection route.Rejection) problem.Problem {
 	if kind, _ := route.SplitKey(rejection.Key); rejection.Source.Name != "" && kind == route.KindHost {
 		found.Object = rejection.Source
 		found.Fix = "correct or remove the annotation that asks for it"
+		if found.Object.Kind != object.Ingress {
+			found.Fix = "correct or remove the field or the annotation that asks for it"
+		}
 	} else if kind != route.KindSettings {
 		found.Fix = "correct the object that it comes from, " + cmp.Or(path.Join(rejection.Source.Namespace, rejection.Source.Name), "which its name gives")
 	}

@@ -7,14 +7,17 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/cache"
 	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/operator/gateways"
+	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/selection"
 )
 
-// claim says which Ingresses a fleet serves.
+// claim says which Ingresses and Gateways a fleet serves.
 type claim struct {
 	resource *v1alpha1.NginxIngressController
 	// denied is set when the class belongs to someone else.
@@ -22,13 +25,24 @@ type claim struct {
 	rule   selection.Rule
 	// badSelector says why the rule takes no namespace.
 	badSelector error
+	// gatewaysDenied is set when the GatewayClass belongs to someone else.
+	gatewaysDenied bool
+	// virtual is for a Gateway that has no fleet yet, or may have none. It is translated for its status and ports, and has no feed.
+	virtual bool
 }
 
-// claimsOf returns the claim of every fleet, oldest first.
-func claimsOf(m *cache.Cache) []claim {
+// claimsOf returns the claim of every fleet, oldest first, and then the virtual ones.
+func claimsOf(m *cache.Cache, opts Options) []claim {
 	var claims []claim
-	wanted := map[string]bool{}
+	wanted, wantedForGateways := map[string]bool{}, map[string]bool{opts.GatewayClass: true}
 	for _, resource := range m.Fleets() {
+		if resource.Spec.OfOneGateway() {
+			// With no feed the pods keep their routes, which is right while Gateways cannot be read.
+			if fleet.MadeForGateway(resource) && !m.Listing().Unreadable(object.Gateway) {
+				claims = append(claims, ownClaim(resource))
+			}
+			continue
+		}
 		isDenied := func(name string) (denied bool) {
 			switch class := m.Class(name); {
 			case resource.SharesClass():
@@ -47,9 +61,60 @@ func claimsOf(m *cache.Cache) []claim {
 			class := m.Class(name)
 			c.rule.Classless = c.rule.Classless || class != nil && selection.IsDefault(class)
 		}
+		if name := c.gatewayClass(); name != "" {
+			class := m.GatewayObject(classRef(name))
+			c.gatewaysDenied = class == nil && wantedForGateways[name] || class != nil && !gateways.BelongsTo(class, resource)
+			wantedForGateways[name] = true
+		}
 		claims = append(claims, c)
 	}
+	for _, gateway := range m.GatewayObjects(object.Gateway, "") {
+		name := fleet.GatewayFleetName(gateway.GetNamespace(), gateway.GetName())
+		if slices.ContainsFunc(claims, func(c claim) bool { return c.resource.Name == name && c.resource.Spec.OfOneGateway() }) {
+			continue
+		}
+		if plan := gateways.PlanOf(m, gateway, opts.FleetNamespaces); plan != nil {
+			c := ownClaim(plan.Wanted)
+			c.virtual = true
+			claims = append(claims, c)
+		}
+	}
 	return claims
+}
+
+func ownClaim(resource *v1alpha1.NginxIngressController) claim {
+	rule, _ := selection.For(resource, false) // It takes no Ingress, and reads no selector.
+	return claim{resource: resource, rule: rule}
+}
+
+// pipelineName is the fleet's, or for a virtual one a name that no fleet can have.
+func (c claim) pipelineName() string {
+	if c.virtual {
+		return c.resource.Name + " (planned)"
+	}
+	return c.resource.Name
+}
+
+func (c claim) gatewayClass() string {
+	return ptr.Deref(c.resource.Spec.Gateway, v1alpha1.Gateway{}).ClassName
+}
+
+// ownGateway names the Gateway whose own the fleet is, if it is one's.
+func (c claim) ownGateway() []object.Ref {
+	if spec := &c.resource.Spec; spec.OfOneGateway() {
+		return []object.Ref{{Kind: object.Gateway, Namespace: spec.Namespace, Name: spec.Gateway.Name}}
+	}
+	return nil
+}
+
+// granted is the resource without a GatewayClass that is someone else's.
+func (c claim) granted() *v1alpha1.NginxIngressController {
+	if !c.gatewaysDenied {
+		return c.resource
+	}
+	resource := c.resource.DeepCopy()
+	resource.Spec.Gateway = nil
+	return resource
 }
 
 // belongsTo takes either of the two marks, so that one careless edit of the class takes no routes away. An adopted
@@ -70,6 +135,7 @@ func (c claim) covers(m *cache.Cache, ingress *networkingv1.Ingress) bool {
 
 func (c claim) same(other claim) bool {
 	return other.resource != nil && c.resource.UID == other.resource.UID && c.resource.Generation == other.resource.Generation &&
+		c.gatewaysDenied == other.gatewaysDenied && (!c.virtual || reflect.DeepEqual(c.resource.Spec, other.resource.Spec)) &&
 		c.denied == other.denied && c.rule.Classless == other.rule.Classless && slices.Equal(c.rule.Additional, other.rule.Additional) &&
 		reflect.DeepEqual(c.resource.Status.Settings, other.resource.Status.Settings)
 }

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -13,10 +14,10 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/translate/ingress"
 	"tidegate.dev/tidegate/internal/translate/object"
@@ -80,7 +81,7 @@ func (e *events) remember(o object.Ref, names []string) {
 }
 
 // tell takes all of an object's notes, and writes the new ones.
-func (e *events) tell(ctx context.Context, o object.Ref, obj client.Object, notes []note) error {
+func (e *events) tell(ctx context.Context, o object.Ref, version schema.GroupVersion, obj client.Object, notes []note) error {
 	if len(notes) > maxNotes {
 		notes = append(notes[:maxNotes:maxNotes], note{"MoreProblems", "there are more problems; `tidegate check` lists them all"})
 	}
@@ -90,7 +91,7 @@ func (e *events) tell(ctx context.Context, o object.Ref, obj client.Object, note
 
 	var told []string
 	for _, n := range notes {
-		event := eventFor(o, obj, n)
+		event := eventFor(o, version, obj, n)
 		if !slices.Contains(before, event.Name) && !slices.Contains(told, event.Name) {
 			err := e.write(ctx, event)
 			if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
@@ -117,22 +118,18 @@ func (r *reporter) renewEvents(context.Context) {
 	r.events.mu.Lock()
 	defer r.events.mu.Unlock()
 	for o := range r.events.told {
-		r.queue.Add(o)
+		r.report(o)
 	}
 	clear(r.events.told)
 }
 
 // eventFor names the event after its content, so that a new leader does not make a second one.
-func eventFor(o object.Ref, obj client.Object, n note) *corev1.Event {
+func eventFor(o object.Ref, version schema.GroupVersion, obj client.Object, n note) *corev1.Event {
 	sum := sha256.Sum256([]byte(string(obj.GetUID()) + n.reason + n.message))
-	version, namespace := networkingv1.SchemeGroupVersion, o.Namespace
-	if o.Kind == object.Fleet {
-		version, namespace = v1alpha1.GroupVersion, metav1.NamespaceDefault
-	}
 	now := metav1.Now()
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: namespace,
+			Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault),
 			Name:      fmt.Sprintf("%s.%x", strings.TrimRight(fmt.Sprintf("%.200s", o.Name), ".-"), sum[:8]),
 		},
 		InvolvedObject: corev1.ObjectReference{

@@ -9,6 +9,8 @@ import (
 var (
 	ingressesDesc = prometheus.NewDesc("tidegate_ingresses",
 		"Ingresses of the fleet's class.", []string{"fleet"}, nil)
+	gatewayObjectsDesc = prometheus.NewDesc("tidegate_gateway_objects",
+		"The fleet's Gateways, and the ListenerSets, routes and policies that name them, by kind.", []string{"fleet", "kind"}, nil)
 	problemsDesc = prometheus.NewDesc("tidegate_problems",
 		"Problems in the fleet's Ingresses and settings, by their effect on traffic.", []string{"fleet", "effect"}, nil)
 	pendingDesc = prometheus.NewDesc("tidegate_translation_queue_length",
@@ -22,7 +24,7 @@ var (
 // Describe implements prometheus.Collector.
 func (c *Controller) Describe(out chan<- *prometheus.Desc) {
 	c.server.Describe(out)
-	for _, desc := range []*prometheus.Desc{ingressesDesc, problemsDesc, pendingDesc, laggingDesc, outageDesc} {
+	for _, desc := range []*prometheus.Desc{ingressesDesc, gatewayObjectsDesc, problemsDesc, pendingDesc, laggingDesc, outageDesc} {
 		out <- desc
 	}
 }
@@ -37,6 +39,15 @@ func (c *Controller) Collect(out chan<- prometheus.Metric) {
 	for _, p := range c.current() {
 		counted := p.store.summary()
 		gauge(ingressesDesc, counted.ingresses, p.name)
+		if p.hasGateways.Load() {
+			counts := map[string]int{}
+			for _, ref := range p.store.gatewayObjects() {
+				counts[ref.Kind]++
+			}
+			for _, kind := range reportedKinds {
+				gauge(gatewayObjectsDesc, counts[kind], p.name, kind)
+			}
+		}
 		gauge(pendingDesc, p.routes.Len()+p.endpoints.Len(), p.name)
 		for _, effect := range effectsByGravity {
 			gauge(problemsDesc, counted.byEffect[effect], p.name, string(effect))

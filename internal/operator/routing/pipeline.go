@@ -19,6 +19,7 @@ import (
 	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
@@ -40,6 +41,8 @@ type pipeline struct {
 	published         atomic.Bool
 	claim             atomic.Pointer[claim]
 	store             problemStore
+	// started is set before the cache is first read, and hasGateways once the store has the Gateways of a spec.gateway.
+	started, hasGateways atomic.Bool
 
 	// previewing is held by the one admission request that may wait for busy.
 	previewing chan struct{}
@@ -59,10 +62,10 @@ type pipeline struct {
 func newPipeline(ctx context.Context, c *Controller, first claim) (*pipeline, func()) {
 	ctx, stop := context.WithCancel(ctx)
 	p := &pipeline{
-		name: first.resource.Name, c: c, table: feed.NewTable(), stop: stop,
+		name: first.pipelineName(), c: c, table: feed.NewTable(), stop: stop,
 		routes: lane{TypedInterface: fair.NewQueue()}, endpoints: lane{TypedInterface: fair.NewQueue()},
 		previewing: make(chan struct{}, 1), busy: make(chan struct{}, 1),
-		store: problemStore{ingresses: map[object.Ref]time.Time{}, problems: map[object.Ref][]problem.Problem{}},
+		store: problemStore{ingresses: map[object.Ref]time.Time{}, problems: map[object.Ref][]problem.Problem{}, gateways: map[object.Ref]translated{}},
 	}
 	p.source = c.cache.Source(ctx, &p.published)
 	p.driver = translate.New(p.source)
@@ -83,6 +86,11 @@ func (p *pipeline) setClaim(c claim) {
 }
 
 func (p *pipeline) changed(ref object.Ref) {
+	spec := &p.claim.Load().resource.Spec
+	forGateways := ref.Kind == object.Namespace || gatewayapi.KindNamed(ref.Kind) != nil
+	if !p.started.Load() || forGateways && spec.Gateway == nil || ref.Kind == object.Ingress && spec.OfOneGateway() {
+		return
+	}
 	if ref.Kind == object.Endpoints || ref.Kind == object.Service {
 		p.endpoints.Add(ref)
 	}
@@ -94,7 +102,7 @@ func (p *pipeline) changed(ref object.Ref) {
 // mayStreamTo reports whether the settings or a host may hold the ports of these endpoints; see route.Spread.
 func (p *pipeline) mayStreamTo(endpoints object.Ref) bool {
 	spec := &p.claim.Load().resource.Spec
-	if !spec.EnableSSLPassthrough && len(spec.TCPServices)+len(spec.UDPServices) == 0 {
+	if spec.Gateway == nil && !spec.EnableSSLPassthrough && len(spec.TCPServices)+len(spec.UDPServices) == 0 {
 		return false
 	}
 	service := p.c.cache.Service(endpoints.Namespace, endpoints.Name)
@@ -102,6 +110,13 @@ func (p *pipeline) mayStreamTo(endpoints object.Ref) bool {
 }
 
 func (p *pipeline) run(ctx context.Context) {
+	if p.claim.Load().resource.Spec.Gateway != nil {
+		select {
+		case <-p.c.cache.Listed(): // A feed from before that would take the Gateways' routes from the pods.
+		case <-ctx.Done():
+		}
+	}
+	p.started.Store(true)
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { wait.UntilWithContext(ctx, func(context.Context) { p.routes.Add(release) }, releaseEvery) })
@@ -133,7 +148,7 @@ func (p *pipeline) updateRoutes(ctx context.Context, batch []object.Ref) {
 	if latest := *p.claim.Load(); !latest.same(p.applied) {
 		p.applied = latest
 		options := translate.Options{DefaultCertificate: fleet.DefaultCertificate(latest.resource, p.c.opts.Namespace), Namespace: p.c.opts.Namespace}
-		p.driver.SetFleet(latest.resource, options, func(ingress *networkingv1.Ingress) bool { return latest.covers(p.c.cache, ingress) })
+		p.driver.SetFleet(latest.granted(), options, func(ingress *networkingv1.Ingress) bool { return latest.covers(p.c.cache, ingress) })
 	}
 	for _, ref := range batch {
 		p.driver.Touch(ref)
@@ -146,8 +161,15 @@ func (p *pipeline) updateRoutes(ctx context.Context, batch []object.Ref) {
 	if ctx.Err() != nil {
 		return
 	}
+	before := p.store.fleetWide()
 	p.store.update(p.driver, changed)
 	p.published.Store(true)
+	p.hasGateways.Store(p.applied.resource.Spec.Gateway != nil)
+	after := p.store.fleetWide()
+	if !slices.Equal(before.ports, after.ports) {
+		p.c.reportAll(p.applied.ownGateway())
+	}
+	p.c.announceKeyVault(before.keyVault, after.keyVault)
 	for _, ref := range changed {
 		p.c.report(ref)
 	}

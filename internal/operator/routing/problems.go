@@ -2,13 +2,18 @@ package routing
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
+	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/translate"
+	"tidegate.dev/tidegate/internal/translate/gateway"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
@@ -16,7 +21,7 @@ import (
 // maxWorstProblems bounds the list in status.routes.
 const maxWorstProblems = 10
 
-// problemStore has a fleet's Ingresses and problems as of the last flush, for readers that must not wait for a translation.
+// problemStore has a fleet's Ingresses, statuses and problems as of the last flush, for readers that must not wait for a translation.
 type problemStore struct {
 	mu sync.Mutex
 	// ingresses has the time since which each has been in the feed as it is; zero if it is not served.
@@ -25,14 +30,82 @@ type problemStore struct {
 	problems map[object.Ref][]problem.Problem
 	settings translate.Settings
 	kept     map[object.Ref]*corev1.Secret
+
+	gateways  map[object.Ref]translated
+	listeners listeners
+}
+
+// listeners is what all of a fleet's listeners ask for.
+type listeners struct {
+	ports    []v1alpha1.GatewayPort
+	keyVault []gateway.KeyVaultListener
+}
+
+// translated is an object of Gateway API as a fleet has it.
+type translated struct {
+	*gateway.Status
+	// since is when its generation came into the feed, or the last of its listeners became programmed.
+	since time.Time
+	listeners
+}
+
+// programs lists what of a status the pods have to apply.
+func programs(status *gateway.Status) []string {
+	names := []string{fmt.Sprint(status.Generation)}
+	for _, l := range status.Listeners {
+		if meta.IsStatusConditionTrue(l.Conditions, programmed) {
+			names = append(names, string(l.Name))
+		}
+	}
+	return names
+}
+
+func (l *problemStore) updateGateway(ref object.Ref, status *gateway.Status) {
+	switch old := l.gateways[ref]; {
+	case status == nil:
+		delete(l.gateways, ref)
+	case old.Status != nil && slices.Equal(programs(old.Status), programs(status)):
+		l.gateways[ref] = translated{Status: status, since: old.since}
+	default:
+		l.gateways[ref] = translated{Status: status, since: time.Now()}
+	}
+}
+
+func (l *problemStore) translationOf(ref object.Ref) translated {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	t := l.gateways[ref]
+	t.listeners = l.listeners
+	return t
+}
+
+func (l *problemStore) fleetWide() listeners {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.listeners
+}
+
+// gatewayObjects lists the fleet's objects of some kinds of Gateway API, or with none of all.
+func (l *problemStore) gatewayObjects(kinds ...string) (refs []object.Ref) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for ref := range l.gateways {
+		if len(kinds) == 0 || slices.Contains(kinds, ref.Kind) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }
 
 func (l *problemStore) update(driver *translate.Driver, changed []object.Ref) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.settings, l.kept = driver.Settings(), driver.Kept()
+	l.listeners = listeners{driver.Ports(), driver.KeyVaultListeners()}
 	for _, ref := range changed {
 		switch {
+		case gatewayapi.KindNamed(ref.Kind) != nil:
+			l.updateGateway(ref, driver.Status(ref))
 		case driver.Serves(ref):
 			l.ingresses[ref] = time.Now()
 		case driver.Has(ref):

@@ -4,23 +4,33 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"tidegate.dev/tidegate/internal/operator/status"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 const pollEvery = time.Second
 
+// reportedKinds are those of Gateway API whose status comes from translation.
+var reportedKinds = slices.Concat([]string{object.Gateway, object.ListenerSet, object.BackendTLSPolicy}, gatewayapi.RouteKinds)
+
 // reporter is the leader's part.
 type reporter struct {
 	*Controller
-	queue  status.Queue
-	events *events
+	// gatewayQueue has classes, Gateways and ListenerSets, so that no fleet waits for thousands of routes. queue has the rest.
+	queue, gatewayQueue status.Queue
+	events              *events
+	leadsSince          time.Time
+	// written has the time of the last write to each Gateway's or ListenerSet's status, and invalid each Gateway's invalidFleet.
+	written, invalid sync.Map
 
 	agentsMu sync.Mutex
 	// agentStatus is each fleet's, as of the last poll of the agents.
@@ -38,7 +48,10 @@ func (c *Controller) Lead(ctx context.Context) error {
 		return nil
 	case <-c.synced:
 	}
-	r := &reporter{Controller: c, queue: status.NewQueue(), unserved: sets.New[object.Ref](), events: newEvents(c.client)}
+	r := &reporter{
+		Controller: c, queue: status.NewQueue(), gatewayQueue: status.NewQueue(), leadsSince: time.Now(),
+		unserved: sets.New[object.Ref](), events: newEvents(c.client),
+	}
 	c.reporter.Store(r)
 	defer c.reporter.Store(nil)
 
@@ -47,6 +60,16 @@ func (c *Controller) Lead(ctx context.Context) error {
 	running.Go(func() { r.queue.Run(ctx, r.log, r.reconcile) })
 	running.Go(func() { wait.UntilWithContext(ctx, r.pollAgents, pollEvery) })
 	running.Go(func() { wait.UntilWithContext(ctx, r.renewEvents, renewEvery) })
+	running.Go(func() {
+		select {
+		case <-ctx.Done():
+		case <-c.cache.Listed():
+			c.reportClasses()
+			c.reportKinds(reportedKinds...)
+			running.Go(func() { wait.UntilWithContext(ctx, r.watchServing(), pollEvery/4) })
+		}
+		r.gatewayQueue.Run(ctx, r.log, r.reconcile)
+	})
 
 	var last []publication
 	wait.UntilWithContext(ctx, func(context.Context) {
@@ -61,10 +84,32 @@ func (c *Controller) Lead(ctx context.Context) error {
 	return nil
 }
 
-func (r *reporter) reconcile(ctx context.Context, o object.Ref) error {
-	if o.Kind == object.Fleet {
-		return r.reconcileFleet(ctx, o)
+// queueOf finds none for a kind that has no status of Tidegate's.
+func (r *reporter) queueOf(o object.Ref) (status.Queue, bool) {
+	if o.Kind == object.Gateway || o.Kind == object.ListenerSet || o.Kind == object.GatewayClass {
+		return r.gatewayQueue, true
 	}
+	return r.queue, o.Kind == object.Fleet || o.Kind == object.Ingress || slices.Contains(reportedKinds, o.Kind)
+}
+
+func (r *reporter) reconcile(ctx context.Context, o object.Ref) error {
+	switch o.Kind {
+	case object.Fleet:
+		return r.reconcileFleet(ctx, o)
+	case object.Ingress:
+		return r.reconcileIngress(ctx, o)
+	case object.GatewayClass:
+		return r.reconcileClass(ctx, o)
+	case object.Gateway:
+		return r.reconcileGateway(ctx, o)
+	case object.ListenerSet:
+		return r.reconcileListenerSet(ctx, o)
+	default:
+		return r.reconcileRoute(ctx, o)
+	}
+}
+
+func (r *reporter) reconcileIngress(ctx context.Context, o object.Ref) error {
 	ingress := r.cache.Ingress(o.Namespace, o.Name)
 	if ingress == nil {
 		r.events.forget(o)
@@ -81,7 +126,7 @@ func (r *reporter) reconcile(ctx context.Context, o object.Ref) error {
 			notes = append(notes, r.confinementNotes(ingress)...)
 		}
 	}
-	return errors.Join(r.publishAddress(ctx, ingress), r.events.tell(ctx, o, ingress, notes))
+	return errors.Join(r.publishAddress(ctx, ingress), r.events.tell(ctx, o, networkingv1.SchemeGroupVersion, ingress, notes))
 }
 
 func (r *reporter) agentStatusOf(fleet string) (agentStatus, bool) {

@@ -1,5 +1,6 @@
 // Package routing owns the way from the cluster's objects to the fleets' feeds. Every operator replica translates and
-// serves. The leader also reports: addresses and events on Ingresses, and the state of the routes on each resource.
+// serves. The leader also reports: status and events of Ingresses and of Gateway API's objects, and the state of the
+// routes on each resource. It makes the GatewayClasses, and the fleets of Gateways, whose ports come from translation.
 package routing
 
 import (
@@ -8,7 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/feed"
 	"tidegate.dev/tidegate/internal/operator/cache"
 	"tidegate.dev/tidegate/internal/pki"
@@ -44,6 +46,10 @@ type Options struct {
 	FeedService string
 	// SecretNamespaces are the only ones whose Secrets may be read; empty for all.
 	SecretNamespaces []string
+	// FleetNamespaces are the only ones where a Gateway gets a fleet; empty for all.
+	FleetNamespaces []string
+	// GatewayClass is made for Gateways that want a fleet of their own; empty for none.
+	GatewayClass string
 	// Webhook is WebhookWarn or WebhookRefuse; empty for none.
 	Webhook string
 }
@@ -61,14 +67,21 @@ type Controller struct {
 	synced        chan struct{}
 	// reporter is nil unless this replica leads.
 	reporter atomic.Pointer[reporter]
-
-	mu sync.RWMutex
-	// pipelines are sorted as their fleets are, oldest first. The slice is replaced, never changed.
-	pipelines []*pipeline
+	running  atomic.Pointer[pipelines]
+	// keyVaultChanged is the argument of WatchKeyVault.
+	keyVaultChanged atomic.Pointer[func(object.Ref)]
 }
 
-// Setup adds routing to the operator, and returns its cache of users' objects.
-func Setup(mgr manager.Manager, opts Options) (*cache.Cache, error) {
+// pipelines are replaced, never changed.
+type pipelines struct {
+	// fleets are sorted oldest first. all has the virtual ones after them.
+	fleets, all []*pipeline
+	// listing is the cache's from before they were chosen.
+	listing *cache.Listing
+}
+
+// Setup adds routing to the operator.
+func Setup(mgr manager.Manager, opts Options) (*Controller, error) {
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.QPS = -1 // Requests are bounded by their few workers, and the API server has its own fairness.
 	api, err := client.NewWithWatch(config, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
@@ -79,7 +92,7 @@ func Setup(mgr manager.Manager, opts Options) (*cache.Cache, error) {
 	if opts.Webhook != "" {
 		mgr.GetWebhookServer().Register(WebhookPath, &admission.Webhook{Handler: c})
 	}
-	return c.cache, errors.Join(
+	return c, errors.Join(
 		mgr.Add(everyReplica(c.listenAndRun)),
 		mgr.Add(manager.RunnableFunc(c.Lead)),
 		mgr.AddReadyzCheck("routes", c.Ready),
@@ -100,8 +113,12 @@ func New(api client.WithWatch, log logr.Logger, opts Options) *Controller {
 		fleetsChanged: make(chan struct{}, 1), synced: make(chan struct{}),
 	}
 	c.cache = cache.New(api, opts.SecretNamespaces, log, c.changed)
+	c.running.Store(&pipelines{})
 	return c
 }
+
+// Cache has users' objects.
+func (c *Controller) Cache() *cache.Cache { return c.cache }
 
 func (c *Controller) listenAndRun(ctx context.Context) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.opts.FeedAddress)
@@ -151,77 +168,111 @@ func (c *Controller) Ready(*http.Request) error {
 	return nil
 }
 
-func (c *Controller) current() []*pipeline {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.pipelines
-}
+func (c *Controller) current() []*pipeline { return c.running.Load().fleets }
 
 // changed hands a change in the cluster to all whom it may concern.
 func (c *Controller) changed(o object.Ref) {
-	switch o.Kind {
-	case cache.IngressStatus:
-		o.Kind = object.Ingress
+	if kind, ok := strings.CutPrefix(o.Kind, cache.StatusOf); ok {
+		o.Kind = kind
 		c.report(o)
+		return
+	}
+	switch o.Kind {
+	case object.Fleet, cache.IngressClass:
+		c.replan()
+		return
+	case cache.Definitions, v1alpha1.ParametersKind:
+		c.replan()
+		c.reportKinds(object.Gateway)
+		return
+	case object.GatewayClass:
+		c.replan()
+		c.reportKinds(object.Gateway)
+	case object.Gateway:
+		c.replan()
 	case cache.Namespace:
 		for _, ingress := range c.cache.Ingresses(o.Name) {
 			c.changed(objectOf(ingress))
 		}
-	case object.Fleet, cache.IngressClass:
-		select {
-		case c.fleetsChanged <- struct{}{}:
-		default:
-		}
+	}
+	for _, p := range c.running.Load().all {
+		p.changed(o)
+	}
+	c.report(o)
+}
+
+func (c *Controller) replan() {
+	select {
+	case c.fleetsChanged <- struct{}{}:
 	default:
-		for _, p := range c.current() {
-			p.changed(o)
-		}
-		if o.Kind == object.Ingress {
-			c.report(o)
-		}
 	}
 }
 
 // report has the leader bring an object's status and events up to date.
 func (c *Controller) report(o object.Ref) {
 	if r := c.reporter.Load(); r != nil {
-		r.queue.Add(o)
+		if queue, ok := r.queueOf(o); ok {
+			queue.Add(o)
+		}
 	}
 }
 
-// runPipelines keeps one pipeline for each fleet, and tells it of its claim.
+func (c *Controller) reportAll(objects []object.Ref) {
+	for _, o := range objects {
+		c.report(o)
+	}
+}
+
+// reportKinds reports all objects of some kinds of Gateway API.
+func (c *Controller) reportKinds(kinds ...string) {
+	if c.reporter.Load() == nil {
+		return
+	}
+	for _, kind := range kinds {
+		for _, obj := range c.cache.GatewayObjects(kind, "") {
+			c.report(obj.Ref())
+		}
+	}
+}
+
+// runPipelines keeps one pipeline for each claim, and tells it of that.
 func (c *Controller) runPipelines(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	markSynced := sync.OnceFunc(func() { close(c.synced) })
 	for {
-		old := c.current()
-		var next []*pipeline
-		var starts []func()
-		for _, claim := range claimsOf(c.cache) {
-			i := slices.IndexFunc(old, func(p *pipeline) bool { return p.name == claim.resource.Name })
-			if i >= 0 {
-				old[i].setClaim(claim)
-				next = append(next, old[i])
-				continue
-			}
-			p, start := newPipeline(ctx, c, claim)
-			c.server.Add(p.name, p.table)
-			next, starts = append(next, p), append(starts, start)
+		old, next := map[string]*pipeline{}, &pipelines{listing: c.cache.Listing()}
+		for _, p := range c.running.Load().all {
+			old[p.name] = p
 		}
-		c.mu.Lock()
-		c.pipelines = next
-		c.mu.Unlock()
+		var starts []func()
+		for _, claim := range claimsOf(c.cache, c.opts) {
+			p := old[claim.pipelineName()]
+			if p != nil {
+				p.setClaim(claim)
+				delete(old, p.name)
+			} else {
+				var start func()
+				p, start = newPipeline(ctx, c, claim)
+				if starts = append(starts, start); !claim.virtual {
+					c.server.Add(p.name, p.table)
+				}
+			}
+			if next.all = append(next.all, p); !claim.virtual {
+				next.fleets = append(next.fleets, p)
+			}
+		}
+		c.running.Store(next)
 		// A pipeline reads the cache only now that it hears of changes, so it misses none.
 		for _, start := range starts {
 			running.Go(start)
 		}
 		for _, p := range old {
-			if !slices.Contains(next, p) {
-				c.server.Remove(p.name)
-				p.stop()
-			}
+			c.server.Remove(p.name)
+			p.stop()
+			c.reportAll(p.store.gatewayObjects())
 		}
+		c.reportClasses()
 		markSynced()
 		select {
 		case <-ctx.Done():

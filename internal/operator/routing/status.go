@@ -24,7 +24,7 @@ import (
 // maxLaggingPods bounds the list in status.routes.
 const maxLaggingPods = 20
 
-// reconcileFleet writes a resource's status.routes, its RoutesCurrent condition and its events.
+// reconcileFleet writes a resource's status.routes, its conditions RoutesCurrent and GatewayClassReady, and its events.
 func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 	pipelines, fleets := r.current(), r.cache.Fleets()
 	i := slices.IndexFunc(pipelines, func(p *pipeline) bool { return p.name == o.Name })
@@ -56,16 +56,21 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 		routes.WorstProblems = append(routes.WorstProblems, apply.Note(found.Object.String()+": "+found.String()))
 	}
 
-	condition := routesCurrent(*p.claim.Load(), lagging, len(h.rejections), settings)
+	conditions := []metav1.Condition{routesCurrent(*p.claim.Load(), lagging, len(h.rejections), settings)}
+	if class := r.gatewayClassReady(*p.claim.Load()); class != nil {
+		conditions = append(conditions, *class)
+	}
 	notes := r.notesOn(p, o)
 	for _, pod := range slices.Sorted(maps.Keys(h.cut)) {
 		notes = slices.Insert(notes, 0, note{"DrainingCut", fmt.Sprintf("at %s pod %s ended its oldest draining workers and their connections, "+
 			"to keep within its memory; give the fleet more memory, or change snippets less often", h.cut[pod].UTC().Truncate(time.Minute).Format("15:04 MST"), pod)})
 	}
-	if condition.Status == metav1.ConditionFalse {
-		notes = slices.Insert(notes, 0, note{condition.Reason, condition.Message})
+	for _, condition := range conditions {
+		if condition.Status == metav1.ConditionFalse && condition.Reason != classPending {
+			notes = slices.Insert(notes, 0, note{condition.Reason, condition.Message})
+		}
 	}
-	return errors.Join(r.writeStatus(ctx, resource, routes, condition), r.events.tell(ctx, o, resource, notes))
+	return errors.Join(r.writeStatus(ctx, resource, routes, conditions), r.events.tell(ctx, o, v1alpha1.GroupVersion, resource, notes))
 }
 
 func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings translate.Settings) metav1.Condition {
@@ -106,15 +111,18 @@ func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings
 	return condition
 }
 
-func (r *reporter) writeStatus(ctx context.Context, resource *v1alpha1.NginxIngressController, routes *v1alpha1.RoutesStatus, condition metav1.Condition) error {
+func (r *reporter) writeStatus(ctx context.Context, resource *v1alpha1.NginxIngressController, routes *v1alpha1.RoutesStatus, wanted []metav1.Condition) error {
 	conditions := slices.Clone(resource.Status.Conditions)
-	if !meta.SetStatusCondition(&conditions, condition) && equality.Semantic.DeepEqual(routes, resource.Status.Routes) {
+	changed := meta.FindStatusCondition(wanted, v1alpha1.ConditionGatewayClassReady) == nil && meta.RemoveStatusCondition(&conditions, v1alpha1.ConditionGatewayClassReady)
+	var own []any
+	for _, condition := range wanted {
+		changed = meta.SetStatusCondition(&conditions, condition) || changed
+		own = append(own, meta.FindStatusCondition(conditions, condition.Type))
+	}
+	if !changed && equality.Semantic.DeepEqual(routes, resource.Status.Routes) {
 		return nil
 	}
-	return r.applyStatus(ctx, resource, cache.FieldManager, map[string]any{
-		"routes":     routes,
-		"conditions": []any{meta.FindStatusCondition(conditions, condition.Type)},
-	})
+	return r.applyStatus(ctx, resource, cache.FieldManager, map[string]any{"routes": routes, "conditions": own})
 }
 
 func (r *reporter) applyStatus(ctx context.Context, resource *v1alpha1.NginxIngressController, manager string, status map[string]any) error {

@@ -1,0 +1,114 @@
+package cache
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
+	"tidegate.dev/tidegate/internal/translate/object"
+)
+
+// Stored is an object of Gateway API, or FleetParameters.
+type Stored struct {
+	*gatewayapi.Object
+	// Status is JSON, so that it keeps the fields of other controllers that Tidegate's types lack. The typed object has none.
+	Status []byte
+	// WroteStatus says whether some of it is routing's.
+	WroteStatus bool
+}
+
+// store is an informer's transform. It never fails, since that would fail the listing of all the others.
+func (k optionalKind) store(obj any) (any, error) {
+	content, ok := obj.(*unstructured.Unstructured)
+	if !ok {
+		return obj, nil
+	}
+	s := &Stored{WroteStatus: slices.ContainsFunc(content.GetManagedFields(), isRoutings)}
+	if status, ok := content.Object["status"]; ok {
+		s.Status, _ = json.Marshal(status) // It was JSON.
+	}
+	metadata := metav1.ObjectMeta{
+		Namespace: content.GetNamespace(), Name: content.GetName(), UID: content.GetUID(), Generation: content.GetGeneration(),
+		ResourceVersion: content.GetResourceVersion(), CreationTimestamp: content.GetCreationTimestamp(),
+		DeletionTimestamp: content.GetDeletionTimestamp(), Annotations: content.GetAnnotations(),
+	}
+	delete(metadata.Annotations, corev1.LastAppliedConfigAnnotation)
+	if k.Name == object.GatewayClass {
+		metadata.Labels, metadata.OwnerReferences = content.GetLabels(), content.GetOwnerReferences()
+	}
+	text, err := json.Marshal(map[string]any{"metadata": metadata, "spec": content.Object["spec"]})
+	if err == nil {
+		s.Object, err = k.Decode(text)
+	}
+	if err != nil {
+		text, _ = json.Marshal(map[string]any{"metadata": metadata}) // Metadata alone can be written and read.
+		s.Object, _ = k.Decode(text)
+		s.Unread = "spec"
+	}
+	return s, nil
+}
+
+// Stored returns an object of an optional kind, or nil.
+func (c *Cache) Stored(ref object.Ref) *Stored {
+	f := c.Listing().of(ref.Kind)
+	if f.optionalInformer == nil {
+		return nil
+	}
+	return get[Stored](f.watched, ref.Namespace, ref.Name)
+}
+
+// GatewayObject implements gatewayapi.Source.
+func (c *Cache) GatewayObject(ref object.Ref) *gatewayapi.Object {
+	if s := c.Stored(ref); s != nil {
+		return s.Object
+	}
+	return nil
+}
+
+// GatewayObjects implements gatewayapi.Source.
+func (c *Cache) GatewayObjects(kind, namespace string) []*gatewayapi.Object {
+	f := c.Listing().of(kind)
+	var found []any
+	switch {
+	case f.optionalInformer == nil:
+	case namespace == "":
+		found = f.GetStore().List()
+	default:
+		found, _ = f.GetIndexer().ByIndex(toolscache.NamespaceIndex, namespace) // The index exists.
+	}
+	objects := make([]*gatewayapi.Object, len(found))
+	for i, s := range found {
+		objects[i] = s.(*Stored).Object
+	}
+	return objects
+}
+
+// Confirms asks the API server whether an object of Gateway API is as the cache had it: absent if cached is nil, and else of that generation.
+func (c *Cache) Confirms(ctx context.Context, ref object.Ref, cached *gatewayapi.Object) (bool, error) {
+	live, key := &metav1.PartialObjectMetadata{}, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}
+	switch d := c.Listing().Definition(ref.Kind); {
+	case d == nil:
+		live.SetGroupVersionKind(definitionKind)
+		key, cached = client.ObjectKey{Name: optionalKind{*gatewayapi.KindNamed(ref.Kind), gatewayapi.Group}.crdName()}, nil
+	case d.Version == "":
+		return false, nil
+	default:
+		live.SetGroupVersionKind(d.GroupVersionKind)
+	}
+	err := c.client.Get(ctx, key, live)
+	// A version that is no longer served is "not found" too, but that answer does not name the object.
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
+		details := status.ErrStatus.Details
+		return cached == nil && details != nil && details.Name == key.Name && !apierrors.IsUnexpectedServerError(err), nil
+	}
+	return err == nil && cached != nil && live.UID == cached.GetUID() && live.Generation == cached.GetGeneration(), err
+}

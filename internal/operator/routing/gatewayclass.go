@@ -1,0 +1,86 @@
+package routing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/operator/cache"
+	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/operator/gateways"
+	"tidegate.dev/tidegate/internal/translate/gateway"
+	"tidegate.dev/tidegate/internal/translate/object"
+)
+
+const classPending = "GatewayClassPending"
+
+func classRef(name string) object.Ref { return object.Ref{Kind: object.GatewayClass, Name: name} }
+
+// reportClasses queues the classes that exist and those that should.
+func (c *Controller) reportClasses() {
+	for _, class := range c.cache.GatewayObjects(object.GatewayClass, "") {
+		c.report(class.Ref())
+	}
+	for _, p := range c.current() {
+		if name := p.claim.Load().gatewayClass(); name != "" {
+			c.report(classRef(name))
+		}
+	}
+	if c.opts.GatewayClass != "" {
+		c.report(classRef(c.opts.GatewayClass))
+	}
+}
+
+// reconcileClass makes the operator's own class and those of shared fleets, removes those that no fleet has, and writes
+// the status of all that name Tidegate.
+func (r *reporter) reconcileClass(ctx context.Context, ref object.Ref) error {
+	d, class := r.cache.Listing().Definition(ref.Kind), r.cache.Stored(ref)
+	if d == nil || d.Version == "" || class != nil && !gateways.IsOurs(class.Object) {
+		return nil
+	}
+	fleets := slices.DeleteFunc(r.cache.Fleets(), func(f *v1alpha1.NginxIngressController) bool {
+		return f.Spec.Gateway == nil || f.Spec.Gateway.ClassName != ref.Name || class != nil && !gateways.BelongsTo(class.Object, f)
+	})
+	content := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"controllerName": v1alpha1.GatewayController}}}
+	content.SetGroupVersionKind(d.GroupVersionKind)
+	content.SetName(ref.Name)
+	switch {
+	case class != nil && gateways.IsShared(class.Object) && len(fleets) == 0:
+		return client.IgnoreNotFound(r.client.Delete(ctx, content, client.Preconditions{UID: new(class.GetUID())}))
+	case class != nil:
+		return r.writeGatewayStatus(ctx, class, gateways.ClassStatus(r.cache, class.Object, gateway.Features), false)
+	case ref.Name == r.opts.GatewayClass:
+		content.SetLabels(map[string]string{fleet.ManagedByLabel: fleet.ManagedBy})
+	case len(fleets) > 0 && fleets[0].DeletionTimestamp == nil:
+		content.SetLabels(fleet.Labels(fleets[0]))
+		content.SetOwnerReferences(fleet.Owner(fleets[0]))
+	default:
+		return nil
+	}
+	return client.IgnoreAlreadyExists(r.client.Create(ctx, content, client.FieldOwner(cache.FieldManager)))
+}
+
+// gatewayClassReady is nil for a fleet that asks for no class.
+func (r *reporter) gatewayClassReady(c claim) *metav1.Condition {
+	name := c.gatewayClass()
+	condition := func(holds bool, reason, format string) *metav1.Condition {
+		return new(gateways.Condition(c.resource, v1alpha1.ConditionGatewayClassReady, holds, reason, fmt.Sprintf(format, name)))
+	}
+	switch {
+	case name == "":
+		return nil
+	case c.gatewaysDenied:
+		return condition(false, "GatewayClassCollision", "GatewayClass %s belongs to someone else, so no Gateway is served; choose another spec.gateway.className")
+	case r.cache.Listing().Definition(object.GatewayClass) == nil:
+		return condition(false, "GatewayAPINotInstalled", "GatewayClass %s cannot be made; install the CRDs of Gateway API")
+	case r.cache.Stored(classRef(name)) == nil:
+		return condition(false, classPending, "GatewayClass %s has not been made; if that lasts, the operator's log says why")
+	default:
+		return condition(true, "GatewayClassIsReady", "GatewayClass %s is the fleet's")
+	}
+}

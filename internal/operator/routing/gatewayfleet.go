@@ -1,0 +1,99 @@
+package routing
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/operator/cache"
+	"tidegate.dev/tidegate/internal/operator/gateways"
+	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
+	"tidegate.dev/tidegate/internal/translate/object"
+)
+
+// invalidFleet is one that the API server has called invalid. It would say so again, so it is not asked.
+type invalidFleet struct{ digest, message string }
+
+// keepFleet makes or updates a Gateway's own fleet, and adds to the plan any refusal that it meets.
+func (r *reporter) keepFleet(ctx context.Context, ref object.Ref, plan *gateways.Plan, ports []v1alpha1.GatewayPort) error {
+	if len(ports) == 0 && plan.Live != nil {
+		ports = plan.Live.Spec.Gateway.Ports // A Service needs a port, and to delete it would lose the address.
+	}
+	if len(ports) == 0 || plan.Live != nil && plan.Live.DeletionTimestamp != nil {
+		return nil
+	}
+	if plan.Refusal == nil {
+		plan.Wanted.Spec.Gateway.Ports = ports
+		digest := route.Digest(plan.Wanted)
+		known, _ := r.invalid.Load(ref)
+		last, _ := known.(invalidFleet)
+		if last.digest != digest {
+			err := r.writeFleet(ctx, plan.Live, plan.Wanted)
+			if !apierrors.IsInvalid(err) {
+				return err
+			}
+			last = invalidFleet{digest, "the parameters of the Gateway and of its class do not make a valid fleet: " + err.Error()}
+			r.invalid.Store(ref, last)
+		}
+		plan.Refusal = gateways.InvalidParameters(last.message)
+	}
+	if plan.Live == nil {
+		return nil
+	}
+	plan.Fallback.Spec.Gateway.Ports = ports
+	err := r.writeFleet(ctx, plan.Live, plan.Fallback)
+	if apierrors.IsInvalid(err) { // The class is at fault.
+		same := plan.Live.DeepCopy()
+		same.Spec.Gateway.Ports = ports
+		return r.writeFleet(ctx, plan.Live, same)
+	}
+	return err
+}
+
+func (r *reporter) writeFleet(ctx context.Context, live, want *v1alpha1.NginxIngressController) error {
+	owner := client.FieldOwner(cache.FieldManager)
+	if live == nil {
+		return client.IgnoreAlreadyExists(r.client.Create(ctx, want.DeepCopy(), owner)) // The cache may not have it yet.
+	}
+	next := live.DeepCopy()
+	next.Spec = *want.Spec.DeepCopy()
+	for key, value := range want.Annotations {
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, key, value)
+	}
+	if sameJSON(next.Spec, live.Spec) && maps.Equal(next.Annotations, live.Annotations) {
+		return nil
+	}
+	return client.IgnoreNotFound(r.client.Patch(ctx, next, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}), owner))
+}
+
+// sameJSON takes a pod template for the same however its JSON is spelled.
+func sameJSON(a, b any) bool {
+	var plain [2]any
+	for i, value := range []any{a, b} {
+		text, _ := json.Marshal(value) // They were read from JSON.
+		_ = json.Unmarshal(text, &plain[i])
+	}
+	return reflect.DeepEqual(plain[0], plain[1])
+}
+
+// removeFleet deletes the fleet of a Gateway that is gone, or is now of a class that gives it none. An address that is
+// given up cannot be had again, so the cache is not taken at its word.
+func (r *reporter) removeFleet(ctx context.Context, ref object.Ref, cached *gatewayapi.Object) error {
+	r.invalid.Delete(ref)
+	live := gateways.FleetOf(r.cache, ref)
+	if live == nil || live.DeletionTimestamp != nil {
+		return nil
+	}
+	if confirmed, err := r.cache.Confirms(ctx, ref, cached); !confirmed {
+		r.gatewayQueue.AddAfter(ref, lagGrace)
+		return err
+	}
+	return client.IgnoreNotFound(r.client.Delete(ctx, live.DeepCopy(), client.Preconditions{UID: &live.UID}))
+}

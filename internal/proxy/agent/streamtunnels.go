@@ -20,7 +20,8 @@ const tunnelAttempts = 3
 // server, and so a reload, for each identity and each authority. It is empty if the share's TLS cannot be used.
 func (a *Agent) streamTunnel(share route.StreamBackend) (socket string, err error) {
 	s := &a.streams
-	socket = a.program.Layout.In("s" + route.Digest(share.Backend, share.TLS) + ".sock")
+	// Each start of NGINX removes the files that end in ".sock".
+	socket = a.program.Layout.In("s" + route.Digest(share.Backend, share.TLS) + ".tls")
 	if s.tunnels[socket] != nil {
 		return socket, nil
 	}

@@ -63,8 +63,11 @@ return function(state, policy)
     return ngx.exit(ngx.HTTP_INTERNAL_SERVER_ERROR)
   end
   local fits, reply, err = message.length <= (policy.maxBody or 0), nil, nil
+  -- The request's timeout covers the wait for the authorizer too.
+  local timeout = (state.rule.deadlines or NONE).request
+  state.ends = timeout and ngx.now() + timeout / 1000
   if fits then
-    reply, err = client.exchange(policy, message)
+    reply, err = client.exchange(policy, message, state.ends)
   end
   if message.file then
     message.file:close()
@@ -73,7 +76,7 @@ return function(state, policy)
     return ngx.exit(413)
   elseif not reply then
     ngx.log(ngx.ERR, "the authorizer ", policy.backend, " could not be asked: ", err)
-    return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
+    return ngx.exit(timeout and err == "timeout" and ngx.HTTP_GATEWAY_TIMEOUT or ngx.HTTP_SERVICE_UNAVAILABLE)
   elseif reply.status ~= ngx.HTTP_OK then
     return relay(reply)
   end

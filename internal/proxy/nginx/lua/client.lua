@@ -48,7 +48,8 @@ end
 ---@return boolean? unsent the endpoint cannot have acted on it
 local function attempt(endpoint, message, ends)
   local socket = ngx.socket.tcp()
-  socket:settimeouts(CONNECT_MS, QUIET_MS, QUIET_MS)
+  local left = math.max(math.ceil((ends - ngx.now()) * 1000), 1)
+  socket:settimeouts(math.min(CONNECT_MS, left), math.min(QUIET_MS, left), math.min(QUIET_MS, left))
   local connected, err = socket:connect(unpack({ endpoint.address, endpoint.port ~= 0 and endpoint.port or nil })) -- A path has no port.
   if not connected then
     return nil, err, true
@@ -69,10 +70,11 @@ end
 
 ---@param target Target
 ---@param message Message
+---@param deadline number?
 ---@return Reply? reply
 ---@return string? error
-function client.exchange(target, message)
-  local backend, ends = backends.of(target), ngx.now() + client.SECONDS
+function client.exchange(target, message, deadline)
+  local backend, ends = backends.of(target), math.min(ngx.now() + client.SECONDS, deadline or math.huge)
   local sockets = backend and target.tunnel and tunnels(backend, target.tunnel)
   if not backend or target.tunnel and not sockets then
     return nil, "it has no endpoint that can be reached"

@@ -261,6 +261,9 @@ func tokens[T ~string](f *filterReader, field string, list []T) string {
 	return strings.Join(names, ", ")
 }
 
+// notFromAuth are the headers that the specification forbids copying from an authorization response, against request smuggling.
+var notFromAuth = slices.Concat(framing, []string{"proxy-connection", "trailer", "http2-settings", "expect", "host", "authority", "proxy-authenticate", "proxy-authorization"})
+
 func (f *filterReader) readAuth(field string, given *gatewayv1.HTTPExternalAuthFilter) {
 	if given.ExternalAuthProtocol != gatewayv1.HTTPRouteExternalAuthHTTPProtocol {
 		f.refuse(field+".protocol", "only HTTP is supported, so requests are refused", "write HTTP, and name a service that speaks it")
@@ -275,6 +278,9 @@ func (f *filterReader) readAuth(field string, given *gatewayv1.HTTPExternalAuthF
 		f.authorizer.Headers = append(f.authorizer.Headers, f.headerName(field+".http.allowedHeaders", name))
 	}
 	for _, name := range options.AllowedResponseHeaders {
+		if slices.Contains(notFromAuth, strings.ToLower(name)) {
+			f.refuse(field+".http.allowedResponseHeaders", value.Quote(name)+" controls the connection or the target, so requests are refused", "remove it")
+		}
 		f.authorizer.ResponseHeaders = append(f.authorizer.ResponseHeaders, f.headerName(field+".http.allowedResponseHeaders", name))
 	}
 }

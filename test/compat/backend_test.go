@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -107,6 +108,9 @@ func (p *peer) note(seen tree, body []byte) (scenario.Reply, int) {
 	maps.Copy(call, seen)
 	call["body"], call["body_size"] = string(body), len(body)
 	p.world.mu.Lock()
+	target := fmt.Sprint(call["service"], call["path"])
+	p.world.attempts[target]++
+	call["attempt"] = p.world.attempts[target]
 	number := len(p.world.calls)
 	p.world.calls = append(p.world.calls, call)
 	p.world.mu.Unlock()

@@ -22,6 +22,7 @@ func TestReported(t *testing.T) { replay(t, "reported") }
 func TestGuards(t *testing.T)   { replay(t, "guards") }
 func TestReal(t *testing.T)     { replay(t, "real") }
 func TestOwn(t *testing.T)      { replay(t, "own") }
+func TestGateway(t *testing.T)  { replay(t, "gateway") }
 
 // replay makes a subtest of each folder and case, so that -run can choose them.
 func replay(t *testing.T, folder string) {

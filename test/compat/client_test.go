@@ -83,6 +83,8 @@ func (w *world) exchange(r scenario.Request, turn int, answer tree) error {
 		if secure.ConnectionState().NegotiatedProtocol == "h2" {
 			send = sendHTTP2
 		}
+	} else if slices.Contains(r.ALPN, "h2") {
+		send = sendHTTP2
 	}
 	status, headers, body, err := send(conn, w.encode(r, turn))
 	if err != nil {
@@ -200,9 +202,11 @@ func sendHTTP2(conn net.Conn, message []byte) (int, http.Header, io.Reader, erro
 		return 0, nil, nil, err
 	}
 	request.URL.Scheme, request.URL.Host = "https", request.Host
-	transport := &http.Transport{
-		ForceAttemptHTTP2: true, DisableCompression: true,
-		DialTLSContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+	dial := func(context.Context, string, string) (net.Conn, error) { return conn, nil }
+	transport := &http.Transport{ForceAttemptHTTP2: true, DisableCompression: true, DialTLSContext: dial, DialContext: dial}
+	if _, secure := conn.(*tls.Conn); !secure {
+		request.URL.Scheme, transport.Protocols = "http", new(http.Protocols)
+		transport.Protocols.SetUnencryptedHTTP2(true)
 	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {

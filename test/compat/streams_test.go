@@ -43,15 +43,7 @@ func TestDatagramsReachEveryPodAndAnExternalName(t *testing.T) {
 		for _, pod := range []string{"10.244.9.1:5301", "10.244.9.2:5302", "10.244.9.3:123"} {
 			address, _, _ := strings.Cut(pod, ":")
 			claim(t, address)
-			socket, err := new(net.ListenConfig).ListenPacket(t.Context(), "udp", pod)
-			must(t, err)
-			go func() {
-				for packet := make([]byte, 100); ; {
-					if _, peer, err := socket.ReadFrom(packet); err == nil {
-						_, _ = socket.WriteTo([]byte(pod), peer)
-					}
-				}
-			}()
+			answerDatagrams(t, pod, pod)
 		}
 		for port, want := range map[string]string{"5353": "[10.244.9.1:5301 10.244.9.2:5302]", "1123": "[10.244.9.3:123]"} {
 			reached := map[string]bool{}
@@ -63,6 +55,19 @@ func TestDatagramsReachEveryPodAndAnExternalName(t *testing.T) {
 			}
 		}
 	})
+}
+
+func answerDatagrams(t *testing.T, address, answer string) {
+	t.Helper()
+	socket, err := new(net.ListenConfig).ListenPacket(t.Context(), "udp", address)
+	must(t, err)
+	go func() {
+		for packet := make([]byte, 100); ; {
+			if _, peer, err := socket.ReadFrom(packet); err == nil {
+				_, _ = socket.WriteTo([]byte(answer), peer)
+			}
+		}
+	}()
 }
 
 func exchangeDatagram(t *testing.T, address string) string {

@@ -33,6 +33,7 @@ type world struct {
 	mu sync.Mutex
 	// calls are the requests that backends received, in order.
 	calls       []tree
+	attempts    tally
 	connections int
 	lookups     string
 	names       map[string][]string
@@ -46,7 +47,7 @@ func stage(t *testing.T, c *scenario.Case) *world {
 	t.Helper()
 	keys, err := c.Issue()
 	must(t, err)
-	w := &world{Case: c, t: t, keys: keys, jars: map[string]map[string]string{}, sessions: map[string]*tls.ClientSessionState{}}
+	w := &world{Case: c, t: t, keys: keys, attempts: tally{}, jars: map[string]map[string]string{}, sessions: map[string]*tls.ClientSessionState{}}
 	claim(t, proxyAddress)
 	claim(t, scenario.DefaultSource)
 	w.names, w.fault = map[string][]string{}, func(string) dnsFault { return noFault }

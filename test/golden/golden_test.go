@@ -82,9 +82,10 @@ func render(t *testing.T, all records) string {
 
 func TestStages(t *testing.T) {
 	fleet := ingresstest.Fleet()
+	fleet.Spec.Gateway = &v1alpha1.Gateway{ClassName: "nginx"}
 	empty := recordsOf(fleet, ingresstest.NewCluster())
 	base := sections.FindAllString(render(t, empty), -1)
-	for _, folder := range []string{"testdata/ordinary", "testdata/directives"} {
+	for _, folder := range []string{"testdata/ordinary", "testdata/directives", "testdata/gateway"} {
 		objects, _, err := manifest.Read([]string{filepath.Join(folder, "objects.yaml")}, nil)
 		must(t, err)
 		all := recordsOf(fleet, objects)

@@ -30,6 +30,7 @@ type Case struct {
 	Services     []Service
 	Certificates []Certificate
 	Ingresses    []Ingress
+	Objects      []Object
 	Manifests    string
 	// Directives must each hold for the configuration that NGINX has loaded.
 	Directives []string
@@ -43,6 +44,7 @@ type Service struct {
 	Endpoints, Dead, Stuck, Unready int
 	ExternalName                    string `yaml:"external_name"`
 	Headless                        bool
+	AppProtocol                     string `yaml:"app_protocol"`
 	Certificate                     string
 	ClientCA                        string `yaml:"client_ca"`
 	Replies                         []Reply
@@ -64,9 +66,11 @@ type Reply struct {
 // Certificate becomes a Secret of the same name.
 type Certificate struct {
 	Name, Namespace string
-	Hosts           []string
+	Hosts, URIs     []string
 	CA              bool
-	Issuer          string
+	// ConfigMap puts a CA into one, in place of the Secret.
+	ConfigMap bool `yaml:"config_map"`
+	Issuer    string
 }
 
 // Ingress is short for a manifest with one path. Its annotations lack their prefix.

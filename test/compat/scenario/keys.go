@@ -11,6 +11,7 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"net/url"
 	"time"
 )
 
@@ -49,6 +50,13 @@ func issue(c Certificate, issuer *Key) (*Key, error) {
 		Subject: pkix.Name{CommonName: c.Name}, DNSNames: c.Hosts, IsCA: c.CA, BasicConstraintsValid: true,
 		NotBefore: time.Now().Add(-time.Minute), NotAfter: time.Now().AddDate(0, 0, 90),
 	}
+	for _, text := range c.URIs {
+		uri, err := url.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		template.URIs = append(template.URIs, uri)
+	}
 	signer := tls.Certificate{Leaf: template, PrivateKey: private}
 	if issuer != nil {
 		signer = issuer.Certificate
@@ -74,6 +82,10 @@ func (k *Key) secret(c Certificate) tree {
 		return base64.StdEncoding.EncodeToString(text)
 	}
 	chain := k.Certificate.Certificate
+	metadata := tree{"name": c.Name, "namespace": cmp.Or(c.Namespace, "default")}
+	if c.ConfigMap {
+		return object("v1", "ConfigMap", metadata, tree{"data": tree{"ca.crt": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: chain[0]}))}})
+	}
 	kind, data := "Opaque", tree{"ca.crt": encode("CERTIFICATE", chain...)}
 	if !c.CA {
 		kind, data = "kubernetes.io/tls", tree{"tls.crt": encode("CERTIFICATE", chain...), "tls.key": encode("PRIVATE KEY", k.pkcs8)}
@@ -81,5 +93,5 @@ func (k *Key) secret(c Certificate) tree {
 			data["ca.crt"] = encode("CERTIFICATE", chain[1:]...)
 		}
 	}
-	return object("v1", "Secret", tree{"name": c.Name, "namespace": cmp.Or(c.Namespace, "default")}, tree{"type": kind, "data": data})
+	return object("v1", "Secret", metadata, tree{"type": kind, "data": data})
 }

@@ -69,6 +69,9 @@ func (c *Case) WriteManifests(folder string, keys Keys) error {
 	for _, ingress := range c.Ingresses {
 		objects = append(objects, ingress.object())
 	}
+	for _, short := range c.Objects {
+		objects = append(objects, short.Manifest())
+	}
 	if len(c.Config)+len(c.Fleet) > 0 {
 		spec := tree{"ingressClassName": "nginx"}
 		if len(c.Config) > 0 {
@@ -104,6 +107,10 @@ func quoted(text string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}
 }
 
+func created(day int) *yaml.Node {
+	return quoted(time.Date(2025, time.January, day, 0, 0, 0, 0, time.UTC).Format(time.RFC3339))
+}
+
 func texts(prefix string, values tree) tree {
 	out := tree{}
 	for key, value := range values {
@@ -123,6 +130,9 @@ func (c *Case) serviceObjects(index int) []tree {
 	var ports, slicePorts, endpoints []tree
 	for _, name := range slices.Sorted(maps.Keys(s.Port)) {
 		ports = append(ports, tree{"name": name, "protocol": "TCP", "port": s.Port[name], "targetPort": s.Port[name] + offset})
+		if s.AppProtocol != "" {
+			ports[len(ports)-1]["appProtocol"] = s.AppProtocol
+		}
 		slicePorts = append(slicePorts, tree{"name": name, "protocol": "TCP", "port": s.Port[name] + offset})
 	}
 	spec["ports"] = ports
@@ -150,7 +160,7 @@ func (i Ingress) object() tree {
 	}
 	metadata := tree{"name": i.Name, "namespace": cmp.Or(i.Namespace, "default"), "annotations": texts(AnnotationPrefix, i.Annotations)}
 	if i.Day > 0 {
-		metadata["creationTimestamp"] = quoted(time.Date(2025, time.January, i.Day, 0, 0, 0, 0, time.UTC).Format(time.RFC3339))
+		metadata["creationTimestamp"] = created(i.Day)
 	}
 	return object("networking.k8s.io/v1", "Ingress", metadata, tree{"spec": spec})
 }

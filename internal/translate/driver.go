@@ -199,6 +199,9 @@ func (d *Driver) Flush(publish func(route.Delta)) (changed []object.Ref) {
 // Has reports whether an Ingress is the fleet's, as of the last Flush.
 func (d *Driver) Has(ingress object.Ref) bool { return d.ingresses[ingress] != nil }
 
+// Ingress gives one of the fleet's as it was read, as of the last Flush.
+func (d *Driver) Ingress(ref object.Ref) *ingress.Ingress { return d.ingresses[ref].parsed }
+
 // Serves reports whether some request can reach the backends of an Ingress or a route, as of the last Flush.
 func (d *Driver) Serves(ref object.Ref) bool {
 	if status := d.Status(ref); status != nil {

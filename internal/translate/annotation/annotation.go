@@ -164,7 +164,7 @@ func (r *reader) admit(given map[string]string) {
 		if r.barred[name] = true; Table.Row(name) != nil {
 			r.Forget(name)
 		}
-		r.Report(name, problem.NotAllowed, problem.Dropped, reason+", so the Ingress is not served", fix)
+		r.Report(name, problem.NotAllowed, problem.Dropped, reason+", so the "+r.ingress.Kind+" is not served", fix)
 	}
 	for name, text := range given {
 		if row := Table.Row(name); row != nil && row.Risk > most {

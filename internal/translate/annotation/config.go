@@ -25,6 +25,8 @@ type Config struct {
 	LostBackendTLS bool
 
 	UseRegex bool
+	// TrimsSlash says that preserve-trailing-slash is off.
+	TrimsSlash bool
 	// RewriteTarget is as written.
 	RewriteTarget string
 	// ClusterIP sends requests to Services' own addresses.

@@ -77,7 +77,7 @@ func (c *Config) Unlike(above snippet.Inherited) (reason, fix string) {
 	switch {
 	case listsAreData && above.ListsAddresses && !own.ListsAddresses && !c.ownsAllowlist && (c.base.Allow != nil || c.base.Deny != nil):
 		return "the allow and deny of the server's snippet hold for its paths, where on ingress-nginx a denylist, or the fleet's allowlist, hides them",
-			"make sure that they admit every client, or give the Ingress an allowlist-source-range"
+			"make sure that they admit every client, or set allowlist-source-range"
 	case listsAreData && c.base.Allow != nil && snippet.Has(c.base.Snippet, "deny"):
 		return "its snippet's deny holds beside its allowlist, where on ingress-nginx the allowlist comes first and decides alone", "keep one of the two"
 	case above.LimitsRate && !own.LimitsRate && c.base.RateLimit != nil && c.base.RateLimit.PerSecond+c.base.RateLimit.PerMinute > 0:

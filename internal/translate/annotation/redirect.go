@@ -25,7 +25,7 @@ var redirectRows = table.Group{Title: "Redirects", Rows: []table.Row{
 }}
 
 func (r *reader) redirect() {
-	r.base.RelativeRedirects = r.Bool("relative-redirects")
+	r.base.RelativeRedirects, r.TrimsSlash = r.Bool("relative-redirects"), !r.Bool("preserve-trailing-slash")
 	if force := r.Bool("force-ssl-redirect"); force || r.Bool("ssl-redirect") {
 		r.base.HTTPS = route.HTTPSRedirect{
 			When: route.HTTPSIfTLS, KeepSlash: r.Bool("preserve-trailing-slash"), WithPort: r.Bool("use-port-in-redirects"),
@@ -37,7 +37,7 @@ func (r *reader) redirect() {
 	switch {
 	case r.Has("temporal-redirect") && !strings.HasPrefix(strings.ToLower(r.String("temporal-redirect")), "http"):
 		r.Report("temporal-redirect", problem.InvalidValue, problem.Same,
-			"it is not an http or https URL, so the Ingress's redirects are ignored", "write a whole URL")
+			"it is not an http or https URL, so the "+r.ingress.Kind+"'s redirects are ignored", "write a whole URL")
 		return
 	case r.Has("temporal-redirect"):
 		r.redirectTo("temporal-redirect", http.StatusFound, http.StatusTemporaryRedirect)

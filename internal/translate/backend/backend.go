@@ -127,7 +127,7 @@ func (r *Resolver) Port(objects object.Reader, n Name, protocol corev1.Protocol)
 	}
 	if other := r.crossing(objects, service); other != "" {
 		_, p := unusable(problem.NotAllowed, problem.Refused, "is an ExternalName that leads into namespace "+other+", so requests are refused",
-			`put the Ingress beside that Service, or have the fleet set allow-cross-namespace-services to "true"`)
+			`put the Ingress or route beside that Service, or have the fleet set allow-cross-namespace-services to "true"`)
 		p.Need = problem.Need{Key: "allow-cross-namespace-services", Value: "true"}
 		return nil, p
 	}

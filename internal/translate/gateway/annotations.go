@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"maps"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tidegate.dev/tidegate/internal/translate/annotation"
@@ -14,6 +16,14 @@ import (
 
 // ReplacesAnnotation names the Ingresses, of the route's own namespace, whose guards the route need not have.
 const ReplacesAnnotation = "tidegate.dev/replaces"
+
+// These say what Gateway API has no direct response for.
+const (
+	// ClosedAnnotation is a status from 400 to 599, with which all the route's rules respond.
+	ClosedAnnotation = "tidegate.dev/closed"
+	// NotFoundAnnotation, if "true", has a rule with no backendRefs respond with 404 once the route's guards are passed.
+	NotFoundAnnotation = "tidegate.dev/not-found"
+)
 
 // standardField is what the API has in place of the annotations whose names start so.
 type standardField struct {
@@ -27,11 +37,8 @@ var standardFields = []standardField{
 	{"app-root", "a rule with the filter RequestRedirect", false},
 	{"from-to-www-redirect", "a route with the filter RequestRedirect", false},
 	{"server-alias", "spec.hostnames", false},
-	{"server-snippet", "configuration-snippet, or the fleet's own server-snippet", false},
-	{"auth-tls-", "the Gateway's spec.tls.frontend", false},
 	{"ssl-passthrough", "a TLSRoute", false},
-	{"ssl-ciphers", "the fleet's ssl-ciphers", false},
-	{"ssl-prefer-server-ciphers", "the fleet's ssl-ciphers", false},
+	{"auth-tls-secret", "the Gateway's spec.tls.frontend, where no Ingress shares the port", true},
 	{"ssl-redirect", "a route on the HTTP listener with the filter RequestRedirect", true},
 	{"force-ssl-redirect", "a route on the HTTP listener with the filter RequestRedirect", true},
 	{"permanent-redirect", "the filter RequestRedirect", true},
@@ -86,8 +93,10 @@ func (p *parser) readAnnotations(obj *gatewayapi.Object) {
 			p.annotated[name] = true
 		}
 	}
+	p.readClosed(given)
 	var problems []problem.Problem
 	p.config, problems = p.annotations.Read(r.Object, given, annotation.Around{Groups: groupsOf(obj)}, p.objects)
+	r.config = p.config
 	for _, found := range problems {
 		if found.Effect == problem.Dropped || found.Effect == problem.Refused {
 			r.rejected = append(r.rejected, finding{unsupportedValue, found})
@@ -95,6 +104,31 @@ func (p *parser) readAnnotations(obj *gatewayapi.Object) {
 			r.others = append(r.others, finding{string(found.Cause), found})
 		}
 	}
+}
+
+func (p *parser) readClosed(given map[string]string) {
+	p.notFound = given[NotFoundAnnotation] == "true"
+	text, closed := given[ClosedAnnotation]
+	if !closed {
+		return
+	}
+	if p.closedAs, _ = strconv.Atoi(text); p.closedAs < 400 || p.closedAs > 599 {
+		p.closedAs = http.StatusServiceUnavailable
+		p.r.rejected = append(p.r.rejected, unsupported("metadata.annotations["+ClosedAnnotation+"]", value.Quote(text)+" is not an error's status, so requests are refused", "write one from 400 to 599"))
+	}
+}
+
+// closedStatus is that of the rules that only keep their place. For a flawed annotation it is what an Ingress has.
+func (p *parser) closedStatus() int {
+	switch {
+	case p.closedAs != 0:
+		return p.closedAs
+	case p.r.config.Dropped && p.r.Object.Kind == object.HTTPRoute:
+		return http.StatusNotFound
+	case p.r.config.Refused || p.lostGuard:
+		return http.StatusServiceUnavailable
+	}
+	return failure(p.r.Object)
 }
 
 // groupsOf lists the named groups of a route's paths.

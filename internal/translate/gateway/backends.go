@@ -83,7 +83,7 @@ func (p *parser) webBackend(field string, ref gatewayv1.BackendObjectReference, 
 		p.r.others = append(p.r.others, find(string(problem.InvalidValue), p.annotations.Table.Field("proxy-ssl-verify"), problem.InvalidValue,
 			"there is no CA to verify the backends against, so requests are refused", "use a BackendTLSPolicy"))
 		return target, via, false
-	case via.Protocol != "":
+	case via.Protocol != "" || own && p.annotated["backend-protocol"] && p.r.Object.Kind == object.HTTPRoute:
 	case slices.Contains([]string{"https", "kubernetes.io/wss"}, s.appProtocol):
 		p.r.unresolved = append(p.r.unresolved, find("UnsupportedProtocol", field, problem.UnusableObject,
 			"the Service's port has the appProtocol "+s.appProtocol+", and nothing says how to verify it", "give the Service a BackendTLSPolicy"))

@@ -182,6 +182,7 @@ type redirect struct {
 	status, port int
 	scheme, host string
 	path         *route.PathEdit
+	trimSlash    bool
 }
 
 var usualPorts = map[string]int{"http": 80, "https": 443}
@@ -190,6 +191,7 @@ func (f *filterReader) readRedirect(field string, given *gatewayv1.HTTPRequestRe
 	to := &redirect{
 		status: ptr.Deref(given.StatusCode, http.StatusFound), port: int(ptr.Deref(given.Port, 0)), scheme: ptr.Deref(given.Scheme, ""),
 		host: f.hostname(field+".hostname", given.Hostname), path: f.path(field+".path", given.Path),
+		trimSlash: f.annotated["preserve-trailing-slash"] && f.config.TrimsSlash,
 	}
 	switch f.redirect = to; {
 	case !slices.Contains([]int{301, 302, 303, 307, 308}, to.status):
@@ -211,7 +213,7 @@ func (to *redirect) on(l *Listener) *route.Response {
 	if port != usualPorts[scheme] {
 		location = append(location, route.Part{Text: ":" + strconv.Itoa(port)})
 	}
-	return &route.Response{Status: to.status, Location: location, WithTarget: true, Path: to.path}
+	return &route.Response{Status: to.status, Location: location, WithTarget: true, Path: to.path, TrimSlash: to.trimSlash}
 }
 
 func (f *filterReader) readMirror(field string, given *gatewayv1.HTTPRequestMirrorFilter) {

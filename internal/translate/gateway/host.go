@@ -22,6 +22,8 @@ type hostBuilder struct {
 	name    string
 	// namespaces are those of the routes whose rules the record has.
 	namespaces []string
+	// server is the one that the routes have asked for, or nil.
+	server *route.Server
 }
 
 // member is a route on a host.
@@ -47,13 +49,16 @@ func (t *Translator) Host(id string, objects Reader) problem.Output[route.Host] 
 	b.Value = &route.Host{Name: name, Table: table, TLS: b.tls(l)}
 	if l.isWeb() {
 		rules := b.rules(l, members)
+		b.Value.Next = b.next(l, 0)
+		wide := b.hostWide(members)
+		wide.Clients = l.clientAuth
+		b.settle(b.Value, wide, rules)
 		if t.isOfIngresses(l.port) {
 			rules = b.withoutGuarded(rules, b.above())
 		}
 		for _, r := range rules {
 			b.Value.Rules = append(b.Value.Rules, r.Rule)
 		}
-		b.Value.Next = b.next(l, 0)
 	} else {
 		b.Value.Stream = b.stream(l, members)
 	}
@@ -138,7 +143,7 @@ func (b *hostBuilder) rules(l *Listener, members []member) (all []placed) {
 			case full && (r.GuardIDs == nil || len(all) >= merge.MaxPlaces):
 				continue
 			case full || m.OverLimit:
-				r.Rule = closedRule(r.Match, m.Object)
+				r.Rule, r.annotations = closedRule(r.Match, m.Object), nil
 			case r.redirect != nil:
 				r.Respond = r.redirect.on(l)
 			}

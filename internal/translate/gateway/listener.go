@@ -30,10 +30,11 @@ type Listener struct {
 	routes   namespaces
 
 	// terminates is for HTTPS, and TLS in that mode. certificates name records.
-	terminates   bool
-	certificates []string
-	clientAuth   *route.ClientAuth
-	keyVault     *KeyVaultListener
+	terminates    bool
+	certificates  []string
+	mayUseDefault bool
+	clientAuth    *route.ClientAuth
+	keyVault      *KeyVaultListener
 	// identity is the Gateway's towards backends, or nil.
 	identity *route.Certificate
 

@@ -32,10 +32,12 @@ type order struct {
 	// of a gRPC method.
 	length, detail         int
 	method, headers, query int
+	// text is that of a regex that is read as an Ingress's.
+	text string
 }
 
 func (a order) compare(b order) int {
-	return cmp.Or(cmp.Compare(b.exact, a.exact), cmp.Compare(b.length, a.length), cmp.Compare(b.detail, a.detail),
+	return cmp.Or(cmp.Compare(b.exact, a.exact), cmp.Compare(b.length, a.length), cmp.Compare(b.detail, a.detail), cmp.Compare(b.text, a.text),
 		cmp.Compare(b.method, a.method), cmp.Compare(b.headers, a.headers), cmp.Compare(b.query, a.query))
 }
 
@@ -85,8 +87,11 @@ func (m *match) readRegex(field, text string, likeIngress bool) []finding {
 	if likeIngress {
 		invalid := value.CheckRegex(text)
 		if invalid == nil {
-			// ingress-nginx tries the longest first.
-			m.Path, m.Type, m.order.length = value.Portable(text), route.Regex, len(text)
+			// ingress-nginx tries the longest first, and then the greatest.
+			m.Path, m.Type, m.order.length, m.order.text = value.Portable(text), route.Regex, len(text), text
+			if !value.LooksLikeRegex(text) {
+				m.Written = &route.Written{Path: text, Type: route.Prefix}
+			}
 			return nil
 		}
 		m.under(route.Lead(text))

@@ -36,6 +36,7 @@ type Route struct {
 	Policies []*Policy
 
 	generation  int64
+	config      *annotation.Config
 	parents     []parentRef
 	attachments []attachment
 	rules       []rule
@@ -56,6 +57,9 @@ type parser struct {
 	annotated map[string]bool
 	// lostGuard says that one of them asks for a guard that cannot act.
 	lostGuard bool
+	// closedAs and notFound are the values of ClosedAnnotation and NotFoundAnnotation.
+	closedAs int
+	notFound bool
 }
 
 // ParentsOf lists the Gateways and ListenerSets that a route names.
@@ -105,12 +109,13 @@ func (t *Translator) Parse(obj *gatewayapi.Object, objects Reader) *Route {
 }
 
 // Placeholder is for a route that the translator has failed on. It keeps the route's paths, and serves nothing.
-func (t *Translator) Placeholder(obj *gatewayapi.Object, objects Reader, failure error) *Route {
+func (t *Translator) Placeholder(obj *gatewayapi.Object, objects Reader, cause error) *Route {
 	p := t.attach(obj, objects)
 	if p == nil {
 		return nil
 	}
-	p.r.rejected = []finding{find("Pending", "metadata", problem.InternalError, fmt.Sprintf("translating it failed (%v), so the route is not served", failure),
+	p.r.config, p.closedAs = t.annotations.Unreadable(p.r.Object, obj.GetAnnotations()), failure(p.r.Object)
+	p.r.rejected = []finding{find("Pending", "metadata", problem.InternalError, fmt.Sprintf("translating it failed (%v), so the route is not served", cause),
 		"undo its last change, and report this as a bug of Tidegate")}
 	rules, isWeb := webRules(obj)
 	for _, given := range rules {
@@ -150,6 +155,9 @@ func (p *parser) measure() {
 				r.Profiles = append(r.Profiles, maphash.String(profileSeed, route.Digest(to.TLS)))
 			}
 		}
+	}
+	for i := 0; r.party().NeedsServer() && i < len(r.Names); i++ {
+		r.Profiles = append(r.Profiles, maphash.String(profileSeed, r.Names[i]))
 	}
 	slices.Sort(r.Profiles)
 	r.Profiles = slices.Compact(r.Profiles)

@@ -45,12 +45,12 @@ func TestABrokenRuleOpensNoGuard(t *testing.T) {
 }
 
 func TestABrokenAnnotationOpensNoGuard(t *testing.T) {
-	for name, text := range map[string]string{"allowlist-source-range": "office", "auth-tls-secret": "a/tls", "auth-url": "nowhere", "server-snippet": "deny all;"} {
+	for name, text := range map[string]string{"allowlist-source-range": "office", "auth-tls-secret": "a/absent", "auth-url": "nowhere", "server-snippet": "deny all"} {
 		f := ownFleet(t)
 		f.route("a/open", 1, under("/"))
 		broken := f.route("a/broken", 2, under("/admin"), annotation.Prefix+name, text)
 		f.translate().wantConditions(broken, name, "Accepted=False UnsupportedValue")
-		f.wantTaker("80 shop.test", "/admin", "broken 500")
+		f.wantTaker("80 shop.test", "/admin", map[bool]string{true: "broken 403", false: "broken 503"}[name == "auth-tls-secret"])
 	}
 }
 

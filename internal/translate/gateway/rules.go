@@ -18,6 +18,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/snippet"
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
@@ -82,6 +83,12 @@ type rule struct {
 	order    order
 	field    string
 	redirect *redirect
+	// annotations are nil for a rule that only keeps its place.
+	annotations *annotation.Config
+}
+
+func (r *rule) place(above snippet.Inherited) annotation.Place {
+	return annotation.Place{Path: r.Path, Type: r.Type, Rewrite: r.annotations.RewriteTarget != "", Above: above}
 }
 
 // action is what a rule does, for all its matches.
@@ -99,7 +106,7 @@ type action struct {
 // lead its requests to the same backend. Any other gives way.
 func (p *parser) readRules(rules []webRule, mayGuard bool) {
 	r, invalid := p.r, 0
-	mayGuard = mayGuard || p.lostGuard || p.config.Guards != nil
+	mayGuard = mayGuard || p.lostGuard || p.closedAs != 0 || p.config.Guards != nil
 	for _, given := range rules {
 		matches, found := given.matches(p.config.UseRegex || p.config.RewriteTarget != "")
 		a, more := p.readAction(given, matches)
@@ -108,7 +115,7 @@ func (p *parser) readRules(rules []webRule, mayGuard bool) {
 			invalid++
 		}
 		switch {
-		case len(found) == 0 && r.rejected == nil && !a.closed:
+		case len(found) == 0 && r.rejected == nil && !a.closed && p.closedAs == 0:
 			p.warnOfUnderscores(matches)
 			for _, m := range matches {
 				for _, config := range append(slices.Clone(p.config.Nested), p.config) {
@@ -142,12 +149,16 @@ func failure(of object.Ref) int {
 }
 
 func closedRule(m route.Match, source object.Ref) route.Rule {
-	return route.Rule{Match: m, Source: source, Respond: &route.Response{Status: failure(source)}, Guards: route.Guards{GuardIDs: route.GuardIDs{route.Digest("lost", source)}}}
+	return closedWith(failure(source), m, source)
+}
+
+func closedWith(status int, m route.Match, source object.Ref) route.Rule {
+	return route.Rule{Match: m, Source: source, Respond: &route.Response{Status: status}, Guards: route.Guards{GuardIDs: route.GuardIDs{route.Digest("lost", source)}}}
 }
 
 func (p *parser) keepPlace(matches []match) {
 	for _, m := range matches {
-		p.r.rules = append(p.r.rules, rule{Rule: closedRule(m.Match, p.r.Object), order: m.order, field: m.field})
+		p.r.rules = append(p.r.rules, rule{Rule: closedWith(p.closedStatus(), m.Match, p.r.Object), order: m.order, field: m.field})
 	}
 }
 
@@ -235,8 +246,9 @@ func (a *action) readRetry(given webRule) []finding {
 
 // newRule lays a rule's fields over what the fleet and the annotations give.
 func (p *parser) newRule(m match, a action, config *annotation.Config) rule {
-	r := config.Rule(annotation.Place{Path: m.Path, Type: m.Type, Rewrite: config.RewriteTarget != "", Above: p.Config.Inherited})
-	r.Conditions, r.Within = m.Conditions, slices.Concat(m.Within, r.Within)
+	made := rule{Rule: route.Rule{Match: m.Match}, order: m.order, field: m.field, redirect: a.redirect, annotations: config}
+	r := config.Rule(made.place(p.Config.Inherited))
+	r.Conditions, r.Within, r.Written = m.Conditions, slices.Concat(m.Within, r.Within), m.Written
 	r.Source, r.Label, r.GuardIDs = p.r.Object, m.label, config.GuardsAt(m.Path)
 	if r.HTTPS.When == route.HTTPSIfTLS && !p.annotated["ssl-redirect"] {
 		r.HTTPS = route.HTTPSRedirect{}
@@ -256,10 +268,13 @@ func (p *parser) newRule(m match, a action, config *annotation.Config) rule {
 	case a.redirect != nil || !config.Passes():
 	case slices.ContainsFunc(a.backends, func(to route.BackendRef) bool { return to.Status == 0 }):
 		p.setBackends(&r, a.backends, m)
+	case p.notFound && a.backends == nil:
+		p.setBackends(&r, nil, m)
 	case r.Respond == nil:
 		r.Respond = &route.Response{Status: failure(p.r.Object)}
 	}
-	return rule{Rule: r, order: m.order, field: m.field, redirect: a.redirect}
+	made.Rule = r
+	return made
 }
 
 func (p *parser) setBackends(r *route.Rule, backends []route.BackendRef, m match) {

@@ -33,12 +33,13 @@ func (t *Translator) Join(name string, ingresses problem.Output[route.Host], obj
 	b := &hostBuilder{Translator: t, Output: ingresses, objects: objects, name: name}
 	own, exists := route.Host{Name: name}, false
 	var rules []placed
+	var all []member
 	for _, port := range []int{80, 443} {
 		l, members := b.listener(strconv.Itoa(port))
 		if l == nil || len(members) == 0 && l.hostname != name {
 			continue
 		}
-		exists, own.Next = true, append(own.Next, b.next(l, port)...)
+		exists, all, own.Next = true, append(all, members...), append(own.Next, b.next(l, port)...)
 		if tls := b.tls(l); tls != nil && l.serves() {
 			own.TLS = tls
 		}
@@ -47,15 +48,19 @@ func (t *Translator) Join(name string, ingresses problem.Output[route.Host], obj
 			rules = append(rules, r)
 		}
 	}
-	switch {
+	switch wide := b.hostWide(all); {
 	case !exists:
 		return b.Output
 	case named:
+		wide.Under(host.Server)
+		b.holdTo(wide, rules)
 		host.Rules = b.among(host, rules)
 	case host != nil: // Unknown hosts, with the fleet's own probe and default backend.
+		b.settle(host, wide, rules)
 		host.Rules, host.TLS = b.among(host, rules), own.TLS
 		host.Namespaces = t.Hosts.Sharers(name, b.namespaces)
 	default:
+		b.settle(&own, wide, rules)
 		b.Value = b.alone(own, rules)
 	}
 	if b.Value != nil {
@@ -89,7 +94,7 @@ func (b *hostBuilder) alone(host route.Host, rules []placed) *route.Host {
 	case above == nil:
 	case host.Rules == nil && (above.Name != route.AnyHost || host.Next == nil || above.Server != nil):
 		return nil
-	case above.Server != nil: // Its rules work only in its own server.
+	case above.Server != nil || host.Server != nil: // Rules work only in their own server.
 	case above.Name == route.AnyHost:
 		host.Next = append(host.Next, route.Next{ID: above.ID()})
 	default:
@@ -105,7 +110,7 @@ func (b *hostBuilder) withoutGuarded(rules []placed, above *route.Host) []placed
 		if above == nil {
 			return false
 		}
-		if s := above.Server; guardsHost(s) && !r.mayReplace(s.Source) {
+		if s := above.Server; guardsHost(s) && !r.mayReplace(s.Source) && (b.server == nil || !sameHostGuards(s, b.server)) {
 			b.holdBack(r, s.Source, hostGuards)
 			return true
 		}
@@ -248,4 +253,9 @@ func (s span) holds(other span) bool { return s.whole && s.reaches(other) && (!s
 
 func (s span) beats(other span) bool {
 	return !other.exact && (s.exact || len(s.text) > len(other.text))
+}
+
+// HoldsBack reports whether an Ingress's rule would keep its requests from a route's that is like own, and comes before it.
+func (t *Translator) HoldsBack(other, own *route.Rule) bool {
+	return spanOf(other).meets(spanOf(own)) && t.missing(own, other) != ""
 }

@@ -22,6 +22,9 @@ type KeyVaultListener struct {
 	Listener, URI, ServiceAccount string
 }
 
+// DefaultCertificateOption, if "true", lets a listener serve the fleet's default certificate while it has no other, as an Ingress does.
+const DefaultCertificateOption = "tidegate.dev/default-certificate"
+
 // verifyDepth is the most issuers in a chain. The API has no field for it, and NGINX's default is one.
 const verifyDepth = 9
 
@@ -34,14 +37,16 @@ func (g *gateway) readTLS(l *Listener, given *gatewayv1.ListenerTLSConfig) {
 	}
 	given = cmp.Or(given, &gatewayv1.ListenerTLSConfig{})
 	for _, key := range slices.Sorted(maps.Keys(given.Options)) {
-		if key != certificate.KeyVaultAnnotation && key != certificate.ServiceAccountOption {
+		if key != certificate.KeyVaultAnnotation && key != certificate.ServiceAccountOption && key != DefaultCertificateOption {
 			l.reject(unsupportedValue, ".tls.options", problem.NotSupported, value.Quote(string(key))+" is not supported, and may be a guard", "remove it")
 		}
 	}
 	switch mode := ptr.Deref(given.Mode, gatewayv1.TLSModeTerminate); {
 	case mode == gatewayv1.TLSModeTerminate:
 		l.terminates = true
-		g.readCertificates(l, given)
+		if l.mayUseDefault = given.Options[DefaultCertificateOption] == "true"; !l.mayUseDefault || len(given.CertificateRefs)+len(given.Options) > 1 {
+			g.readCertificates(l, given)
+		}
 	case mode != gatewayv1.TLSModePassthrough || l.protocol != gatewayv1.TLSProtocolType:
 		l.reject(unsupportedValue, ".tls.mode", problem.InvalidValue, fmt.Sprintf("%s is not for the protocol %s", value.Quote(string(mode)), l.protocol), "write Terminate")
 	}
@@ -87,7 +92,7 @@ func (l *Listener) useCertificate(secret object.Ref, leaf *certificate.Leaf, fou
 }
 
 func (l *Listener) needCertificate() {
-	if l.certificates == nil {
+	if l.certificates == nil && !l.mayUseDefault {
 		l.broken = slices.Clone(l.unresolved) // There is none where the Secret is taken to be present.
 	}
 }

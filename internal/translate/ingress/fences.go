@@ -17,7 +17,7 @@ const maxLead = 256
 // isMeantAsRegex reports whether a path on a regex host has a claim to all that its regex takes. A plain path has a claim
 // only to itself, whatever its Ingress says of other paths.
 func (b *hostBuilder) isMeantAsRegex(l *location) bool {
-	return looksLikeRegex(l.text) && (l.in.isRegex(l.text) || b.guards(l) != nil && checkRegex(l.text) == nil)
+	return value.LooksLikeRegex(l.text) && (l.in.isRegex(l.text) || b.guards(l) != nil && checkRegex(l.text) == nil)
 }
 
 // fence closes what guarded paths were meant to take and do not: because a regex is invalid, or is matched as text.
@@ -28,7 +28,7 @@ func (b *hostBuilder) fence(locations []*location, regex bool) {
 			lead := route.Lead("/" + strings.TrimPrefix(text, "/"))
 			fence.Pattern = "^" + regexp.QuoteMeta(lead[:min(len(lead), maxLead)])
 		}
-		if exact || looksLikeRegex(text) {
+		if exact || value.LooksLikeRegex(text) {
 			fence.Length++ // As a regex it could have come before a prefix of its own length.
 		}
 		b.Value.Fences = append(b.Value.Fences, fence)
@@ -45,7 +45,7 @@ func (b *hostBuilder) fence(locations []*location, regex bool) {
 	doubt := slices.ContainsFunc(b.mains, func(in *Ingress) bool { return in.config.MaybeRegex })
 	for _, l := range locations {
 		guards := b.guards(l)
-		if guards == nil || l.text == "/" && !l.exact || !doubt && !looksLikeRegex(l.text) || !slices.ContainsFunc(locations, func(other *location) bool {
+		if guards == nil || l.text == "/" && !l.exact || !doubt && !value.LooksLikeRegex(l.text) || !slices.ContainsFunc(locations, func(other *location) bool {
 			return len(other.text) <= len(l.text) && (other.service != "" || b.Spec.DefaultBackendService != nil) && !b.guards(other).Cover(guards)
 		}) {
 			continue

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"reflect"
 	"slices"
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/hostwide"
 	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/problem"
-	"tidegate.dev/tidegate/internal/translate/snippet"
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
@@ -29,15 +28,8 @@ type hostBuilder struct {
 	leaf *certificate.Leaf
 	// owner is the one namespace that may use the name; empty if it is shared, or bound by the fleet.
 	owner string
-	// closed, if not zero, is the status of all paths, since a guard of the whole host cannot be applied.
-	closed int
-	// denials are those of the server snippet that holds, and clients the Ingress whose client certificates do.
-	denials []route.Directive
-	clients *Ingress
-	// above is what the snippets of the fleet and of the host mean for its rules.
-	above snippet.Inherited
-	// unguarded are the Ingresses that ask for a host-wide guard where another's holds.
-	unguarded map[*Ingress]bool
+	// wide has the annotations of mains that cover the whole host.
+	wide hostwide.Host
 }
 
 // Host makes the record for a name: that of a rule, an alias, or the other spelling of a host.
@@ -72,6 +64,10 @@ func (t *Translator) gather(name string, objects Reader) *hostBuilder {
 		}
 	}
 	b.setDoubtfulCanariesAside()
+	b.wide = hostwide.Host{Fleet: t.Fleet, Table: t.annotations.Table, Title: b.title(), Problems: &b.Problems}
+	for _, in := range b.mains {
+		b.wide.Parties = append(b.wide.Parties, in.Party())
+	}
 	return b
 }
 
@@ -86,7 +82,8 @@ func (b *hostBuilder) buildServer() {
 		b.namespaces = append(b.namespaces, in.Object.Namespace)
 	}
 	b.certificate()
-	b.server()
+	b.wide.Settle()
+	b.Value.Server, b.Value.Fences = b.wide.Server, b.wide.Fences
 }
 
 func (b *hostBuilder) build() {
@@ -101,22 +98,15 @@ func (b *hostBuilder) build() {
 }
 
 func (b *hostBuilder) aliasHolder() *Ingress {
-	return b.oldest("server-alias", func(in *Ingress) any { return in.config.Host.Aliases })
+	return b.oldest("server-alias", func(p hostwide.Party) any { return p.Config.Host.Aliases })
 }
 
 // oldest finds the Ingress whose value holds for the host, and tells those that wanted another. It is nil if none has one.
-func (b *hostBuilder) oldest(name string, get func(*Ingress) any) (winner *Ingress) {
-	for _, in := range b.mains {
-		switch wanted := get(in); {
-		case wanted == nil || reflect.ValueOf(wanted).IsZero() || in.OverLimit:
-		case winner == nil:
-			winner = in
-		case !reflect.DeepEqual(wanted, get(winner)):
-			b.report(in, b.annotations.Table.Field(name), problem.Conflict, problem.Same,
-				fmt.Sprintf("it is ignored on %s, where that of the older %s holds", b.name, winner.Object), "give both the same value, or keep it on one")
-		}
+func (b *hostBuilder) oldest(name string, get func(hostwide.Party) any) *Ingress {
+	if at := b.wide.Oldest(name, get); at >= 0 {
+		return b.mains[at]
 	}
-	return winner
+	return nil
 }
 
 // furtherName makes the record for a name that Ingresses ask for beside their rules, unless it has rules itself.

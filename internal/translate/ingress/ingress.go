@@ -12,6 +12,7 @@ import (
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/hostwide"
 	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
@@ -55,8 +56,10 @@ func (in *Ingress) IsServed(problems []problem.Problem) bool {
 	return slices.ContainsFunc(in.rules, func(r rule) bool { return !lost[r.host] })
 }
 
-// mayHaveServer is false if a limit keeps the Ingress's host-wide directives out of NGINX.
-func (in *Ingress) mayHaveServer() bool { return !in.OverLimit && !in.serverTooLarge }
+// Party is the Ingress as one of those on a host.
+func (in *Ingress) Party() hostwide.Party {
+	return hostwide.Party{Object: in.Object, Config: in.config, Dropped: in.dropped(), OverLimit: in.OverLimit, TooLarge: in.serverTooLarge}
+}
 
 type rule struct {
 	host   string
@@ -177,7 +180,7 @@ func (t *Translator) readRule(in *Ingress, host string, number int, http *networ
 			r.unusable = append(r.unusable, p.text)
 			continue
 		}
-		if kind != networkingv1.PathTypeImplementationSpecific && looksLikeRegex(p.text) && t.Config.Bool("strict-validate-path-type") {
+		if kind != networkingv1.PathTypeImplementationSpecific && value.LooksLikeRegex(p.text) && t.Config.Bool("strict-validate-path-type") {
 			in.report(p.field("pathType"), problem.InvalidValue, problem.Same,
 				"ingress-nginx's webhook refuses regex characters in a path of type "+string(kind), "write ImplementationSpecific, and set use-regex if it is a regex")
 		}
@@ -186,8 +189,6 @@ func (t *Translator) readRule(in *Ingress, host string, number int, http *networ
 	}
 	return r
 }
-
-func looksLikeRegex(text string) bool { return strings.ContainsAny(text, `\^$*+?()[]{}|`) }
 
 func (in *Ingress) checkPath(text string) *value.Problem {
 	switch {
@@ -261,14 +262,6 @@ func wwwTwin(host string) string {
 		return bare
 	}
 	return "www." + host
-}
-
-// serverSnippet is nil for a dropped Ingress, unless the snippet guards the host.
-func (in *Ingress) serverSnippet() []route.Directive {
-	if in.dropped() && in.config.Host.Denials == nil {
-		return nil
-	}
-	return in.config.Host.Snippet
 }
 
 // hasRule reports whether the Ingress has a rule for a host.

@@ -63,7 +63,7 @@ func (in *Ingress) countProfiles() {
 			count(p.text)
 		}
 	}
-	if wide := in.config.Host; wide.ClientSecret != "" || in.serverSnippet() != nil || !in.dropped() && (wide.Ciphers != "" || wide.PreferCiphers != nil) {
+	if in.Party().NeedsServer() {
 		for _, name := range in.Names {
 			in.Profiles = append(in.Profiles, maphash.String(profileSeed, name))
 		}

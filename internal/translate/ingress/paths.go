@@ -76,8 +76,8 @@ func (b *hostBuilder) locations() []*location {
 		}
 		if len(locations) < merge.MaxPlaces || l.text == "/" {
 			locations = append(locations, l)
-		} else if l.in.config.Guards != nil && b.closed == 0 {
-			b.close(l.in, http.StatusNotFound, "spec.rules", "its guarded paths find no room among the host's")
+		} else if l.in.config.Guards != nil && b.wide.Closed == 0 {
+			b.wide.Close(l.in.Party(), http.StatusNotFound, "spec.rules", "its guarded paths find no room among the host's")
 		}
 	}
 	if rivals[pathKey{text: "/"}] == nil {
@@ -112,12 +112,7 @@ func (b *hostBuilder) guards(l *location) route.GuardIDs {
 	if l.in == nil || l.service == "" && !l.closed && b.Spec.DefaultBackendService == nil {
 		return nil
 	}
-	guards := l.in.config.GuardsAt(l.text)
-	if b.above.ListsAddresses && !l.in.config.ReplacesAddressLists() &&
-		slices.ContainsFunc(b.mains, func(in *Ingress) bool { return in.config.ReplacesAddressLists() }) {
-		return append(slices.Clone(guards), "server") // Its allow and deny hold for some paths only.
-	}
-	return guards
+	return b.wide.Guards(l.in.config, l.in.config.GuardsAt(l.text))
 }
 
 // heir is the first claim, unless that only keeps its place and has no guard. Then its namespace's next claim serves.

@@ -45,7 +45,7 @@ func (b *hostBuilder) rules(locations []*location) {
 	}
 	regex, exact := false, map[string]bool{}
 	for _, l := range locations {
-		rb.uneven = rb.uneven || b.denials != nil || !slices.Equal(b.guards(l), b.guards(locations[0]))
+		rb.uneven = rb.uneven || b.wide.Denials != nil || !slices.Equal(b.guards(l), b.guards(locations[0]))
 		if l.in == nil {
 			continue
 		}
@@ -145,8 +145,8 @@ func (rb *ruleBuilder) nestedIn(l *location) (nested []*location) {
 func (rb *ruleBuilder) rule(l *location, match route.Match) route.Rule {
 	if l.in == nil {
 		r := route.Rule{Match: match, NoAccessLog: !rb.Config.Bool("enable-access-log-for-default-backend")}
-		if target := rb.DefaultTarget(); rb.closed != 0 {
-			r.Respond = &route.Response{Status: rb.closed}
+		if target := rb.DefaultTarget(); rb.wide.Closed != 0 {
+			r.Respond = &route.Response{Status: rb.wide.Closed}
 		} else if target != nil {
 			r.Backends = []route.BackendRef{{Target: *target}}
 		}
@@ -157,7 +157,7 @@ func (rb *ruleBuilder) rule(l *location, match route.Match) route.Rule {
 		return route.Rule{Match: match, Source: l.in.Object, Respond: &route.Response{Status: status}}
 	}
 	r := config.Rule(annotation.Place{
-		Path: match.Path, Type: match.Type, Above: rb.above,
+		Path: match.Path, Type: match.Type, Above: rb.wide.Above,
 		Rewrite: config.RewriteTarget != "" && config.RewriteTarget != match.Path && !l.in.catchAll,
 	})
 	r.Source = l.in.Object
@@ -214,9 +214,9 @@ func (rb *ruleBuilder) directStatus(l *location) int {
 	switch {
 	case l.isClosed():
 		return http.StatusNotFound
-	case rb.closed != 0:
-		return rb.closed
-	case l.in.OverLimit, l.in.config.Refused, rb.unguarded[l.in]:
+	case rb.wide.Closed != 0:
+		return rb.wide.Closed
+	case l.in.OverLimit, l.in.config.Refused, rb.wide.Unguarded[l.in.Object]:
 		return http.StatusServiceUnavailable
 	case rb.verifies(l.in):
 		return 0
@@ -230,7 +230,7 @@ func (rb *ruleBuilder) directStatus(l *location) int {
 	}
 	for _, lender := range rb.mains {
 		if lender.config.LostBackendTLS && lender.Object.Namespace == l.in.Object.Namespace {
-			rb.blame(lender, l.in, fmt.Sprintf("its backends on %s are verified with the proxy-ssl-secret of %s, which cannot be used, so requests are refused", rb.title(), lender.Object))
+			rb.wide.Blame(lender.Object, l.in.Object, fmt.Sprintf("its backends on %s are verified with the proxy-ssl-secret of %s, which cannot be used, so requests are refused", rb.title(), lender.Object))
 			return http.StatusServiceUnavailable
 		}
 	}
@@ -254,8 +254,7 @@ func (rb *ruleBuilder) canaryStatus(main *location) int {
 	switch config := canary.config; {
 	case main.canary.isClosed():
 		return http.StatusNotFound
-	case main.in.config.GuardsAt("/").Cover(config.Guards) && !config.Host.Closed && rb.unmetClientAuth(canary) == "" && rb.unmetDenials(canary) == nil &&
-		(!config.VerifiesBackends || rb.verifies(main.in)):
+	case main.in.config.GuardsAt("/").Cover(config.Guards) && rb.wide.Meets(config) && (!config.VerifiesBackends || rb.verifies(main.in)):
 		return 0
 	}
 	rb.report(canary, rb.annotations.Table.Field("canary"), problem.Conflict, problem.Refused,

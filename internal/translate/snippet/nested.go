@@ -32,7 +32,7 @@ const maxNested = 32
 func Unnest(directives []route.Directive) (nested []Nested, rest []route.Directive, invalid *value.Problem) {
 	rest = slices.DeleteFunc(slices.Clone(directives), isLocation)
 	if nested, invalid = unnest(directives, Nested{Snippet: rest}); len(nested) > maxNested {
-		invalid = refusal("it has more than 32 locations", "give their paths Ingresses of their own")
+		invalid = refusal("it has more than 32 locations", "give their paths Ingresses or routes of their own")
 	}
 	if len(rest) == 0 || invalid != nil {
 		rest = nil

@@ -139,7 +139,7 @@ func (v *Values) unknown(name string) {
 		v.Report(name, problem.UnknownName, problem.Same, "this name is unknown, and ignored", fix)
 		return
 	}
-	v.Report(name, problem.UnknownName, problem.Refused, "this name is unknown, and seems to ask for a guard, so "+consequence(problem.Refused), fix+", or remove it")
+	v.Report(name, problem.UnknownName, problem.Refused, "this name is unknown, and seems to ask for a guard, so "+v.consequence(problem.Refused), fix+", or remove it")
 }
 
 // Mistake notes a text that was meant for a row but stands under another name. It reports whether a guard is lost by that.
@@ -192,7 +192,7 @@ func (v *Values) Reject(name string, invalid *value.Problem) {
 	if effect == problem.Same && invalid.Upstream == value.Passes {
 		effect = problem.Differs
 	}
-	v.Report(name, problem.InvalidValue, effect, invalid.Reason+", so "+consequence(effect), invalid.Fix)
+	v.Report(name, problem.InvalidValue, effect, invalid.Reason+", so "+v.consequence(effect), invalid.Fix)
 }
 
 // Forget counts a value as rejected, and reports nothing.
@@ -201,10 +201,10 @@ func (v *Values) Forget(name string) {
 	v.rejected[name] = true
 }
 
-func consequence(effect problem.Effect) string {
+func (v *Values) consequence(effect problem.Effect) string {
 	switch effect {
 	case problem.Dropped:
-		return "the Ingress is not served"
+		return "the " + v.obj.Kind + " is not served"
 	case problem.Refused:
 		return "requests are refused"
 	default:
@@ -216,7 +216,7 @@ func consequence(effect problem.Effect) string {
 func (v *Values) Refuse(name string, cause problem.Cause, reason, fix string) {
 	v.rejected[name] = true
 	v.Problems = slices.DeleteFunc(v.Problems, func(p problem.Problem) bool { return p.Cause == problem.NoEffect && p.Field == v.table.Field(name) })
-	v.Report(name, cause, problem.Refused, reason+", so "+consequence(problem.Refused), fix)
+	v.Report(name, cause, problem.Refused, reason+", so "+v.consequence(problem.Refused), fix)
 }
 
 // Report adds a problem with a name's value.

@@ -147,3 +147,6 @@ func CheckGroups(text string, fleets Variables) *Problem {
 
 // Bounded makes a PCRE give up after a few milliseconds, where its default allows fifty times as many steps.
 func Bounded(pattern string) string { return "(*LIMIT_MATCH=200000)" + Portable(pattern) }
+
+// LooksLikeRegex reports whether a path has a character that plain paths hardly ever have.
+func LooksLikeRegex(path string) bool { return strings.ContainsAny(path, `\^$*+?()[]{}|`) }

@@ -12,6 +12,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate"
+	"tidegate.dev/tidegate/internal/translate/ingress"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
@@ -73,6 +74,9 @@ func (in Input) isForServe() bool {
 func (r *Routes) Problems(obj *manifest.Object) []problem.Problem {
 	return r.driver.Problems(obj.Ref())
 }
+
+// Parsed returns one of the fleet's Ingresses as the translator has read it.
+func (r *Routes) Parsed(obj *manifest.Object) *ingress.Ingress { return r.driver.Ingress(obj.Ref()) }
 
 func (r *Routes) fleetProblems() []problem.Problem {
 	if r.Object == nil {

@@ -80,7 +80,7 @@ func TestABackendHasToShowOneOfItsNames(t *testing.T) {
 			c.change(backends[0].Transport.TLS)
 			p.route(route.Rule{Backends: backends})
 			for range 2 {
-				if got := p.visit("/"); c.want == "" && got.StatusCode != 502 || c.want != "" && got.text != proto+c.want {
+				if got := p.visit("/"); c.want == "" && got.StatusCode != http.StatusBadGateway || c.want != "" && got.text != proto+c.want {
 					t.Errorf("case %d over %s: got %d %.40q", i, protocol, got.StatusCode, got.text)
 				}
 			}
@@ -122,7 +122,7 @@ func TestOnlyTheAuthorizers200Admits(t *testing.T) {
 		wantHeaders(t, "the backend", got.heard.Header, "X-User", "ann", "X-Role", "", "X-Other", "")
 		question := <-questions
 		wantHeaders(t, "the authorizer", question.Header, "X-Told", "1", "X-Untold", "", "X-Forwarded-For", "127.0.0.1")
-		if question.Method != "PUT" || question.Target != "/check/a%2Fb?c" || question.Host != "a.test" || question.Body != body {
+		if question.Method != http.MethodPut || question.Target != "/check/a%2Fb?c" || question.Host != "a.test" || question.Body != body {
 			t.Errorf("way %d: it was asked %s %s %s with %d bytes", i, question.Method, question.Host, question.Target, len(question.Body))
 		}
 		for _, status := range []int{202, 302, 403, 500} {
@@ -132,7 +132,7 @@ func TestOnlyTheAuthorizers200Admits(t *testing.T) {
 			}
 		}
 		for _, large := range []io.Reader{strings.NewReader(body + "x"), io.MultiReader(strings.NewReader(body + "x"))} {
-			if got := p.call("http", "PUT", "/", large, "Authorization", "200"); got.StatusCode != 413 {
+			if got := p.call("http", "PUT", "/", large, "Authorization", "200"); got.StatusCode != http.StatusRequestEntityTooLarge {
 				t.Errorf("way %d: a larger body got %d", i, got.StatusCode)
 			}
 		}

@@ -40,7 +40,7 @@ func TestEachMirrorGetsTheEditedRequest(t *testing.T) {
 			p.eventually("a copy has come", func() bool { return len(copies) > 0 })
 			got := <-copies
 			wantHeaders(t, "a copy", got.Header, "X-Set", "1", "X-Real-IP", "127.0.0.1", "TE", "trailers")
-			if got.Body != body || got.Target != "/new?q" || got.Host != "a.test" || got.Method != "POST" {
+			if got.Body != body || got.Target != "/new?q" || got.Host != "a.test" || got.Method != http.MethodPost {
 				t.Errorf("a copy was %s %s %s with %d bytes", got.Method, got.Host, got.Target, len(got.Body))
 			}
 		}

@@ -247,7 +247,7 @@ func TestCORSByTheFetchStandard(t *testing.T) {
 			ac+"Max-Age", only("5"), ac+"Allow-Credentials", only("true"), ac+"Expose-Headers", "")
 		plain := p.call("http", "OPTIONS", "/", nil, "Origin", origin)
 		wantHeaders(t, origin, plain.Response.Header, ac+"Allow-Origin", only(origin), ac+"Allow-Methods", "", "Vary", "Origin")
-		if got.StatusCode != 204 || plain.StatusCode != 200 || strings.Contains(plain.Response.Header.Get(ac+"Expose-Headers"), "content-length") != allowed {
+		if got.StatusCode != http.StatusNoContent || plain.StatusCode != http.StatusOK || strings.Contains(plain.Response.Header.Get(ac+"Expose-Headers"), "content-length") != allowed {
 			t.Errorf("%s: a preflight got %d, and a plain request %d %v", origin, got.StatusCode, plain.StatusCode, plain.Response.Header)
 		}
 	}

@@ -122,7 +122,7 @@ func TestAWebSocketHasNoDeadline(t *testing.T) {
 	p.route(route.Rule{Match: route.Match{Path: "/hung"}, Backends: to("hung"), Deadlines: deadlines},
 		route.Rule{Backends: web, Deadlines: deadlines, Repeat: &route.Repeat{Codes: []int{500}, Times: 1}})
 	echoes := p.webSocket("ws://a.test/")
-	if got := p.visit("/hung", "Upgrade", "websocket"); got.StatusCode != 504 || !echoes() {
+	if got := p.visit("/hung", "Upgrade", "websocket"); got.StatusCode != http.StatusGatewayTimeout || !echoes() {
 		t.Errorf("an upgrade that never came got %d, or the WebSocket ended with it", got.StatusCode)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/cli/input/admit"
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/scaling/schedule"
@@ -20,9 +21,10 @@ func newRenderCommand() *cobra.Command {
 		Use:   "render -f PATH",
 		Short: "Print the Kubernetes objects of a fleet",
 		Long: `Print, as YAML, the objects that the operator makes for each NginxIngressController in the input, after the API
-server's defaults and validation. It needs no cluster. The feed's Secret is printed without its certificate.
+server's defaults and validation, and for each Gateway that gets a fleet of its own. It needs no cluster. The feed's
+Secret is printed without its certificate.
 
-The exit status is 1 if the API server would refuse a resource, and 2 if the input cannot be read.`,
+The exit status is 1 if the API server would refuse a resource or the operator a Gateway, and 2 if the input cannot be read.`,
 		Example: "  tidegate render -f fleet.yaml",
 		Args:    takes(),
 	}
@@ -38,8 +40,10 @@ The exit status is 1 if the API server would refuse a resource, and 2 if the inp
 		if aks := set.All(manifest.AKSFleet); len(aks) > 0 {
 			return aks[0].Faultf("apiVersion", `this is AKS's resource; write %s, or convert it with "tidegate migrate"`, v1alpha1.GroupVersion)
 		}
-		if len(set.All(manifest.Fleet)) == 0 {
-			return fmt.Errorf("there is no %s of %s in %s", v1alpha1.Kind, v1alpha1.GroupVersion, strings.Join(*paths, ", "))
+		input := preview.Input{Set: set}
+		ofGateways := input.OwnFleets()
+		if len(set.All(manifest.Fleet))+len(ofGateways) == 0 {
+			return fmt.Errorf("there is no %s of %s in %s, and no Gateway that gets a fleet", v1alpha1.Kind, v1alpha1.GroupVersion, strings.Join(*paths, ", "))
 		}
 		var all []fleet.Object
 		var refusals error
@@ -55,6 +59,10 @@ The exit status is 1 if the API server would refuse a resource, and 2 if the inp
 				}
 				makers[name] = object.Name
 			}
+		}
+		for _, f := range ofGateways {
+			objects, err := renderGateway(cmd, input, f, installation)
+			all, refusals = append(all, objects...), errors.Join(refusals, err)
 		}
 		if refusals != nil {
 			cmd.PrintErrln(refusals)
@@ -78,6 +86,25 @@ func render(cmd *cobra.Command, object *manifest.Object, installation fleet.Inst
 		cmd.PrintErrln("warning:", object.Faultf("spec.managedBy", "names another controller, so Tidegate makes no objects for it"))
 		return nil, nil
 	}
+	return objectsOf(cmd, preview.Fleet{Resource: resource, Object: object}, installation)
+}
+
+// renderGateway puts the fleet's resource first, since the operator makes that too.
+func renderGateway(cmd *cobra.Command, input preview.Input, f preview.Fleet, installation fleet.Installation) ([]fleet.Object, error) {
+	if err := f.Own.Err(); err != nil {
+		return nil, err
+	}
+	routes := input.Routes(f)
+	for _, p := range routes.Problems(f.Own.Gateway) {
+		cmd.PrintErrln("warning:", f.Own.Gateway.Faultf(p.Field, "%s; %s", p.Reason, p.Fix))
+	}
+	f.Resource.Spec.Gateway.Ports = routes.Ports()
+	objects, err := objectsOf(cmd, f, installation)
+	return append([]fleet.Object{f.Resource}, objects...), err
+}
+
+func objectsOf(cmd *cobra.Command, f preview.Fleet, installation fleet.Installation) ([]fleet.Object, error) {
+	resource, object := f.Resource, f.Source("spec.scaling.schedules")
 	_, problems := schedule.Parse(resource.Spec.Scaling.Schedules)
 	for _, problem := range problems {
 		cmd.PrintErrln("warning:", manifest.Problem{Position: object.Locate("spec.scaling.schedules"), Message: fmt.Sprintf("%s: %v", object, problem)})
@@ -87,12 +114,12 @@ func render(cmd *cobra.Command, object *manifest.Object, installation fleet.Inst
 		return nil, err
 	}
 	if vault := installation.KeyVault; len(vaultObjects) > 0 && (vault.TenantID == "" || vault.ClientID == "") {
-		cmd.PrintErrln("warning:", object.Faultf("spec.defaultSSLCertificate.keyVaultURI",
+		cmd.PrintErrln("warning:", f.Source("spec.defaultSSLCertificate").Faultf("spec.defaultSSLCertificate.keyVaultURI",
 			"the SecretProviderClass lacks its tenant or identity; give --key-vault-tenant-id and --key-vault-client-id"))
 	}
 	objects, err := fleet.Objects(resource, installation, nil)
 	if invalid, ok := errors.AsType[fleet.Problem](err); ok {
-		return nil, object.Faultf(invalid.Field, "%s", invalid.Message)
+		return nil, f.Source(invalid.Field).Faultf(invalid.Field, "%s", invalid.Message)
 	}
 	return append(objects, vaultObjects...), err
 }

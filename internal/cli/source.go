@@ -11,6 +11,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/cli/input/snapshot"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 )
 
 // addFleetFlags gives cmd the flags that choose among fleets.
@@ -25,7 +26,7 @@ type source struct {
 	cluster   *genericclioptions.ConfigFlags
 	fleetFile string
 	input     preview.Input
-	// neighbours keeps other namespaces' Ingresses and Services in the input, in spite of --namespace.
+	// neighbours keeps other namespaces' Ingresses, routes and Services in the input, in spite of --namespace.
 	neighbours bool
 }
 
@@ -72,6 +73,11 @@ func (s *source) read(cmd *cobra.Command) (preview.Input, error) {
 		}
 		in.Set, in.Live, in.Complete = live.Set, true, namespace == "" && len(live.Forbidden) == 0
 		in.Partial, in.PartialGateways = !live.HasAll(manifest.Ingress), len(live.Unseen) > 0
+	}
+	for _, route := range in.AllOfGatewayAPI(gatewayapi.RouteKinds...) {
+		if namespace != "" && route.Namespace != namespace && !s.neighbours {
+			in.Delete(route.Key)
+		}
 	}
 	if s.fleetFile != "" {
 		return in, s.replaceFleets(cmd, in.Set)

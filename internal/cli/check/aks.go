@@ -56,7 +56,7 @@ func unwrittenIngresses(in preview.Input) (skipped []Skipped) {
 	for _, obj := range in.All(manifest.Service) {
 		asks := obj.Value.(*corev1.Service).Annotations[hostAnnotation] != ""
 		if asks && in.Ingress(obj.Namespace, obj.Name) == nil && (in.Namespace == "" || obj.Namespace == in.Namespace) {
-			skipped = append(skipped, Skipped{obj.Namespace, obj.Name,
+			skipped = append(skipped, Skipped{manifest.Ingress.Kind, obj.Namespace, obj.Name,
 				fmt.Sprintf("only AKS makes it, from the annotation %s of %s; write the Ingress yourself", hostAnnotation, obj)})
 		}
 	}

@@ -1,4 +1,5 @@
-// Package check says of each Ingress whether Tidegate will answer for it as ingress-nginx does.
+// Package check says of each Ingress whether Tidegate will answer for it as ingress-nginx does, and of each Gateway and
+// route whether it will be served as it is written.
 package check
 
 import (
@@ -22,12 +23,14 @@ import (
 type Report struct {
 	Summary   Summary   `json:"summary"`
 	Ingresses []Ingress `json:"ingresses"`
+	// GatewayAPI has the objects of that API that are Tidegate's, or nobody's.
+	GatewayAPI []GatewayObject `json:"gatewayAPI"`
 	// Fleets are those whose settings were used. Without any, Assumed says what was used instead.
 	Fleets  []Fleet  `json:"fleets"`
 	Assumed *Assumed `json:"assumed,omitempty"`
 	// Needs has an entry for each fleet that lacks something.
 	Needs []Need `json:"needs"`
-	// Skipped are the Ingresses that no fleet would serve.
+	// Skipped are the objects that no fleet would serve.
 	Skipped []Skipped `json:"skipped"`
 	// NotLoaded says why NGINX could not be asked whether it takes the configuration. It is empty if it was asked.
 	NotLoaded string `json:"notLoaded,omitempty"`
@@ -41,6 +44,8 @@ type Summary struct {
 	Same        int `json:"same"`
 	Differs     int `json:"differs"`
 	Unsupported int `json:"unsupported"`
+	// GatewayAPI is absent if none of its objects was examined.
+	GatewayAPI GatewaySummary `json:"gatewayAPI,omitzero"`
 }
 
 // Ingress is the verdict on one Ingress.
@@ -65,9 +70,19 @@ type Finding struct {
 
 // Fleet is a NginxIngressController and the findings in its settings.
 type Fleet struct {
-	Name     string    `json:"name"`
-	Class    string    `json:"class"`
+	Name  string `json:"name"`
+	Class string `json:"class"`
+	// Gateway is the NAMESPACE/NAME of the one whose own fleet it is. It then has no class.
+	Gateway  string    `json:"gateway,omitempty"`
 	Findings []Finding `json:"findings"`
+}
+
+// Serves says what the fleet is for.
+func (f Fleet) Serves() string {
+	if f.Gateway != "" {
+		return "Gateway " + f.Gateway
+	}
+	return "class " + f.Class
 }
 
 // Need is what to add to a fleet's resource, for its Ingresses to act as under ingress-nginx.
@@ -115,16 +130,19 @@ type Assumed struct {
 	Config map[string]string `json:"config"`
 }
 
-// Skipped is an Ingress that was not examined.
+// Skipped is an object that was not examined.
 type Skipped struct {
+	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Reason    string `json:"reason"`
 }
 
-// AllSame reports whether no Ingress that was examined will change, no fleet lacks a line, and no guard of a fleet changes.
+// AllSame reports whether no Ingress that was examined will change, no fleet lacks a line, no guard of a fleet changes,
+// and all of Gateway API is served or only waits for an Ingress.
 func (r *Report) AllSame() bool {
-	return r.Summary.Same == len(r.Ingresses) && len(r.Needs) == 0 && !r.fleetFails
+	gateways := r.Summary.GatewayAPI
+	return r.Summary.Same == len(r.Ingresses) && gateways.Served+gateways.Shadowed == len(r.GatewayAPI) && len(r.Needs) == 0 && !r.fleetFails
 }
 
 // ChangedSettings counts the findings in fleets' settings that may change the answers of any Ingress.
@@ -150,17 +168,19 @@ func assume(classes []string) *Assumed {
 	return assumed
 }
 
-// Run examines the input's Ingresses. One that several fleets serve gets the findings of them all.
+// Run examines the input's Ingresses, Gateways and routes. One that several fleets serve gets the findings of them all.
 func Run(ctx context.Context, in preview.Input) (*Report, error) {
 	all, err := in.Translate()
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Ingresses: []Ingress{}, Fleets: []Fleet{}, Needs: []Need{}, Skipped: []Skipped{}}
+	report := &Report{Ingresses: []Ingress{}, GatewayAPI: []GatewayObject{}, Fleets: []Fleet{}, Needs: []Need{}, Skipped: []Skipped{}}
 	problems := map[*manifest.Object][]problem.Problem{}
-	classes := []string{}
+	classes, ofGateways := []string{}, standings{}
 	for _, routes := range all {
-		classes = append(append(classes, routes.Rule.Class), routes.Rule.Additional...)
+		if !routes.OfOneGateway() {
+			classes = append(append(classes, routes.Rule.Class), routes.Rule.Additional...)
+		}
 		changed, ofHosts := changedGuards(routes), hostProblems{}
 		ofHosts.addForeignGuards(routes)
 		ofHosts.addPlainHTTP(routes)
@@ -169,11 +189,12 @@ func Run(ctx context.Context, in preview.Input) (*Report, error) {
 			report.NotLoaded = err.Error()
 		}
 		if routes.Resource != nil {
-			own := slices.Concat(routes.Problems(routes.Object), ofSettings)
-			report.Fleets = append(report.Fleets, Fleet{routes.Resource.Name, routes.Rule.Class, findings(routes.Object, own)})
+			own := slices.Concat(routes.FleetProblems(), ofSettings)
+			report.Fleets = append(report.Fleets, newFleet(routes.Fleet, own))
 			refused := slices.ContainsFunc(own, func(p problem.Problem) bool { return p.Effect == problem.Refused })
 			report.fleetFails = report.fleetFails || refused || len(changed) > 0
 		}
+		ofGateways.add(in, routes, changed, ofHosts)
 		for _, obj := range routes.Ingresses {
 			ingress, own := obj.Value.(*networkingv1.Ingress), routes.Problems(obj)
 			problems[obj] = slices.Concat(problems[obj], own, inherited(changed, routes.AnnotationPrefix(), ingress, own),
@@ -181,6 +202,9 @@ func Run(ctx context.Context, in preview.Input) (*Report, error) {
 			if in.Partial {
 				problems[obj] = append(problems[obj], unknownOwners(routes, ingress)...)
 			}
+		}
+		if routes.OfOneGateway() {
+			continue
 		}
 		if needs := routes.Needs(in.Namespace); !needs.IsZero() {
 			need, err := newNeed(routes.Fleet, needs)
@@ -190,7 +214,7 @@ func Run(ctx context.Context, in preview.Input) (*Report, error) {
 			report.Needs = append(report.Needs, need)
 		}
 	}
-	if len(report.Fleets) == 0 {
+	if len(all) == 0 || all[0].Resource == nil {
 		report.Assumed = assume(classes)
 	}
 	for _, obj := range in.All(manifest.Ingress) {
@@ -200,7 +224,7 @@ func Run(ctx context.Context, in preview.Input) (*Report, error) {
 		class := selection.Class(obj.Value.(*networkingv1.Ingress))
 		found, examined := problems[obj]
 		if !examined {
-			report.Skipped = append(report.Skipped, Skipped{obj.Namespace, obj.Name, whySkipped(class, classes)})
+			report.Skipped = append(report.Skipped, Skipped{obj.Kind, obj.Namespace, obj.Name, whySkipped(class, classes)})
 			continue
 		}
 		found = append(found, leftByAKS(in.Set, obj.Value.(*networkingv1.Ingress))...)
@@ -209,7 +233,19 @@ func Run(ctx context.Context, in preview.Input) (*Report, error) {
 		report.Ingresses = append(report.Ingresses, Ingress{obj.Namespace, obj.Name, class, obj.Position, verdict, findings(obj, found)})
 	}
 	report.Skipped = append(report.Skipped, unwrittenIngresses(in)...)
+	report.addGatewayObjects(in, ofGateways)
 	return report, nil
+}
+
+func newFleet(f preview.Fleet, problems []problem.Problem) Fleet {
+	fleet := Fleet{Name: f.Resource.Name, Class: f.Rule.Class, Findings: []Finding{}}
+	if f.OfOneGateway() {
+		fleet.Gateway = f.Gateway().Namespace + "/" + f.Gateway().Name
+	}
+	for _, p := range problem.Sorted(problems) {
+		fleet.Findings = append(fleet.Findings, findings(f.Source(p.Field), []problem.Problem{p})...)
+	}
+	return fleet
 }
 
 func (s *Summary) count(verdict problem.Effect) {

@@ -13,6 +13,9 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/gateway"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
+	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/settings"
 	"tidegate.dev/tidegate/internal/translate/snippet"
@@ -32,7 +35,7 @@ func changedGuards(routes *preview.Routes) []changedGuard {
 		return nil
 	}
 	var changed []changedGuard
-	for _, p := range routes.Problems(routes.Object) {
+	for _, p := range routes.FleetProblems() {
 		key := subject(p.Field)
 		if p.Effect == problem.Same || p.Field != settings.Table.Field(key) {
 			continue
@@ -53,7 +56,7 @@ func inherited(changed []changedGuard, prefix string, ingress *networkingv1.Ingr
 	var problems []problem.Problem
 	for _, guard := range changed {
 		told := slices.ContainsFunc(known, func(p problem.Problem) bool { return p.Other == guard.Object })
-		if told || !isUnder(guard.key, prefix, ingress) {
+		if told || !isUnder(guard.key, prefix, ingress.Annotations) {
 			continue
 		}
 		effect := problem.Differs
@@ -68,9 +71,24 @@ func inherited(changed []changedGuard, prefix string, ingress *networkingv1.Ingr
 	return problems
 }
 
-// isUnder reports whether a key of the fleet holds for an Ingress, which may have its own value or opt out.
-func isUnder(key, prefix string, ingress *networkingv1.Ingress) bool {
-	given := func(name string) string { return strings.TrimSpace(ingress.Annotations[prefix+name]) }
+// inheritedByRoute does the same for a route.
+func inheritedByRoute(changed []changedGuard, prefix string, obj *gatewayapi.Object, known []problem.Problem) []problem.Problem {
+	var problems []problem.Problem
+	for _, guard := range changed {
+		told := slices.ContainsFunc(known, func(p problem.Problem) bool { return p.Other == guard.Object })
+		if !told && isUnder(guard.key, prefix, obj.GetAnnotations()) {
+			problems = append(problems, problem.Problem{
+				Field: "spec.parentRefs", Cause: gateway.Unguarded, Effect: guard.Effect, Fix: "see the fleet's finding for " + guard.Field,
+				Reason: fmt.Sprintf("the fleet's %s may guard this route, and will not act as it is written", guard.key),
+			})
+		}
+	}
+	return problems
+}
+
+// isUnder reports whether a key of the fleet holds for an Ingress or a route, which may have its own value or opt out.
+func isUnder(key, prefix string, annotations map[string]string) bool {
+	given := func(name string) string { return strings.TrimSpace(annotations[prefix+name]) }
 	global, err := strconv.ParseBool(given("enable-global-auth"))
 	global = global || err != nil
 	switch {
@@ -79,7 +97,7 @@ func isUnder(key, prefix string, ingress *networkingv1.Ingress) bool {
 	case strings.HasPrefix(key, "auth-url-"):
 		return global || given("auth-url") != ""
 	}
-	for name := range ingress.Annotations {
+	for name := range annotations {
 		name = strings.TrimPrefix(name, prefix)
 		if row := annotation.Table.Row(name); row != nil && row.Setting == key && given(name) != "" {
 			return false
@@ -88,16 +106,16 @@ func isUnder(key, prefix string, ingress *networkingv1.Ingress) bool {
 	return true
 }
 
-// hostProblems are those of the Ingresses that serve a host whose guards change.
+// hostProblems are those of the Ingresses and routes that serve a host whose guards change.
 type hostProblems map[route.Ref][]problem.Problem
 
 // addForeignGuards finds the guards that another namespace's Ingress no longer puts on a host.
 func (problems hostProblems) addForeignGuards(routes *preview.Routes) {
 	guarded := map[string][]*manifest.Object{}
-	for _, object := range routes.Ingresses {
-		for _, p := range routes.Problems(object) {
-			if p.Need.Owner != "" && asksGuard(object.Value.(*networkingv1.Ingress), routes.AnnotationPrefix()) {
-				guarded[p.Need.Host] = append(guarded[p.Need.Host], object)
+	for _, obj := range routes.Ingresses {
+		for _, p := range routes.Problems(obj) {
+			if p.Need.Owner != "" && asksGuard(obj.Value.(*networkingv1.Ingress), routes.AnnotationPrefix()) {
+				guarded[p.Need.Host] = append(guarded[p.Need.Host], obj)
 			}
 		}
 	}
@@ -107,10 +125,14 @@ func (problems hostProblems) addForeignGuards(routes *preview.Routes) {
 			continue
 		}
 		for _, r := range host.Rules {
+			cause, what := problem.Conflict, "Ingress"
+			if r.Source.Kind != object.Ingress {
+				cause, what = gateway.Unguarded, "route"
+			}
 			problems[r.Source] = append(problems[r.Source], problem.Problem{
-				Field: "spec.rules", Cause: problem.Conflict, Effect: problem.Differs,
-				Reason: fmt.Sprintf("the guards of %s no longer act on %s, so this Ingress may get requests that they refused", foreign[0], name),
-				Fix:    "have the fleet's hostBindings give the host to both namespaces, or put the guards on this Ingress",
+				Field: "spec.rules", Cause: cause, Effect: problem.Differs,
+				Reason: fmt.Sprintf("the guards of %s no longer act on %s, so this %s may get requests that they refused", foreign[0], name, what),
+				Fix:    "have the fleet's hostBindings give the host to both namespaces, or put the guards on this " + what,
 			})
 		}
 	}
@@ -133,7 +155,7 @@ func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
 		}
 		for _, r := range host.Rules {
 			redirects := r.HTTPS.When == route.HTTPSAlways || r.HTTPS.When == route.HTTPSIfTLS && hasTLS
-			if !redirects && len(r.Backends) > 0 && !r.IsImplied() && !strings.HasPrefix(r.Path, "/.well-known/acme-challenge") {
+			if r.Source.Kind == object.Ingress && !redirects && len(r.Backends) > 0 && !r.IsImplied() && !strings.HasPrefix(r.Path, "/.well-known/acme-challenge") {
 				served = append(served, r.Source)
 			}
 		}

@@ -68,6 +68,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"title":     func(c problem.Cause) string { return cmp.Or(causeTitles[c], string(c)) },
 		"subject":   subject,
 		"ingresses": ingresses,
+		"counted":   counted,
 	}).Parse(page)
 	if err != nil {
 		return err

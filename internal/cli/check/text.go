@@ -17,9 +17,13 @@ func (r *Report) WriteText(w io.Writer) error {
 		out.Addf("%-11s  %s/%s", ingress.Verdict, ingress.Namespace, ingress.Name)
 		addFindings(&out, ingress.Findings)
 	}
+	for _, obj := range r.GatewayAPI {
+		out.Addf("%-11s  %s %s/%s", obj.Verdict, obj.Kind, obj.Namespace, obj.Name)
+		addFindings(&out, obj.Findings)
+	}
 	out.Gap()
 	for _, fleet := range r.Fleets {
-		out.Addf("Settings: fleet %s, for class %s", fleet.Name, fleet.Class)
+		out.Addf("Settings: fleet %s, for %s", fleet.Name, fleet.Serves())
 		addFindings(&out, fleet.Findings)
 	}
 	if r.Assumed != nil && len(r.Ingresses) > 0 {
@@ -29,12 +33,12 @@ func (r *Report) WriteText(w io.Writer) error {
 		}
 		out.Addf(`To use your own, write a fleet with "tidegate migrate" and pass it with --fleet-file.`)
 	}
-	skipped := map[string]int{}
-	for _, ingress := range r.Skipped {
-		skipped[ingress.Reason]++
+	skipped := map[[2]string]int{}
+	for _, obj := range r.Skipped {
+		skipped[[2]string{obj.Kind, obj.Reason}]++
 	}
-	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
-		out.Addf("Skipped %s: %s.", ingresses(skipped[reason]), reason)
+	for _, key := range slices.SortedFunc(maps.Keys(skipped), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		out.Addf("Skipped %s: %s.", counted(skipped[key], key[0]), key[1])
 	}
 	for _, need := range r.Needs {
 		out.Gap()
@@ -52,7 +56,12 @@ func (r *Report) WriteText(w io.Writer) error {
 	if r.NotLoaded != "" {
 		out.Addf("NGINX could not load the configuration here, so it may yet reject a snippet or a rule that is called same: %s", r.NotLoaded)
 	}
-	out.Addf("%s: %d same, %d differs, %d unsupported", ingresses(len(r.Ingresses)), r.Summary.Same, r.Summary.Differs, r.Summary.Unsupported)
+	if len(r.Ingresses) > 0 || len(r.GatewayAPI) == 0 {
+		out.Addf("%s: %d same, %d differs, %d unsupported", ingresses(len(r.Ingresses)), r.Summary.Same, r.Summary.Differs, r.Summary.Unsupported)
+	}
+	if len(r.GatewayAPI) > 0 {
+		out.Addf("%s of Gateway API: %s", counted(len(r.GatewayAPI), "object"), r.Summary.GatewayAPI)
+	}
 	if count := r.ChangedSettings(); count > 0 {
 		out.Addf("Settings that will not act as before, and may concern any Ingress: %d", count)
 	}
@@ -71,9 +80,17 @@ func addFindings(out *printable.Lines, findings []Finding) {
 	}
 }
 
-func ingresses(count int) string {
-	if count == 1 {
-		return "1 Ingress"
+func ingresses(count int) string { return counted(count, "Ingress") }
+
+func counted(count int, noun string) string {
+	switch stem, isPolicy := strings.CutSuffix(noun, "Policy"); {
+	case count == 1:
+	case isPolicy:
+		noun = stem + "Policies"
+	case strings.HasSuffix(noun, "s"):
+		noun += "es"
+	default:
+		noun += "s"
 	}
-	return fmt.Sprintf("%d Ingresses", count)
+	return fmt.Sprintf("%d %s", count, noun)
 }

@@ -50,9 +50,8 @@ func (r *router) chooseFleet() error {
 		return err
 	case len(fleets) > 1:
 		return preview.Ambiguous(fleets)
-	case len(fleets) == 1 && fleets[0].Own != nil && fleets[0].Own.Unusable:
-		own := fleets[0].Own
-		return own.Gateway.Faultf(own.Problems[0].Field, "%s; %s", own.Problems[0].Reason, own.Problems[0].Fix)
+	case len(fleets) == 1 && fleets[0].Own != nil && fleets[0].Own.Refusals != nil:
+		return fleets[0].Own.Err()
 	case len(fleets) == 1:
 		r.fleet = fleets[0]
 	default:
@@ -120,9 +119,6 @@ func (r *router) translate(changes []change) (published bool) {
 	r.reportOthers(ingresses)
 	for _, ref := range changed {
 		r.reportProblems(r.driver.Problems(ref))
-	}
-	if reselect && r.fleet.Own != nil {
-		r.reportProblems(r.fleet.Own.Problems)
 	}
 	if reselect || ofGateways {
 		r.reportUnserved()

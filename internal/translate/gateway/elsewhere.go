@@ -2,11 +2,16 @@ package gateway
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
+	"tidegate.dev/tidegate/internal/translate/value"
 )
 
 // NamedParent is a parent that a route or a ListenerSet names, whoever serves it.
@@ -30,4 +35,33 @@ func NamedParents(obj *gatewayapi.Object) (parents []NamedParent) {
 		parents = append(parents, NamedParent{to, fmt.Sprintf("spec.parentRefs[%d]", i), !ok})
 	}
 	return parents
+}
+
+// Unguarded is the cause of a problem by which requests may reach a route's backends past a guard.
+const Unguarded problem.Cause = "Unguarded"
+
+// ServedOpen has a problem for each parent that would serve a route without the guards in its annotations, which only
+// Tidegate reads. prefix ends in a slash. isForeign says whether a Gateway or a ListenerSet is another controller's.
+func ServedOpen(obj *gatewayapi.Object, prefix string, isForeign func(parent object.Ref) bool) (problems []problem.Problem) {
+	var guards []string
+	for key, text := range obj.GetAnnotations() {
+		name, ours := strings.CutPrefix(key, prefix)
+		if row := annotation.Table.Row(name); ours && row != nil && row.Guard != nil && row.Guard(text) {
+			guards = append(guards, name)
+		}
+	}
+	if guards == nil || !slices.Contains(gatewayapi.RouteKinds, obj.Kind) {
+		return nil
+	}
+	slices.Sort(guards)
+	for _, parent := range NamedParents(obj) {
+		if parent.OfMesh || isForeign(parent.Ref) {
+			problems = append(problems, problem.Problem{
+				Object: obj.Ref(), Field: parent.Field, Cause: Unguarded, Effect: problem.Differs,
+				Reason: fmt.Sprintf("another controller has the parent %s, and would serve this route without its %s", value.Quote(parent.Ref.String()), strings.Join(guards, ", ")),
+				Fix:    "give that parent a route of its own, with that controller's guards",
+			})
+		}
+	}
+	return problems
 }

@@ -127,11 +127,7 @@ func (in Input) Declared() ([]Fleet, error) {
 		}
 		fleets = append(fleets, Fleet{Resource: resource, Object: object, Rule: rule})
 	}
-	own, err := in.OwnFleets()
-	if err != nil {
-		return nil, err
-	}
-	if fleets = append(fleets, own...); len(fleets) == 0 && in.FleetName != "" {
+	if fleets = append(fleets, in.OwnFleets()...); len(fleets) == 0 && in.FleetName != "" {
 		return nil, fmt.Errorf("the input has no fleet named %q", in.FleetName)
 	}
 	return fleets, nil

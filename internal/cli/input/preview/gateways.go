@@ -11,6 +11,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/admit"
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/translate/gateway"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/selection"
@@ -24,9 +25,16 @@ type Own struct {
 	Gateway *manifest.Object
 	// Parameters are the Gateway's and then its class's, as far as they have any.
 	Parameters []*manifest.Object
-	// Problems are the Gateway's with those. Unusable means that some cannot be had, so that the operator makes no fleet.
-	Problems []problem.Problem
-	Unusable bool
+	// Refusals are the Gateway's problems for which the operator would make no fleet.
+	Refusals []problem.Problem
+}
+
+// Err joins the refusals, each with its place in the input.
+func (o *Own) Err() (err error) {
+	for _, p := range o.Refusals {
+		err = errors.Join(err, o.Gateway.Faultf(p.Field, "%s; %s", p.Reason, p.Fix))
+	}
+	return err
 }
 
 // ClassOf gives a Gateway's class.
@@ -80,8 +88,7 @@ func (c Classes) Ours(name string) bool {
 func (c Classes) Known(name string) bool { return c.object(name) != nil || c.Ours(name) }
 
 // OwnFleets makes a fleet, as the operator would, for each Gateway that is due one and has none in the input.
-func (in Input) OwnFleets() ([]Fleet, error) {
-	var fleets []Fleet
+func (in Input) OwnFleets() (fleets []Fleet) {
 	classes := in.Classes()
 	for _, gateway := range in.AllOfGatewayAPI(object.Gateway) {
 		class := ClassOf(gateway)
@@ -89,13 +96,9 @@ func (in Input) OwnFleets() ([]Fleet, error) {
 			!in.chooses(fleet.GatewayFleetName(gateway.Namespace, gateway.Name)) || in.Class != "" && in.Class != class {
 			continue
 		}
-		f, err := in.ownFleet(gateway, classes.object(class))
-		if err != nil {
-			return nil, err
-		}
-		fleets = append(fleets, f)
+		fleets = append(fleets, in.ownFleet(gateway))
 	}
-	return fleets, nil
+	return fleets
 }
 
 // chooses also takes a Gateway's NAMESPACE/NAME for its fleet.
@@ -106,55 +109,72 @@ func (in Input) chooses(name string) bool {
 	return in.FleetName == "" || in.FleetName == name
 }
 
-func (in Input) ownFleet(obj *manifest.Object, class *gatewayv1.GatewayClass) (Fleet, error) {
+func (in Input) ownFleet(obj *manifest.Object) Fleet {
 	own, gateway := &Own{Gateway: obj}, obj.GatewayValue().Typed.(*gatewayv1.Gateway)
-	var refused error
+	var invalid error
 	find := fleet.ParametersFinder(func(namespace, name string) *v1alpha1.FleetParameters {
 		found := in.Get(manifest.Key{GroupKind: manifest.Parameters, Namespace: namespace, Name: name})
-		if found == nil {
+		if found == nil && !in.PartialGateways {
 			return nil
 		}
-		parameters, err := admit.Parameters(found)
-		own.Parameters, refused = append(own.Parameters, found), cmp.Or(refused, err)
-		return parameters
+		var parameters *v1alpha1.FleetParameters
+		if found != nil {
+			own.Parameters = append(own.Parameters, found)
+			parameters, invalid = admit.Parameters(found)
+		}
+		return cmp.Or(parameters, &v1alpha1.FleetParameters{})
 	})
 	ofGateway, err := find.OfGateway(gateway)
-	if p, ok := errors.AsType[fleet.Problem](err); ok {
-		own.refuse(p.Field, p.Message)
-	}
+	own.refuse(parametersField, cmp.Or(err, invalid))
+
 	var ofClass *v1alpha1.FleetParameters
-	if class != nil {
-		if unread := in.GatewayObject(object.Ref{Kind: object.GatewayClass, Name: class.Name}).Unread; unread != "" {
-			own.refuse("spec.gatewayClassName", "its class has the field "+unread+", which is unknown or of the wrong type; correct the class")
+	if class := in.GatewayObject(object.Ref{Kind: object.GatewayClass, Name: ClassOf(obj)}); class != nil {
+		invalid = nil
+		if ofClass, err = find.OfClass(class.Typed.(*gatewayv1.GatewayClass)); class.Unread != "" {
+			err = fleet.Problem{Field: class.Unread, Message: "there is no such field, or its value is of the wrong type; correct the class"}
 		}
-		ofClass, err = find.OfClass(class)
-		if p, ok := errors.AsType[fleet.Problem](err); ok {
-			own.refuse("spec.gatewayClassName", "in its class, "+p.Field+": "+p.Message)
+		if err = cmp.Or(err, invalid); err != nil {
+			own.refuse("spec.gatewayClassName", errors.New(class.Ref().String()+": "+err.Error()))
 		}
 	}
 	resource, excess := fleet.OfGateway(ofClass, gateway, ofGateway, nil)
 	for _, p := range excess {
-		own.report(p.Field, p.Message, problem.NotAllowed, problem.Unsupported)
+		own.refuse(parametersField, p)
 	}
 	_, err = fleet.GatewayAddresses(gateway)
-	if p, ok := errors.AsType[fleet.Problem](err); ok {
-		own.report(p.Field, p.Message, problem.NotSupported, problem.Unsupported)
-	}
+	own.refuse("spec.addresses", err)
 	rule, _ := selection.For(resource, false) // It has no selector to be wrong.
-	return Fleet{Resource: resource, Rule: rule, Own: own}, refused
+	return Fleet{Resource: resource, Rule: rule, Own: own}
 }
 
-func (o *Own) refuse(field, message string) {
-	o.Unusable = true
-	o.report(field, message, problem.UnusableObject, problem.Dropped)
-}
+const parametersField = "spec.infrastructure.parametersRef"
 
-func (o *Own) report(field, message string, cause problem.Cause, effect problem.Effect) {
-	reason, fix, _ := strings.Cut(message, "; ")
-	if !strings.HasPrefix(field, "spec.") {
-		field, reason = "spec.infrastructure.parametersRef", field+": "+reason
+// refuse puts an error, which may be nil, on a field of the Gateway, unless it names one itself.
+func (o *Own) refuse(field string, err error) {
+	if err == nil {
+		return
 	}
-	o.Problems = append(o.Problems, problem.Problem{Object: o.Gateway.Ref(), Field: field, Cause: cause, Effect: effect, Reason: reason, Fix: cmp.Or(fix, "remove it")})
+	text := err.Error()
+	if p, ok := errors.AsType[fleet.Problem](err); ok && strings.HasPrefix(p.Field, "spec.") {
+		field, text = p.Field, p.Message
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		reason, fix, _ := strings.Cut(line, "; ")
+		o.Refusals = append(o.Refusals, problem.Problem{
+			Object: o.Gateway.Ref(), Field: field, Cause: problem.UnusableObject, Effect: problem.Dropped, Reason: reason, Fix: cmp.Or(fix, "correct it"),
+		})
+	}
+}
+
+// Refusals are why the operator would not make a Gateway's own fleet as the Gateway now asks. They are nil for any other fleet.
+func (in Input) Refusals(f Fleet) []problem.Problem {
+	if f.Own != nil {
+		return f.Own.Refusals
+	}
+	if f.Resource == nil || !fleet.MadeForGateway(f.Resource) || in.GatewayObject(f.Gateway()) == nil {
+		return nil
+	}
+	return in.ownFleet(in.Get(manifest.GatewayKey(f.Gateway()))).Own.Refusals
 }
 
 // Source is the object in which a field of the fleet's spec is written. It is nil for the default settings.
@@ -182,4 +202,13 @@ func (f Fleet) Gateway() object.Ref { return gatewayOf(f.Resource) }
 // FleetOf names the fleet of a Gateway whose class is ours, as --fleet takes it.
 func (c Classes) FleetOf(gateway *manifest.Object) string {
 	return cmp.Or(c.shared[ClassOf(gateway)], gateway.Namespace+"/"+gateway.Name)
+}
+
+// IsForeign reports whether a Gateway or a ListenerSet is in the input, and is not Tidegate's.
+func (c Classes) IsForeign(parent object.Ref) bool {
+	if set := c.in.GatewayObject(parent); set != nil && parent.Kind == object.ListenerSet {
+		parent = gateway.NamedParents(set)[0].Ref
+	}
+	obj := c.in.Get(manifest.GatewayKey(parent))
+	return obj != nil && obj.Value != nil && obj.GroupKind == manifest.Gateway && !c.made[parent] && !c.Ours(ClassOf(obj))
 }

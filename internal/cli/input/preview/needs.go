@@ -63,7 +63,7 @@ type needSearch struct {
 
 // gather reports whether a translation has a need that is new.
 func (s *needSearch) gather(routes *Routes) (grown bool) {
-	for _, p := range routes.fleetProblems() {
+	for _, p := range routes.FleetProblems() {
 		grown = s.set(p.Need) || grown
 	}
 	for _, object := range routes.Ingresses {

@@ -9,16 +9,29 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate"
+	"tidegate.dev/tidegate/internal/translate/gateway"
 	"tidegate.dev/tidegate/internal/translate/ingress"
+	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
+
+// Gateways is what a fleet's translation knows of Gateway API, beyond its records.
+type Gateways interface {
+	Status(route.Ref) *gateway.Status
+	Route(route.Ref) *gateway.Route
+	Ports() []v1alpha1.GatewayPort
+	ListenerOf(table, name string) (gateway.Section, route.Ref)
+	Heirs(of *route.Rule, server *route.Server, after *route.Host, port int) []gateway.Heir
+}
 
 // Routes is what one fleet would serve.
 type Routes struct {
 	Fleet
+	Gateways
 	// Ingresses are the fleet's, by namespace and name.
 	Ingresses []*manifest.Object
 
@@ -27,6 +40,8 @@ type Routes struct {
 	records map[string][]byte
 	// lists are the address lists that have been decoded.
 	lists map[string][]route.CIDR
+	// wide has each table's names that stand for many, in the order in which they are tried.
+	wide map[string][]string
 }
 
 // Translate works out each fleet's routes.
@@ -45,6 +60,7 @@ func (in Input) Translate() ([]*Routes, error) {
 // Routes works out one fleet's, which need not be among the input's.
 func (in Input) Routes(f Fleet) *Routes {
 	r := &Routes{Fleet: f, input: in, driver: translate.New(in.Set), lists: map[string][]route.CIDR{}, records: map[string][]byte{}}
+	r.Gateways = r.driver
 	options := f.Options()
 	options.AssumePresent, options.AllowLoopback = !in.Complete, in.isForServe()
 	r.driver.SetFleet(f.Resource, options, func(ingress *networkingv1.Ingress) bool { return f.Takes(in.Set, ingress) })
@@ -70,7 +86,7 @@ func (in Input) isForServe() bool {
 	return false
 }
 
-// Problems returns those of one of the fleet's Ingresses, or of its Object.
+// Problems returns those of one of the fleet's objects.
 func (r *Routes) Problems(obj *manifest.Object) []problem.Problem {
 	return r.driver.Problems(obj.Ref())
 }
@@ -78,11 +94,15 @@ func (r *Routes) Problems(obj *manifest.Object) []problem.Problem {
 // Parsed returns one of the fleet's Ingresses as the translator has read it.
 func (r *Routes) Parsed(obj *manifest.Object) *ingress.Ingress { return r.driver.Ingress(obj.Ref()) }
 
-func (r *Routes) fleetProblems() []problem.Problem {
-	if r.Object == nil {
+// ProblemsOf does the same by name.
+func (r *Routes) ProblemsOf(ref route.Ref) []problem.Problem { return r.driver.Problems(ref) }
+
+// FleetProblems returns those of the fleet's settings, if it has a resource.
+func (r *Routes) FleetProblems() []problem.Problem {
+	if r.Object == nil && r.Own == nil {
 		return nil
 	}
-	return r.Problems(r.Object)
+	return r.driver.Problems(route.Ref{Kind: object.Fleet, Name: r.Resource.Name})
 }
 
 // Records returns all that the fleet's pods would get.
@@ -96,7 +116,7 @@ func (r *Routes) Records() (records []route.Record) {
 // Settings returns the fleet's.
 func (r *Routes) Settings() *route.Settings { return decode[route.Settings](r, route.SettingsKey) }
 
-// Host returns nil if there is no host of exactly that name.
+// Host returns nil if there is no host of exactly that ID, which in the table of Ingresses is its name.
 func (r *Routes) Host(name string) *route.Host {
 	host := decode[route.Host](r, route.Key(route.KindHost, name))
 	if host == nil {
@@ -116,7 +136,7 @@ func (r *Routes) Backend(name string) *route.Backend {
 	return decode[route.Backend](r, route.Key(route.KindBackend, name))
 }
 
-// HostNames returns the names of all hosts, sorted.
+// HostNames returns the IDs of all hosts, sorted.
 func (r *Routes) HostNames() []string {
 	var names []string
 	for key := range r.records {

@@ -17,9 +17,9 @@ func newCompareCommand() *cobra.Command {
 		Use:   "compare OLD NEW",
 		Short: "Send the same requests to two controllers, and report the differences",
 		Long: `Send the same requests to two addresses, and report differences of status, redirect,
-headers and certificate. The requests are made from the Ingresses, in the files
-that -f names or else in the cluster, or from an access log. They reach your
-backends, but are only GET, HEAD and OPTIONS.
+headers and certificate. The requests are made from the Ingresses and HTTPRoutes,
+in the files that -f names or else in the cluster, or from an access log. They reach
+your backends, but are only GET, HEAD and OPTIONS.
 
 An address is HOST, for ports 80 and 443, or HOST:HTTP_PORT,HTTPS_PORT, or a URL.
 
@@ -59,7 +59,7 @@ Exit status: 0 if nothing differs, 1 if something does, 2 if it could not compar
 		if options.Header, err = parseHeaders(*headers); err != nil {
 			return err
 		} else if options.Header.Get("Host") != "" {
-			return errors.New("--header cannot set Host, which comes from the Ingresses, the log or --host")
+			return errors.New("--header cannot set Host, which comes from the Ingresses, the routes, the log or --host")
 		}
 		plan, err := planRequests(cmd, source, &log)
 		if err != nil {

@@ -16,11 +16,14 @@ func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain URL",
 		Short: "Say what happens to a request, and why",
-		Long: `Say which Ingress and path take a request and why the others lose, which redirects,
+		Long: `Say which Ingress or route takes a request and why the others lose, which redirects,
 checks and rewrites apply, and which backend gets which path. It sends nothing.
-It reads the files that -f names, or else the cluster.`,
+It reads the files that -f names, or else the cluster.
+
+The URL's port chooses a Gateway's listener. Its scheme may also be tcp, udp or tls.`,
 		Example: `  tidegate explain https://shop.example.com/api/cart
-  tidegate explain -f manifests/ -X POST -H 'X-Canary: always' --client 203.0.113.7 shop.example.com/api`,
+  tidegate explain -f manifests/ -X POST -H 'X-Canary: always' --client 203.0.113.7 shop.example.com/api
+  tidegate explain tcp://db.example.com:5432`,
 		Args:              takes("a URL"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

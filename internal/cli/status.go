@@ -15,7 +15,8 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [FLEET...]",
 		Short: "Show each fleet, its pods, load, lag and problems",
-		Long: `Show each fleet, its pods, load, lag and problems.
+		Long: `Show each fleet, its pods, load, lag and problems, and each Gateway with its
+listeners and the routes that it does not serve in full.
 
 The exit status is 1 if a fleet is not available or its routes are not current.`,
 	}

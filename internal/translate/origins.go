@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/gateway"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
@@ -15,12 +14,4 @@ func (d *Driver) ListenerOf(table, name string) (listener gateway.Section, of ob
 		return listener, of
 	}
 	return d.gateways.ListenerOf(table, name, d.newReader())
-}
-
-// Heirs is gateway.Translator's.
-func (d *Driver) Heirs(of *route.Rule, server *route.Server, after *route.Host, port int) []gateway.Heir {
-	if d.gateways.Translator == nil {
-		return nil
-	}
-	return d.gateways.Heirs(of, server, after, port)
 }

@@ -184,6 +184,7 @@ func Run(ctx context.Context, in preview.Input) (*Report, error) {
 		changed, ofHosts := changedGuards(routes), hostProblems{}
 		ofHosts.addForeignGuards(routes)
 		ofHosts.addPlainHTTP(routes)
+		ofHosts.addHandovers(routes)
 		ofSettings, err := ofHosts.addRejections(ctx, routes)
 		if err != nil {
 			report.NotLoaded = err.Error()

@@ -23,7 +23,7 @@ const (
 	Served Service = "served"
 	// Shadowed waits for an Ingress to give up a path, as is meant during a move.
 	Shadowed Service = "shadowed"
-	// Unguarded is served, and requests may reach its backends past a guard.
+	// Unguarded is served, and requests may reach its backends past a guard, now or once an Ingress goes.
 	Unguarded Service = "unguarded"
 	Partial   Service = "partial"
 	Unserved  Service = "unserved"
@@ -76,7 +76,6 @@ func (all standings) add(in preview.Input, routes *preview.Routes, changed []cha
 		return
 	}
 	classes, refusals := in.Classes(), in.Refusals(routes.Fleet)
-	ofHosts.addHeirs(in, routes)
 	for _, obj := range in.AllOfGatewayAPI(examinedKinds...) {
 		ref, status := obj.Ref(), routes.Status(obj.Ref())
 		if status == nil {
@@ -114,11 +113,9 @@ func (s *standing) verdict() Service {
 	switch {
 	case !s.served:
 		return Unserved
-	case has(func(p problem.Problem) bool {
-		return p.Cause != gateway.Shadowed && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
-	}):
+	case problem.Verdict(s.problems) == problem.Unsupported:
 		return Partial
-	case has(func(p problem.Problem) bool { return p.Cause == gateway.Unguarded && p.Effect != problem.Same }):
+	case has(func(p problem.Problem) bool { return p.Cause == gateway.Unguarded || p.Cause == gateway.LostGuard }):
 		return Unguarded
 	case has(func(p problem.Problem) bool { return p.Cause == gateway.Shadowed }):
 		return Shadowed

@@ -169,6 +169,22 @@ func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
 	}
 }
 
+// addHandovers finds the routes that would get a guarded Ingress's requests if it went. The Ingress answers as before
+// until then, so it keeps its verdict.
+func (problems hostProblems) addHandovers(routes *preview.Routes) {
+	for _, obj := range routes.Ingresses {
+		for _, p := range routes.Handover(obj.Ref(), nil) {
+			told := slices.ContainsFunc(routes.ProblemsOf(p.Other), func(known problem.Problem) bool { return known.Cause == gateway.HeldBack && known.Other == p.Object })
+			if ofRoute := p; !told {
+				ofRoute.Reason = obj.String() + " keeps requests from it: " + p.Reason
+				problems[p.Other] = append(problems[p.Other], ofRoute)
+			}
+			p.Effect = problem.Same
+			problems[p.Object] = append(problems[p.Object], p)
+		}
+	}
+}
+
 func asksGuard(ingress *networkingv1.Ingress, prefix string) bool {
 	for key, text := range ingress.Annotations {
 		name, ours := strings.CutPrefix(key, prefix)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tidegate.dev/tidegate/internal/translate/gateway"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
@@ -59,6 +60,8 @@ var causeTitles = map[problem.Cause]string{
 	problem.MissingObject:  "Missing object",
 	problem.UnusableObject: "Unusable object",
 	problem.OverLimit:      "Over a limit",
+	gateway.HeldBack:       "Held back",
+	gateway.LostGuard:      "A guard would be lost",
 }
 
 // WriteHTML writes one page, which loads nothing and runs no script.

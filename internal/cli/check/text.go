@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"tidegate.dev/tidegate/internal/cli/printable"
+	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
 // WriteText prints the report for a terminal, with the summary last.
@@ -15,16 +17,16 @@ func (r *Report) WriteText(w io.Writer) error {
 	var out printable.Lines
 	for _, ingress := range r.Ingresses {
 		out.Addf("%-11s  %s/%s", ingress.Verdict, ingress.Namespace, ingress.Name)
-		addFindings(&out, ingress.Findings)
+		addFindings(&out, ingress.Findings, nil)
 	}
 	for _, obj := range r.GatewayAPI {
 		out.Addf("%-11s  %s %s/%s", obj.Verdict, obj.Kind, obj.Namespace, obj.Name)
-		addFindings(&out, obj.Findings)
+		addFindings(&out, obj.Findings, withoutComparison)
 	}
 	out.Gap()
 	for _, fleet := range r.Fleets {
 		out.Addf("Settings: fleet %s, for %s", fleet.Name, fleet.Serves())
-		addFindings(&out, fleet.Findings)
+		addFindings(&out, fleet.Findings, nil)
 	}
 	if r.Assumed != nil && len(r.Ingresses) > 0 {
 		out.Addf("No fleet was given, so these defaults were assumed for every class (%s):", strings.Join(r.Assumed.Classes, ", "))
@@ -68,14 +70,17 @@ func (r *Report) WriteText(w io.Writer) error {
 	return out.Print(w)
 }
 
-func addFindings(out *printable.Lines, findings []Finding) {
+// withoutComparison words the effects for an object that ingress-nginx never served.
+var withoutComparison = map[problem.Effect]string{problem.Same: "note", problem.Differs: "warning"}
+
+func addFindings(out *printable.Lines, findings []Finding, words map[problem.Effect]string) {
 	for _, f := range findings {
 		place := f.Field
 		if f.File != "" {
 			place = fmt.Sprintf("%s: %s", f.Position, place)
 		}
 		out.Addf("    %s", place)
-		out.Addf("        %s: %s", f.Effect, f.Reason)
+		out.Addf("        %s: %s", cmp.Or(words[f.Effect], string(f.Effect)), f.Reason)
 		out.Addf("        fix: %s", f.Fix)
 	}
 }

@@ -29,8 +29,13 @@ type Request struct {
 	Target string `json:"target"`
 	// Ingress is the "namespace/name" that the request was made from, if any.
 	Ingress string `json:"ingress,omitempty"`
+	// Route is the same for a route.
+	Route string `json:"route,omitempty"`
 	// Origin, if set, is sent as that header.
 	Origin string `json:"origin,omitempty"`
+	// Headers names those that are sent to meet a route's match. Their values may be tokens, so only headerLines has them.
+	Headers     string `json:"headers,omitempty"`
+	headerLines string
 }
 
 // String gives the method and the URL.
@@ -75,6 +80,10 @@ func (s *side) ask(ctx context.Context, r Request) (answer, error) {
 		request.URL.Path, _ = url.PathUnescape(request.URL.RawPath)
 	} else {
 		request.URL.Opaque = r.Target
+	}
+	for line := range strings.Lines(r.headerLines) {
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ":")
+		request.Header.Set(name, value)
 	}
 	if r.Origin != "" {
 		request.Header.Set("Origin", r.Origin)

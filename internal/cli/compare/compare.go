@@ -80,11 +80,13 @@ type Plan struct {
 
 func newPlan() *Plan { return &Plan{Skipped: map[string]int{}, seen: map[string]bool{}} }
 
-func (p *Plan) has(r Request) bool { return p.seen[r.String()+" "+r.Origin] }
+func (p *Plan) has(r Request) bool { return p.seen[r.key()] }
+
+func (r Request) key() string { return r.String() + " " + r.Origin + "\n" + r.headerLines }
 
 func (p *Plan) add(r Request) {
 	if !p.has(r) {
-		p.seen[r.String()+" "+r.Origin] = true
+		p.seen[r.key()] = true
 		p.Requests = append(p.Requests, r)
 	}
 }
@@ -173,7 +175,7 @@ func (c *comparison) sendable(ctx context.Context, requests []Request) ([]Reques
 	}
 	if len(kept) == 0 {
 		reasons := slices.Sorted(maps.Keys(c.report.Skipped))
-		return nil, fmt.Errorf("there is no request to send: %s", cmp.Or(strings.Join(reasons, "; "), "the input has no Ingress and no line of a log"))
+		return nil, fmt.Errorf("there is no request to send: %s", cmp.Or(strings.Join(reasons, "; "), "the input has no Ingress, no HTTPRoute and no line of a log"))
 	}
 	return kept, nil
 }
@@ -288,7 +290,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		out.Addf("    old: %s", shown(d.Old))
 		out.Addf("    new: %s", shown(d.New))
 		for _, request := range requests[d][:min(examples, len(requests[d]))] {
-			out.Addf("    %s  %s", request, request.Ingress)
+			out.Addf("    %s%s  %s", request, strings.TrimSuffix(" with "+request.Headers, " with "), cmp.Or(request.Ingress, request.Route))
 		}
 		if more := len(requests[d]) - examples; more > 0 {
 			out.Addf("    and %d more; -o json has them all", more)

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -21,10 +23,13 @@ const (
 	unknownHost = madeUp + ".invalid"
 )
 
-var schemes = []string{"http", "https"}
+var (
+	schemes  = []string{"http", "https"}
+	wildcard = regexp.MustCompile(`\*+`)
+)
 
-// FromIngresses makes requests for each path of each Ingress and for its near misses. It starts from the Ingresses
-// and not from their routes, since one that Tidegate drops matters most.
+// FromIngresses makes requests for each path of each Ingress and HTTPRoute, and for its near misses. It starts from
+// the objects and not from their records, since one that Tidegate drops matters most.
 func FromIngresses(in preview.Input) (*Plan, error) {
 	all, err := in.Translate()
 	if err != nil {
@@ -50,23 +55,30 @@ func FromIngresses(in preview.Input) (*Plan, error) {
 			}
 		}
 		// Aliases, redirects from www, and the origins that CORS allows are known only after translation.
-		for _, name := range routes.HostNames() {
+		for _, id := range routes.HostNames() {
+			_, name := route.SplitID(id)
 			if strings.HasPrefix(name, route.HostRegex) {
 				continue
 			}
 			both(Request{Method: http.MethodGet, Host: hostFor(name), Target: "/"})
-			for _, r := range routes.Host(name).Rules {
+			for _, r := range routes.Host(id).Rules {
 				if r.CORS == nil {
 					continue
 				}
 				for _, origin := range append(slices.Clone(r.CORS.Origins[:min(1, len(r.CORS.Origins))]), "https://"+unknownHost) {
-					both(Request{
-						Method: http.MethodOptions, Host: hostFor(name), Target: escape(sample(r.Path)),
-						Ingress: r.Source.Namespace + "/" + r.Source.Name, Origin: strings.Replace(origin, "*", madeUp, 1),
-					})
+					preflight := Request{Method: http.MethodOptions, Host: hostFor(name), Target: escape(sample(r.Path)), Origin: wildcard.ReplaceAllString(origin, madeUp)}
+					if source := r.Source.Namespace + "/" + r.Source.Name; r.Source.Kind == manifest.Ingress.Kind {
+						preflight.Ingress = source
+					} else {
+						preflight.Route = source
+					}
+					both(preflight)
 				}
 			}
 		}
+	}
+	for _, obj := range httpRoutes(in, all) {
+		fromRoute(obj, all, both)
 	}
 	return plan, nil
 }

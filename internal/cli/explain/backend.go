@@ -46,7 +46,14 @@ func (w *walk) chooseBackend() bool {
 	if len(backends) == 0 {
 		return true // Its 404 waits for the checks.
 	}
+	if len(backends) > 1 && backends[1].Canary == (route.Ref{}) {
+		return w.byWeight()
+	}
 	target := &backends[0].Target
+	sent, ok := w.pathFor(&backends[0])
+	if !ok {
+		return false
+	}
 	for i := 1; i < len(backends); i++ {
 		canary := &backends[i]
 		share, reason := w.share(i)
@@ -68,19 +75,54 @@ func (w *walk) chooseBackend() bool {
 	has, sure := w.hasEndpoints(target)
 	switch {
 	case has:
-		w.addBackend(target, w.sent, "")
+		w.addBackend(target, sent, "")
 		if !sure {
-			w.addBackend(w.rule.Fallback, w.sent, "if that has no ready endpoint")
+			w.addBackend(w.rule.Fallback, sent, "if that has no ready endpoint")
 		}
 	case w.rule.Fallback != nil:
 		w.step("backend", "%s/%s has no ready endpoint, so default-backend takes the request", target.Namespace, target.Service)
-		w.addBackend(w.rule.Fallback, w.sent, "")
+		w.addBackend(w.rule.Fallback, sent, "")
 	case w.input.Get(manifest.Key{GroupKind: manifest.Service, Namespace: target.Namespace, Name: target.Service}) == nil:
 		return w.respond(http.StatusServiceUnavailable, "", "backend", "there is no Service %s/%s", target.Namespace, target.Service)
 	default:
 		return w.respond(http.StatusServiceUnavailable, "", "backend", "%s/%s has no ready endpoint for port %s", target.Namespace, target.Service, target.Port)
 	}
 	return true
+}
+
+// byWeight gives no backend's share to another.
+func (w *walk) byWeight() bool {
+	total, status := 0, 0
+	for _, to := range w.rule.Backends {
+		total += to.Weight
+	}
+	for _, to := range w.rule.Backends {
+		share := fmt.Sprintf("%d in %d", to.Weight, total)
+		if to.Status != 0 {
+			w.step("weight", `%s get %d, for a backend that cannot be used; "tidegate check" says why`, share, to.Status)
+			status = cmp.Or(status, to.Status)
+			continue
+		}
+		sent, ok := w.pathFor(&to)
+		switch has, _ := w.hasEndpoints(&to.Target); {
+		case !ok:
+			return false
+		case has:
+			w.step("weight", "%s go to %s", share, title(to.Target))
+			w.addBackend(&to.Target, sent, "by weight, "+share)
+		case w.rule.Fallback != nil:
+			w.step("weight", "%s go to default-backend, since %s has no ready endpoint", share, title(to.Target))
+			w.addBackend(w.rule.Fallback, sent, "by weight, "+share)
+		default:
+			w.step("weight", "%s get 503, since %s has no ready endpoint", share, title(to.Target))
+			status = http.StatusServiceUnavailable
+		}
+	}
+	return len(w.Backends) > 0 || w.respond(status, "", "backend", "no backend of the rule can take the request")
+}
+
+func title(target route.Target) string {
+	return target.Namespace + "/" + target.Service + ":" + target.Port
 }
 
 // The shares of a canary.

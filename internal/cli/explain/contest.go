@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dlclark/regexp2"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -16,32 +15,12 @@ import (
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
-// match returns the groups of a PCRE's first match in text, or nil.
-func match(pattern, text string, options regexp2.RegexOptions) *regexp2.Match {
-	re, err := regexp2.Compile(pattern, options|regexp2.RE2) // That option adds (?P<name>) and [[:alpha:]].
-	if err != nil {
-		return nil
-	}
-	re.MatchTimeout = time.Second
-	found, _ := re.FindStringMatch(text)
-	return found
-}
-
-func matches(pattern, text string) bool { return match(pattern, text, regexp2.None) != nil }
+// matches reports whether a PCRE matches somewhere in text.
+func matches(pattern, text string) bool { return preview.Match(pattern, text, regexp2.None) != nil }
 
 func wildcardAbove(name string) string {
 	_, domain, _ := strings.Cut(name, ".")
 	return "*." + domain
-}
-
-func findHost(routes *preview.Routes, name string) *route.Host {
-	if host := routes.Host(name); host != nil {
-		return host
-	}
-	names := slices.DeleteFunc(routes.HostNames(), route.IsOneName)
-	slices.SortFunc(names, route.CompareHosts)
-	// The last is AnyHost, which matches all.
-	return routes.Host(names[slices.IndexFunc(names, func(other string) bool { return matches("(?i)"+route.HostPattern(other), name) })])
 }
 
 // written is a path as an Ingress has it.
@@ -58,7 +37,7 @@ func writtenPaths(obj *manifest.Object, hosts ...string) []written {
 			continue
 		}
 		for j, path := range rule.HTTP.Paths {
-			p := Path{Namespace: obj.Namespace, Name: obj.Name, Host: rule.Host, Path: "/" + strings.TrimPrefix(path.Path, "/"), Match: route.Prefix}
+			p := Path{Kind: object.Ingress, Namespace: obj.Namespace, Name: obj.Name, Host: rule.Host, Path: "/" + strings.TrimPrefix(path.Path, "/"), Match: route.Prefix}
 			p.Position = obj.Locate(fmt.Sprintf("spec.rules[%d].http.paths[%d]", i, j))
 			if path.PathType != nil && *path.PathType == networkingv1.PathTypeExact {
 				p.Match = route.Exact
@@ -70,16 +49,26 @@ func writtenPaths(obj *manifest.Object, hosts ...string) []written {
 }
 
 func (p Path) source() route.Ref {
-	return route.Ref{Kind: object.Ingress, Namespace: p.Namespace, Name: p.Name}
+	return route.Ref{Kind: p.Kind, Namespace: p.Namespace, Name: p.Name}
 }
 
 func (p Path) fits(r *route.Rule) bool {
-	return !r.IsImplied() && r.Path == p.Path && (r.Type == p.Match || r.Type == route.Regex)
+	return !r.IsImplied() && !isRoute(r.Source) && r.Path == p.Path && (r.Type == p.Match || r.Type == route.Regex)
 }
 
 // contest says why winner, which may be nil, takes the request, and why each other path for its host does not.
 func (w *walk) contest(winner *route.Rule) {
+	if w.listener.Table == "" {
+		w.contestOfIngresses(winner)
+	}
+	w.contestOfRoutes(winner)
+}
+
+func (w *walk) contestOfIngresses(winner *route.Rule) {
 	host := ruleHost(w.host.Name)
+	if at := slices.IndexFunc(w.further, func(h *route.Host) bool { return h.Table == "" }); at >= 0 {
+		host = ruleHost(w.further[at].Name) // The name is a route's, and what that leaves stays with these Ingresses.
+	}
 	sources := map[route.Ref]bool{}
 	for _, r := range w.host.Rules {
 		sources[r.Source] = true
@@ -100,10 +89,10 @@ func (w *walk) contest(winner *route.Rule) {
 			}
 		}
 	}
-	if w.Winner == nil && winner != nil && winner.Source != (route.Ref{}) {
+	if w.Winner == nil && winner != nil && winner.Source.Kind == object.Ingress {
 		obj := w.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: winner.Source.Namespace, Name: winner.Source.Name})
 		w.Winner = &Path{
-			Namespace: obj.Namespace, Name: obj.Name, Position: obj.Locate("spec.defaultBackend"), Host: host, Path: winner.Path, Match: winner.Type,
+			Kind: object.Ingress, Namespace: obj.Namespace, Name: obj.Name, Position: obj.Locate("spec.defaultBackend"), Host: host, Path: winner.Path, Match: winner.Type,
 			Reason: "no path of a rule matches, so the host's default applies, with this Ingress's annotations",
 		}
 	}
@@ -140,6 +129,10 @@ func (w *walk) lose(p written, onHost bool, winner *route.Rule) {
 	switch {
 	case alone == nil || winner == nil:
 		p.Reason = "it does not match " + w.request.path
+	case isRoute(winner.Source) && !slices.ContainsFunc(w.further, func(h *route.Host) bool { return h.Table == "" }):
+		p.Reason = fmt.Sprintf("it matches, but %s has a more specific path, which wins in either API", winner.Source)
+	case isRoute(winner.Source):
+		p.Reason = fmt.Sprintf("it matches, but %s has a more specific host, and this gets only what that leaves", winner.Source)
 	case slices.ContainsFunc(holder.Backends, func(b route.BackendRef) bool { return b.Canary == p.source() }):
 		p.Reason = fmt.Sprintf("it is the canary of %s/%s, and serves only the requests that that path passes to it", holder.Source.Namespace, holder.Source.Name)
 	case holder.Source != p.source():

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
@@ -17,10 +18,13 @@ import (
 // Explanation is what happens to a request. Its JSON is a public format.
 type Explanation struct {
 	Fleet string `json:"fleet,omitempty"`
+	// Class is empty for a Gateway's own fleet.
 	Class string `json:"class"`
+	// Listener is nil for a request that meets no Gateway.
+	Listener *Listener `json:"listener,omitempty"`
 	// Host is the rule's host that took the request, or "_" for the rules that have none.
 	Host string `json:"host"`
-	// Winner is nil if no Ingress takes the request.
+	// Winner is nil if no Ingress or route takes the request.
 	Winner *Path  `json:"winner"`
 	Losers []Path `json:"losers"`
 	Steps  []Step `json:"steps"`
@@ -31,8 +35,18 @@ type Explanation struct {
 	Backends []Backend `json:"backends"`
 }
 
-// Path is one path of an Ingress.
+// Listener is one of a Gateway.
+type Listener struct {
+	// Gateway, and ListenerSet if it is one's, are NAMESPACE/NAME.
+	Gateway     string `json:"gateway"`
+	ListenerSet string `json:"listenerSet,omitempty"`
+	Name        string `json:"name"`
+	Port        int    `json:"port"`
+}
+
+// Path is one path of an Ingress, or one match of a route. A route that loses as a whole has no Path.
 type Path struct {
+	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	manifest.Position
@@ -40,6 +54,8 @@ type Path struct {
 	Path   string         `json:"path"`
 	Match  route.PathType `json:"match"`
 	Reason string         `json:"reason"`
+	// Field is a route's, such as "spec.rules[0].matches[1]".
+	Field string `json:"field,omitempty"`
 }
 
 // Step is one thing that the proxy does.
@@ -53,7 +69,7 @@ type Backend struct {
 	Namespace string `json:"namespace"`
 	Service   string `json:"service"`
 	Port      string `json:"port"`
-	// Path is the path and query that it receives.
+	// Path is the path and query that it receives, and empty for a connection.
 	Path string `json:"path"`
 	// When is empty for the backend that takes the request if all goes well.
 	When string `json:"when,omitempty"`
@@ -66,37 +82,59 @@ func Run(in preview.Input, request Request) (*Explanation, error) {
 		return nil, err
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("the input has no Ingress to route %s by", request.host)
+		return nil, fmt.Errorf("the input has no Ingress or Gateway to route %s by", request.host)
 	}
 	var serving []preview.Fleet
 	routes := all[0]
 	for _, candidate := range all {
-		if host := findHost(candidate, request.host); host.Name != route.AnyHost || hasIngress(host) {
+		listener := listenerFor(candidate, request)
+		if listener == nil {
+			continue
+		}
+		if serves(candidate.HostFor(listener.Table, request.host)) || listener.Stream != nil {
 			serving, routes = append(serving, candidate.Fleet), candidate
+		} else if listenerFor(routes, request) == nil {
+			routes = candidate
 		}
 	}
 	if len(serving) > 1 {
 		return nil, preview.Ambiguous(serving)
 	}
+	if routes.Own != nil && routes.Own.Refusals != nil {
+		return nil, routes.Own.Err()
+	}
 	return Follow(in, routes, request), nil
 }
 
-func hasIngress(host *route.Host) bool {
-	for _, r := range host.Rules {
-		if r.Source != (route.Ref{}) {
-			return true
-		}
-	}
-	return false
+// serves reports whether somebody has asked for a host, which may be nil.
+func serves(host *route.Host) bool {
+	return host != nil && (host.Name != route.AnyHost || host.Stream != nil && host.Stream.Source != (route.Ref{}) ||
+		slices.ContainsFunc(host.Rules, func(r route.Rule) bool { return r.Source != (route.Ref{}) }))
 }
 
 // WriteText prints the explanation for a terminal.
 func (e *Explanation) WriteText(w io.Writer) error {
 	var out printable.Lines
-	out.Addf("Class %s, host %s", e.Class, cmp.Or(ruleHost(e.Host), "(any)"))
+	if e.Class != "" {
+		out.Addf("Class %s, host %s", e.Class, cmp.Or(ruleHost(e.Host), "(any)"))
+	} else {
+		out.Addf("Fleet %s, host %s", e.Fleet, cmp.Or(ruleHost(e.Host), "(any)"))
+	}
+	if l := e.Listener; l != nil && l.ListenerSet != "" {
+		out.Addf("Gateway %s, listener %s of ListenerSet %s, port %d", l.Gateway, l.Name, l.ListenerSet, l.Port)
+	} else if l != nil {
+		out.Addf("Gateway %s, listener %s, port %d", l.Gateway, l.Name, l.Port)
+	}
 	out.Gap()
 	addPath := func(outcome string, p Path) {
-		out.Addf("%-6s %s/%s  %s%s (%s)  %s", outcome, p.Namespace, p.Name, p.Host, p.Path, p.Match, p.Position)
+		switch {
+		case !isRoute(p.source()):
+			out.Addf("%-6s %s/%s  %s%s (%s)  %s", outcome, p.Namespace, p.Name, p.Host, p.Path, p.Match, p.Position)
+		case p.Path == "":
+			out.Addf("%-6s %s  %s  %s", outcome, p.source(), p.Field, p.Position)
+		default:
+			out.Addf("%-6s %s  %s  %s (%s)  %s", outcome, p.source(), p.Field, p.Path, p.Match, p.Position)
+		}
 		out.Addf("         %s", p.Reason)
 	}
 	if e.Winner != nil {
@@ -114,7 +152,8 @@ func (e *Explanation) WriteText(w io.Writer) error {
 		out.Addf("Answer:  %d %s", e.Status, e.Location)
 	}
 	for _, b := range e.Backends {
-		out.Addf("Backend: %s/%s:%s, with the path %s%s", b.Namespace, b.Service, b.Port, b.Path, strings.TrimSuffix(", "+b.When, ", "))
+		path := strings.TrimSuffix(", with the path "+b.Path, ", with the path ")
+		out.Addf("Backend: %s/%s:%s%s%s", b.Namespace, b.Service, b.Port, path, strings.TrimSuffix(", "+b.When, ", "))
 	}
 	return out.Print(w)
 }

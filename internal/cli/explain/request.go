@@ -3,10 +3,12 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tidegate.dev/tidegate/internal/route"
@@ -19,6 +21,12 @@ type Request struct {
 	// peer is the address that the connection comes from, if it is known.
 	peer netip.Addr
 
+	// port is the URL's, or zero, and serverName its host, which the TLS handshake names.
+	port       int
+	serverName string
+	// onPort is the listener's port, once that is known.
+	onPort int
+
 	scheme    string
 	authority string // the Host header
 	host      string // in lower case, with no port and no final dot
@@ -26,6 +34,8 @@ type Request struct {
 	path      string // decoded and normalised; empty if NGINX would refuse it
 	query     string
 }
+
+var usualPorts = map[string]int{"http": 80, "https": 443, "tls": 443, "tcp": 0, "udp": 0}
 
 // NewRequest takes a URL as curl does: without a scheme it is HTTP, and a Host header replaces its host.
 func NewRequest(method, address string, header http.Header, peer netip.Addr) (Request, error) {
@@ -37,8 +47,18 @@ func NewRequest(method, address string, header http.Header, peer netip.Addr) (Re
 	end := strings.IndexAny(rest+"/", "/?")
 	r.authority, r.target = cmp.Or(header.Get("Host"), rest[:end]), "/"+strings.TrimPrefix(rest[end:], "/")
 	parsed, err := url.Parse("//" + r.authority)
-	if err != nil || parsed.Hostname() == "" || r.scheme != "http" && r.scheme != "https" {
-		return r, fmt.Errorf("%q is not an HTTP or HTTPS URL; write one such as https://shop.example.com/cart", address)
+	usual, known := usualPorts[r.scheme]
+	if err != nil || parsed.Hostname() == "" || !known {
+		return r, fmt.Errorf("%q is not an HTTP or HTTPS URL, nor one for tcp, udp or tls; write one such as https://shop.example.com/cart", address)
+	}
+	if dialled, err := url.Parse("//" + rest[:end]); err == nil {
+		r.port, _ = strconv.Atoi(dialled.Port())
+		if _, err := netip.ParseAddr(dialled.Hostname()); err != nil {
+			r.serverName = strings.TrimSuffix(strings.ToLower(dialled.Hostname()), ".")
+		}
+	}
+	if r.port > math.MaxUint16 || r.port+usual == 0 {
+		return r, fmt.Errorf("%q needs a port from 1 to 65535; write one such as %s://db.example.com:5432", address, r.scheme)
 	}
 	r.host = strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")
 	r.path, r.query, _ = strings.Cut(r.target, "?")
@@ -117,6 +137,8 @@ func (r Request) toMatch() route.Request {
 		switch on {
 		case route.OnMethod:
 			return r.method, true
+		case route.OnPort:
+			return strconv.Itoa(r.onPort), true
 		case route.OnCookie:
 			return r.cookie(name), r.cookie(name) != ""
 		case route.OnHeader:

@@ -15,6 +15,7 @@ import (
 
 	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/gateway"
 )
 
 // walk is one request on its way. Each stage returns false once the request has its answer.
@@ -26,10 +27,14 @@ type walk struct {
 	request  Request
 	origin   origin
 
-	host   *route.Host
-	rule   *route.Rule
-	groups *regexp2.Match
-	sent   string // the path and query that the backend gets
+	listener *route.Listener
+	section  gateway.Section
+	// host also has the rules of the further ones, to which it falls through.
+	host    *route.Host
+	further []*route.Host
+	rule    *route.Rule
+	groups  *regexp2.Match
+	sent    string // the path and query that the backend gets
 }
 
 // Follow explains a request to one fleet.
@@ -37,14 +42,15 @@ func Follow(in preview.Input, routes *preview.Routes, request Request) *Explanat
 	w := &walk{
 		Explanation: &Explanation{Class: routes.Rule.Class, Losers: []Path{}, Steps: []Step{}, Backends: []Backend{}},
 		input:       in, routes: routes, settings: routes.Settings(), request: request,
-		host: findHost(routes, request.host), rule: &route.Rule{}, sent: request.target,
+		rule: &route.Rule{}, sent: request.target,
 	}
-	w.origin, w.Host = request.origin(w.settings.Forwarding), w.host.Name
+	w.origin = request.origin(w.settings.Forwarding)
 	if routes.Resource != nil {
 		w.Fleet = routes.Resource.Name
 	}
 	for _, stage := range []func() bool{
-		w.atTheHost, w.choosePath, w.bodyAndCORS, w.snippet, w.redirect, w.rewrite, w.toHTTPS, w.clientCertificate, w.chooseBackend, w.restrict, w.pass,
+		w.atTheListener, w.atTheHost, w.choosePath, w.bodyAndCORS, w.snippet, w.redirect, w.rewrite, w.toHTTPS, w.clientCertificate, w.chooseBackend, w.restrict,
+		w.authorize, w.pass,
 	} {
 		if !stage() {
 			break
@@ -103,6 +109,11 @@ func (w *walk) atTheHost() bool {
 	case slices.ContainsFunc(w.host.Namespaces, func(namespace string) bool { return !w.settings.Bindings.Allow(namespace, r.host) }):
 		return w.respond(http.StatusNotFound, "", "block", "hostBindings keeps this name from the namespaces of %s", w.host.Name)
 	}
+	if secure && w.host.TLS != nil && w.host.TLS.Group != "" {
+		if named := w.routes.HostFor(w.listener.Table, cmp.Or(r.serverName, route.AnyHost)); named == nil || named.TLS == nil || named.TLS.Group != w.host.TLS.Group {
+			return w.respond(http.StatusMisdirectedRequest, "", "listener", "the TLS handshake names %s, which does not lead to the listener of %s", cmp.Or(r.serverName, "no host"), r.host)
+		}
+	}
 	if server := w.host.Server; server != nil {
 		if secure && server.ClientAuth != nil && server.ClientAuth.Verify != "off" {
 			w.step("client-certificate", "the client is asked for a certificate (verify: %s)", server.ClientAuth.Verify)
@@ -144,7 +155,7 @@ func (w *walk) choosePath() bool {
 	}
 	w.rule = found
 	if found.Type == route.Regex {
-		w.groups = match("^"+found.Path, r.path, regexp2.IgnoreCase)
+		w.groups = preview.Match("^"+found.Path, r.path, regexp2.IgnoreCase)
 	}
 	if status := w.host.Evades(found, r.toMatch()); status != 0 {
 		w.rule = &route.Rule{}
@@ -176,6 +187,8 @@ func (w *walk) bodyAndCORS() bool {
 	cors, from := w.rule.CORS, strings.ToLower(w.request.header.Get("Origin"))
 	switch {
 	case cors == nil:
+	case cors.Fetch:
+		return w.fetch(cors)
 	case !cors.AnyOrigin && !slices.Contains(cors.Origins, from) && !slices.Contains(cors.Origins, firstLabel.ReplaceAllString(from, "://*.")):
 		w.step("cors", "the origin %q is not allowed, so the answer gets no CORS headers", from)
 	case w.request.method == http.MethodOptions:
@@ -201,11 +214,22 @@ func (w *walk) noteSnippet(name string, directives []route.Directive) {
 	}
 }
 
-func (w *walk) redirect() bool {
+// redirect leaves a rule with an Authorizer to authorize.
+func (w *walk) redirect() bool { return w.rule.Authorizer != nil || w.redirectNow() }
+
+func (w *walk) redirectNow() bool {
 	if w.rule.Respond == nil {
 		return true
 	}
 	location := w.location(w.rule)
+	if w.rule.Respond.WithTarget {
+		target, ok := w.editPath(w.rule.Respond.Path)
+		if !ok {
+			return false
+		}
+		location += target
+	}
+	w.edits(&route.Edits{Response: cmp.Or(w.rule.Edits, &route.Edits{}).Response}, "")
 	return w.respond(w.rule.Respond.Status, location, "redirect", "the path redirects to %s", location)
 }
 
@@ -225,7 +249,7 @@ func (w *walk) rewrite() bool {
 		return true
 	}
 	if w.groups == nil {
-		if w.groups = match(w.rule.Path, w.request.path, regexp2.IgnoreCase); w.groups == nil {
+		if w.groups = preview.Match(w.rule.Path, w.request.path, regexp2.IgnoreCase); w.groups == nil {
 			return true
 		}
 	}
@@ -258,7 +282,7 @@ var portSuffix = regexp.MustCompile(`:\d+$`)
 
 func (w *walk) toHTTPS() bool {
 	rule := w.rule.HTTPS
-	above := w.routes.Host(wildcardAbove(w.request.host))
+	above := w.routes.Host(route.InTable(w.listener.Table, wildcardAbove(w.request.host)))
 	hasTLS := w.host.TLS != nil || above != nil && above.TLS != nil
 	if w.origin.scheme != "http" || rule.When != route.HTTPSAlways && (rule.When != route.HTTPSIfTLS || !hasTLS) {
 		return true
@@ -286,6 +310,13 @@ func (w *walk) pass() bool {
 	}
 	for _, header := range r.RequestHeaders {
 		w.step("header", "%s is set", header.Name) // Its value may be a credential.
+	}
+	w.edits(r.Edits, "")
+	for _, to := range r.Backends {
+		w.edits(to.Edits, ", for "+title(to.Target))
+	}
+	if isRoute(r.Source) {
+		w.forwarding()
 	}
 	return true
 }

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -25,8 +27,47 @@ func (s Status) Print(w io.Writer) error {
 		}
 		f.print(&out)
 	}
+	for _, g := range s.Gateways {
+		g.print(&out)
+	}
+	if s.Unseen != "" {
+		fmt.Fprintf(&out, "\nGateways or routes may be missing here: %s\n", s.Unseen)
+	}
 	// Problems quote what tenants wrote, which must not steer the terminal.
 	return printers.WriteEscaped(w, out.String())
+}
+
+// maxShown keeps one Gateway from filling the screen.
+const maxShown = 20
+
+func (g Gateway) print(out *bytes.Buffer) {
+	state := "programmed"
+	if !g.Programmed {
+		state = "NOT PROGRAMMED"
+	}
+	fmt.Fprintf(out, "\nGateway %s/%s: %s, class %s, fleet %s, address %s\n", g.Namespace, g.Name, state, g.Class, cmp.Or(g.Fleet, "none"), cmp.Or(strings.Join(g.Addresses, ", "), "pending"))
+	for _, warning := range g.Warnings {
+		fmt.Fprintf(out, "  ! %s\n", warning)
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "  LISTENER\tPORT\tPROTOCOL\tHOSTNAME\tROUTES")
+	for _, l := range g.Listeners {
+		fmt.Fprintf(table, "  %s\t%d\t%s\t%s\t%d\n", path.Join(l.ListenerSet, l.Name), l.Port, l.Protocol, cmp.Or(l.Hostname, "-"), l.Routes)
+	}
+	_ = table.Flush() // A buffer takes everything.
+	for _, l := range g.Listeners {
+		for _, warning := range l.Warnings {
+			fmt.Fprintf(out, "  ! listener %s: %s\n", path.Join(l.ListenerSet, l.Name), warning)
+		}
+	}
+	for _, obj := range g.Troubled[:min(len(g.Troubled), maxShown)] {
+		for _, warning := range obj.Warnings {
+			fmt.Fprintf(out, "  ! %s %s/%s: %s\n", obj.Kind, obj.Namespace, obj.Name, warning)
+		}
+	}
+	if more := len(g.Troubled) - maxShown; more > 0 {
+		fmt.Fprintf(out, "  and %d more, which -o json lists\n", more)
+	}
 }
 
 func (f Fleet) print(out *bytes.Buffer) {
@@ -34,7 +75,11 @@ func (f Fleet) print(out *bytes.Buffer) {
 	if !f.Healthy {
 		health = "NOT HEALTHY"
 	}
-	fmt.Fprintf(out, "%s: %s, class %s, address %s\n", f.Name, health, f.Class, cmp.Or(f.Address, "pending"))
+	serves := "class " + f.Class
+	if f.Gateway != "" {
+		serves = "for Gateway " + f.Gateway
+	}
+	fmt.Fprintf(out, "%s: %s, %s, address %s\n", f.Name, health, serves, cmp.Or(f.Address, "pending"))
 	for _, warning := range f.Warnings {
 		fmt.Fprintf(out, "  ! %s\n", warning)
 	}
@@ -64,7 +109,10 @@ func (f Fleet) print(out *bytes.Buffer) {
 	}
 
 	if routes := f.Routes; routes != nil {
-		fmt.Fprintf(out, "  Ingresses: %d\n  Problems: %d\n", routes.Ingresses, routes.Problems)
+		if f.Gateway == "" {
+			fmt.Fprintf(out, "  Ingresses: %d\n", routes.Ingresses)
+		}
+		fmt.Fprintf(out, "  Problems: %d\n", routes.Problems)
 		for _, found := range routes.WorstProblems {
 			fmt.Fprintf(out, "    %s\n", found)
 		}

@@ -18,12 +18,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 )
 
 // These keep a report small enough to be read before it is sent.
@@ -58,11 +60,14 @@ func (c *Cluster) WriteReport(ctx context.Context, w, progress io.Writer, progra
 	}
 	events, eventsErr := r.events(ctx, fleets)
 	ingresses, ingressesErr := r.troubledIngresses(ctx, events)
+	objects, unseen := r.gatewayAPI(ctx)
+	r.learnGatewayAPI(objects)
 	for i := range fleets {
 		r.cleanStatus(&fleets[i].Status)
 	}
 	r.add("Fleets", fleets, fleetsErr)
 	r.add("Ingresses with events", ingresses, ingressesErr)
+	r.addGateways(objects, fleets, unseen)
 	r.add("Events", r.eventLines(events), eventsErr)
 
 	var classes networkingv1.IngressClassList
@@ -113,6 +118,9 @@ func (r *report) cleanSpec(resource *v1alpha1.NginxIngressController) {
 	for _, service := range spec.AdditionalServices {
 		withholdAll(service.Annotations)
 	}
+	if spec.Gateway != nil {
+		withholdAll(spec.Gateway.Annotations)
+	}
 	if spec.PodTemplate != nil {
 		spec.PodTemplate.Raw = []byte(strconv.Quote(withheld)) // Its variables and arguments may be credentials.
 	}
@@ -146,15 +154,23 @@ func (r *report) cleanStatus(status *v1alpha1.NginxIngressControllerStatus) {
 	}
 }
 
-// events returns the latest of those about Ingresses, fleets and their objects, oldest first.
+// events returns the latest of those about Ingresses, Gateway API, fleets and their objects, oldest first.
 func (r *report) events(ctx context.Context, fleets []v1alpha1.NginxIngressController) ([]corev1.Event, error) {
 	queries := []client.ListOption{
 		client.MatchingFields{"involvedObject.kind": v1alpha1.Kind, "involvedObject.apiVersion": v1alpha1.GroupVersion.String()},
 		client.MatchingFields{"involvedObject.kind": "Ingress", "source": "tidegate"},
 	}
+	for _, kind := range gatewayapi.Kinds {
+		queries = append(queries, client.MatchingFields{"involvedObject.kind": kind.Name, "source": "tidegate"})
+	}
 	namespaces := map[string]bool{r.namespace: true}
 	for _, resource := range fleets {
-		namespaces[fleet.Namespace(&resource, r.namespace)] = true
+		if namespace := fleet.Namespace(&resource, r.namespace); resource.Spec.OfOneGateway() {
+			// The other events there are a tenant's own.
+			queries = append(queries, &client.ListOptions{Namespace: namespace, FieldSelector: fields.OneTermEqualSelector("involvedObject.name", fleet.Name(&resource))})
+		} else {
+			namespaces[namespace] = true
+		}
 	}
 	for namespace := range namespaces {
 		queries = append(queries, client.InNamespace(namespace))

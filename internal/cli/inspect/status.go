@@ -29,6 +29,7 @@ import (
 type Cluster struct {
 	client    client.Client
 	clientset kubernetes.Interface
+	config    *rest.Config
 	// namespace is the operator's.
 	namespace string
 }
@@ -46,18 +47,24 @@ func New(config *rest.Config, namespace string) (*Cluster, error) {
 		return nil, err
 	}
 	clientset, err := kubernetes.NewForConfig(config)
-	return &Cluster{c, clientset, namespace}, err
+	return &Cluster{c, clientset, config, namespace}, err
 }
 
 // Status is the state of some fleets.
 type Status struct {
 	Fleets []Fleet `json:"fleets"`
+	// Gateways are those of these fleets. If no fleet was named, they include those that are due one and have none.
+	Gateways []Gateway `json:"gateways"`
+	// Unseen says what of Gateway API could not be read.
+	Unseen string `json:"unseen,omitempty"`
 }
 
 // Fleet is the state of one.
 type Fleet struct {
-	Name    string `json:"name"`
-	Class   string `json:"class"`
+	Name  string `json:"name"`
+	Class string `json:"class"`
+	// Gateway is the NAMESPACE/NAME of the one whose own fleet it is. It then has no class.
+	Gateway string `json:"gateway,omitempty"`
 	Address string `json:"address,omitempty"`
 	// Healthy says that the fleet is available and its routes are current. Mistakes in Ingresses do not count.
 	Healthy  bool              `json:"healthy"`
@@ -95,9 +102,17 @@ func (c *Cluster) Status(ctx context.Context, names ...string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Fleets: []Fleet{}}
+	objects, unseen := c.gatewayAPI(ctx)
+	hide := hider(objects)
+	status := Status{Fleets: []Fleet{}, Gateways: c.gateways(objects, resources, len(names) == 0, hide), Unseen: unseen}
 	for _, r := range resources {
 		f := summarize(&r)
+		if r.Spec.OfOneGateway() {
+			f.Class, f.Gateway = "", fleet.Namespace(&r, c.namespace)+"/"+r.Spec.Gateway.Name
+		}
+		for i := 0; f.Routes != nil && i < len(f.Routes.WorstProblems); i++ {
+			f.Routes.WorstProblems[i] = hide(f.Routes.WorstProblems[i])
+		}
 		pods, err := c.pods(ctx, &r)
 		if err != nil {
 			return Status{}, err
@@ -185,7 +200,7 @@ func summarize(r *v1alpha1.NginxIngressController) Fleet {
 		f.MinReplicas, f.MaxReplicas = r.Bounds()
 	}
 	if r.Status.ObservedGeneration != r.Generation {
-		f.Warnings = append(f.Warnings, "no operator has seen the latest spec yet; check that one is running")
+		f.Warnings = append(f.Warnings, notSeen)
 	}
 	for _, condition := range conditions {
 		good := metav1.ConditionTrue

@@ -20,15 +20,8 @@ type WrittenMatch struct {
 
 // Is reports whether a rule of the same route was made from the match.
 func (m WrittenMatch) Is(other route.Match) bool {
-	return m.Path == other.Path && m.Type == other.Type && slices.Equal(m.Within, other.Within) && slices.Equal(m.Conditions, WithoutPort(other).Conditions)
-}
-
-// WithoutPort gives a match as it was before it joined the hosts of Ingresses.
-func WithoutPort(m route.Match) route.Match {
-	if m.Conditions = slices.DeleteFunc(slices.Clone(m.Conditions), func(c route.Condition) bool { return c.On == route.OnPort }); len(m.Conditions) == 0 {
-		m.Conditions = nil
-	}
-	return m
+	conditions := slices.DeleteFunc(slices.Clone(other.Conditions), func(c route.Condition) bool { return c.On == route.OnPort })
+	return m.Path == other.Path && m.Type == other.Type && slices.Equal(m.Within, other.Within) && slices.Equal(m.Conditions, conditions)
 }
 
 // Matches are those of the route's rules that have not been dropped, in the order in which they are written.
@@ -37,11 +30,6 @@ func (r *Route) Matches() (all []WrittenMatch) {
 		all = append(all, WrittenMatch{rule.Match, rule.field, rule.Label})
 	}
 	return all
-}
-
-// Replaces reports whether the route has asked to take an Ingress's requests, whatever its guards.
-func (r *Route) Replaces(ingress object.Ref) bool {
-	return placed{member: member{Route: r}}.mayReplace(ingress)
 }
 
 // AsksFor reports whether a route's own hostnames take a request's.

@@ -25,7 +25,7 @@ type Gateways interface {
 	Route(route.Ref) *gateway.Route
 	Ports() []v1alpha1.GatewayPort
 	ListenerOf(table, name string) (gateway.Section, route.Ref)
-	Heirs(of *route.Rule, server *route.Server, after *route.Host, port int) []gateway.Heir
+	Handover(ingress route.Ref, next *networkingv1.Ingress) []problem.Problem
 }
 
 // Routes is what one fleet would serve.

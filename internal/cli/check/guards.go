@@ -150,7 +150,7 @@ func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
 		above := routes.Host("*." + domain)
 		hasTLS := host.TLS != nil || above != nil && above.TLS != nil
 		var served []route.Ref
-		if snippet.Has(host.Server.Snippet, "location") {
+		if host.Server.Source.Kind == object.Ingress && snippet.Has(host.Server.Snippet, "location") {
 			served = append(served, host.Server.Source)
 		}
 		for _, r := range host.Rules {

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -20,6 +21,8 @@ import (
 
 // patience is below the period of the rescan, so a change that is seen in time was seen through its event.
 const patience = 8 * time.Second
+
+var started = regexp.MustCompile(`serving (class|Gateway) `)
 
 type messages struct {
 	mutex sync.Mutex
@@ -61,12 +64,16 @@ func write(t testing.TB, path, text string) {
 func backend(t testing.TB, name, answer string) string {
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) }))
 	t.Cleanup(app.Close)
+	return service(name, app.Listener.Addr().(*net.TCPAddr).Port)
+}
+
+func service(name string, port int) string {
 	return fmt.Sprintf(`---
 {apiVersion: v1, kind: Service, metadata: {name: %[1]s}, spec: {ports: [{port: 80}]}}
 ---
 {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: %[1]s, labels: {kubernetes.io/service-name: %[1]s}},
   addressType: IPv4, ports: [{port: %d}], endpoints: [{addresses: [127.0.0.1]}]}
-`, name, app.Listener.Addr().(*net.TCPAddr).Port)
+`, name, port)
 }
 
 func ingress(name, service string, annotations ...string) string {
@@ -94,7 +101,11 @@ func options(t testing.TB, paths ...string) serve.Options {
 
 // start serves paths, and the Services a and b from standard input.
 func start(t testing.TB, paths ...string) *server {
-	s := &server{TB: t, options: options(t, append(paths, "-")...), messages: &messages{}}
+	return startWith(t, options(t, append(paths, "-")...))
+}
+
+func startWith(t testing.TB, o serve.Options) *server {
+	s := &server{TB: t, options: o, messages: &messages{}}
 	s.options.Messages, s.options.Stdin = s.messages, strings.NewReader(backend(t, "a", "a")+backend(t, "b", "b"))
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
@@ -105,7 +116,7 @@ func start(t testing.TB, paths ...string) *server {
 			t.Error(err)
 		}
 	})
-	s.await("the start", time.Minute, func() bool { return len(done) > 0 || strings.Contains(s.messages.String(), "serving class") })
+	s.await("the start", time.Minute, func() bool { return len(done) > 0 || started.MatchString(s.messages.String()) })
 	return s
 }
 

@@ -236,6 +236,16 @@ func FuzzParse(f *testing.F) {
 	for _, seed := range []string{shop, asJSON(shop), item(shop), "a: &a {b: 1}\nc: {<<: *a}\n---\n[]", "kind: List\napiVersion: v1\nitems: [1]"} {
 		f.Add([]byte(seed))
 	}
+	for _, seed := range []string{shopRoute, asJSON(shopRoute), item(shopRoute), shopRoute + "hostnames: 1\nstatus: []", strings.Replace(shopRoute, "80", "[{}]", 1)} {
+		f.Add([]byte(seed))
+	}
+	for _, name := range []string{"own.yaml", "shared.yaml"} {
+		seed, err := os.ReadFile(filepath.Join("..", "..", "testdata", name))
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(seed)
+	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		file := manifest.Parse("f", text, nil)
 		for _, object := range file.Objects {

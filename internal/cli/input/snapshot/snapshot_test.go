@@ -2,14 +2,17 @@ package snapshot
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/operator/operatortest"
@@ -62,5 +65,36 @@ func TestOptionalKindsMayBeForbidden(t *testing.T) {
 	request.Required = request.Optional
 	if _, err := Read(t.Context(), config, request); err == nil {
 		t.Error("a required kind was left out")
+	}
+}
+
+func TestGatewayAPIIsReadAsFarAsItCanBe(t *testing.T) {
+	own := operatortest.Start(t)
+	stranger := rest.CopyConfig(own.Config)
+	stranger.Impersonate = rest.ImpersonationConfig{UserName: "stranger", Groups: []string{"system:authenticated"}}
+	read := func(config *rest.Config) *Snapshot {
+		t.Helper()
+		got, err := Read(t.Context(), config, Request{Namespace: "shop", Gateways: true, Progress: func(string, int) {}})
+		if err != nil || got.Forbidden != nil {
+			t.Fatal(got, err)
+		}
+		return got
+	}
+	if got := read(stranger); got.Unseen != nil {
+		t.Errorf("with no CRDs, %v are unseen", got.Unseen)
+	}
+
+	own.Install(t, operatortest.OldestGatewayAPI)
+	grant := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal([]byte(`{apiVersion: gateway.networking.k8s.io/v1beta1, kind: ReferenceGrant, metadata: {name: a, namespace: default},
+  spec: {from: [{group: "", kind: A, namespace: a}], to: [{group: "", kind: B}]}}`), grant); err != nil {
+		t.Fatal(err)
+	}
+	own.Create(t, grant)
+	if got := read(own.Config); len(got.GatewayObjects("ReferenceGrant", "default")) != 1 || got.Unseen != nil {
+		t.Errorf("got %v, and %v are unseen", got.All(manifest.GatewayKind("ReferenceGrant")), got.Unseen)
+	}
+	if got := read(stranger); !slices.Contains(got.Unseen, "httproutes") {
+		t.Errorf("with no rights, %v are unseen", got.Unseen)
 	}
 }

@@ -82,16 +82,20 @@ func (in *installation) startOperator() (*process, time.Duration) {
 	began := time.Now()
 	operator := start(in.t, "tidegate", "operator", "--kubeconfig", write(in.t, in.t.TempDir(), "kubeconfig", string(in.Environment.KubeConfig)),
 		"--feed-address", feedAddress, "--metrics-address", "127.0.0.1:9445", "--probe-address", "127.0.0.1:9446")
+	in.fetchIdentity()
+	probes := clientFor("127.0.0.1", true)
+	until(in.t, "the operator is ready", func() bool { return get(probes, "9446", "", "/readyz") != "" })
+	in.connect(1)
+	return operator, time.Since(began)
+}
+
+func (in *installation) fetchIdentity() {
 	var secret corev1.Secret
 	key := client.ObjectKey{Namespace: v1alpha1.DefaultNamespace, Name: fleet.FeedSecretName(in.resource)}
 	until(in.t, "the fleet has a certificate", func() bool { return in.Client.Get(in.t.Context(), key, &secret) == nil })
 	for name, data := range secret.Data {
 		write(in.t, in.feedDir, name, string(data))
 	}
-	probes := clientFor("127.0.0.1", true)
-	until(in.t, "the operator is ready", func() bool { return get(probes, "9446", "", "/readyz") != "" })
-	in.connect(1)
-	return operator, time.Since(began)
 }
 
 type arrival struct{ done func() }
@@ -126,9 +130,14 @@ func (in *installation) connect(clients int) time.Duration {
 
 // startAgent returns once it is ready.
 func (in *installation) startAgent() (*process, time.Duration) {
-	agent := start(in.t, "tidegate-agent", "--fleet", in.resource.Name, "--operator", feedAddress, "--feed-dir", in.feedDir,
-		"--address", agentAddress, "--drain-wait", "0s")
-	return agent, until(in.t, "the agent is ready", func() bool { return get(in.http, statusPort, "", "/readyz") != "" })
+	agent := in.launchAgent(nil, agentAddress)
+	return agent.process, until(in.t, "the agent is ready", func() bool { return get(in.http, statusPort, "", "/readyz") != "" })
+}
+
+func (in *installation) launchAgent(core []string, address string) proxy {
+	return proxy{start(in.t, slices.Concat(core, []string{
+		"tidegate-agent", "--fleet", in.resource.Name, "--operator", feedAddress, "--feed-dir", in.feedDir, "--address", address, "--drain-wait", "0s",
+	})...), address}
 }
 
 // timeStarts gives the seconds of five starts, and leaves the last running.
@@ -151,6 +160,10 @@ func (in *installation) visitAll() {
 			in.t.Fatalf("%s is not served", hostName(i))
 		}
 	}
+	in.scrape()
+}
+
+func (in *installation) scrape() {
 	time.Sleep(time.Second)
 	response, err := in.http.Get("http://proxy:" + statusPort + "/metrics")
 	check(in.t, err)
@@ -211,11 +224,18 @@ func (in *installation) timeEachKind() [3][]float64 {
 	}
 }
 
-// storm moves the endpoints of twenty Services, while clients ask for their hosts.
-func (in *installation) storm() string {
+// moveEndpoints goes round twenty Services.
+func (in *installation) moveEndpoints(i int) error {
+	return in.Client.Update(in.t.Context(), endpoints(fmt.Sprint("web-", i%20), backendAddresses[i/20%2]))
+}
+
+// storm makes so many changes a second, or as many as the API server takes, while clients ask for the first hundred hosts.
+func (in *installation) storm(perSecond int, change func(i int) error) string {
 	ctx, stop := context.WithCancel(in.t.Context())
 	var sent, failed atomic.Int64
-	var clients, writers sync.WaitGroup
+	var clients sync.WaitGroup
+	var writers errgroup.Group
+	writers.SetLimit(16)
 	for range 4 {
 		clients.Go(func() {
 			for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
@@ -226,16 +246,14 @@ func (in *installation) storm() string {
 		})
 	}
 	began := time.Now()
-	for i := range stormRate * stormSeconds {
-		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Second / stormRate)))
-		writers.Go(func() {
-			if err := in.Client.Update(ctx, endpoints(fmt.Sprint("web-", i%20), backendAddresses[i/20%2])); err != nil {
-				in.t.Error(err)
-			}
-		})
+	for i := range perSecond * stormSeconds {
+		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Second / time.Duration(perSecond))))
+		writers.Go(func() error { return change(i) })
 	}
-	writers.Wait()
-	rate := stormRate * stormSeconds / time.Since(began).Seconds()
+	if err := writers.Wait(); err != nil {
+		in.t.Error(err)
+	}
+	rate := float64(perSecond*stormSeconds) / time.Since(began).Seconds()
 	stop()
 	clients.Wait()
 	return fmt.Sprintf("%d of %d, at %.0f a second", failed.Load(), sent.Load(), rate)
@@ -273,7 +291,7 @@ func TestChanges(t *testing.T) {
 			column = append(column, fmt.Sprintf("%.1f, %.1f", median(times), quantile(times, 0.99)))
 			bar.values = append(bar.values, median(times))
 		}
-		column = append(column, in.storm(), spread("%.2f", agentStarts), agentMemory,
+		column = append(column, in.storm(stormRate, in.moveEndpoints), spread("%.2f", agentStarts), agentMemory,
 			spread("%.2f", operatorStarts), operator.describeMemory(), fmt.Sprintf("%.1f", in.connect(crowd).Seconds()))
 		for i := range rows {
 			rows[i] = append(rows[i], column[i])

@@ -16,11 +16,12 @@ import (
 )
 
 var (
-	rounds   = flag.Int("rounds", 7, "how often each proxy takes its turn at each kind of request")
-	turn     = flag.Duration("turn", time.Second, "how long a turn lasts")
-	soak     = flag.Duration("soak", 20*time.Minute, "how long the soak lasts")
-	kindsArg = flag.String("kinds", "", "a regex for the kinds of request to measure")
-	sizesArg = flag.String("sizes", "100,5000,50000", "the numbers of Ingresses among which changes are timed")
+	rounds    = flag.Int("rounds", 7, "how often each proxy takes its turn at each kind of request")
+	turn      = flag.Duration("turn", time.Second, "how long a turn lasts")
+	soak      = flag.Duration("soak", 20*time.Minute, "how long the soak lasts")
+	kindsArg  = flag.String("kinds", "", "a regex for the kinds of request to measure")
+	routesArg = flag.Int("routes", 5000, "the number of HTTPRoutes, at least 100")
+	sizesArg  = flag.String("sizes", "100,5000,50000", "the numbers of Ingresses among which changes are timed")
 )
 
 // quantile takes the nearest rank, so that a 99th percentile is a value that was measured.

@@ -6,6 +6,7 @@ metadata:
   name: demo
 spec:
   ingressClassName: nginx
+  gateway: {className: demo} # Gateways of this class join the fleet
   scaling:
     minReplicas: 2
     maxReplicas: 6

@@ -22,10 +22,13 @@ import (
 
 var cluster operatortest.Cluster
 
+const experimental = "gateway/external-auth.yaml"
+
 func TestMain(m *testing.M) { operatortest.Main(m, &cluster) }
 
 func TestAPIServerAcceptsEveryExample(t *testing.T) {
 	cluster.Install(t, operatortest.ClusterIssuers)
+	cluster.Install(t, operatortest.GatewayAPI)
 	installCalico(t)
 	examples, tried := os.DirFS(programs.Checkout("examples")), 0
 	err := fs.WalkDir(examples, ".", func(name string, _ fs.DirEntry, err error) error {
@@ -34,6 +37,9 @@ func TestAPIServerAcceptsEveryExample(t *testing.T) {
 		}
 		if err != nil || path.Ext(name) != ".yaml" {
 			return err
+		}
+		if name == experimental {
+			return nil
 		}
 		for _, object := range read(t, examples, name) {
 			if err := tryApply(t, asStored(object)); err != nil {
@@ -45,6 +51,11 @@ func TestAPIServerAcceptsEveryExample(t *testing.T) {
 	})
 	if err != nil || tried == 0 {
 		t.Fatalf("%d objects were tried: %v", tried, err)
+	}
+	// Every other example has to pass with the standard CRDs. The API server takes a moment to use the new schema.
+	cluster.Install(t, operatortest.ExperimentalHTTPRoutes)
+	for _, object := range read(t, examples, experimental) {
+		operatortest.Eventually(t, func() error { return tryApply(t, object) })
 	}
 }
 

@@ -21,6 +21,8 @@ var (
 	// GatewayAPI is the standard channel of the release that Tidegate links, and OldestGatewayAPI that of the oldest that it works with.
 	GatewayAPI       = CRD{"sigs.k8s.io/gateway-api@v1.6.3", "config/crd/standard"}
 	OldestGatewayAPI = CRD{"sigs.k8s.io/gateway-api@v1.2.1", "config/crd/standard"}
+	// ExperimentalHTTPRoutes have the filter ExternalAuth.
+	ExperimentalHTTPRoutes = CRD{GatewayAPI.module, "config/crd/experimental/gateway.networking.k8s.io_httproutes.yaml"}
 )
 
 // Calico's releases are not versions of its module, so this is a commit of August 2025.

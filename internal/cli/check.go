@@ -39,7 +39,7 @@ guard acts as before; 1 if not; 2 if the input could not be read.`,
 			return err
 		}
 		if len(report.Ingresses)+len(report.GatewayAPI) == 0 {
-			cmd.PrintErrln("warning: no Ingress was examined; if the input has some, look at --namespace, --class and the fleet's class")
+			cmd.PrintErrln("warning: no Ingress was examined, and no Gateway; if the input has some, look at --namespace, --class and the fleet's class")
 		}
 		write := report.WriteText
 		if output.format == "html" {

@@ -43,7 +43,8 @@ The exit status is 1 if the API server would refuse a resource or the operator a
 		input := preview.Input{Set: set}
 		ofGateways := input.OwnFleets()
 		if len(set.All(manifest.Fleet))+len(ofGateways) == 0 {
-			return fmt.Errorf("there is no %s of %s in %s, and no Gateway that gets a fleet", v1alpha1.Kind, v1alpha1.GroupVersion, strings.Join(*paths, ", "))
+			return errors.Join(input.Classes().WhyNotOurs(),
+				fmt.Errorf("there is no %s of %s in %s, and no Gateway that gets a fleet", v1alpha1.Kind, v1alpha1.GroupVersion, strings.Join(*paths, ", ")))
 		}
 		var all []fleet.Object
 		var refusals error

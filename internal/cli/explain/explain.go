@@ -4,6 +4,7 @@ package explain
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -82,7 +83,7 @@ func Run(in preview.Input, request Request) (*Explanation, error) {
 		return nil, err
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("the input has no Ingress or Gateway to route %s by", request.host)
+		return nil, errors.Join(in.Classes().WhyNotOurs(), fmt.Errorf("the input has no Ingress or Gateway to route %s by", request.host))
 	}
 	var serving []preview.Fleet
 	routes := all[0]

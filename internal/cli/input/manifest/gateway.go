@@ -59,18 +59,20 @@ func (s *Set) AllOfGatewayAPI(kinds ...string) (all []*Object) {
 	return all
 }
 
-// checkGatewayKind only warns, since a cluster would refuse such an object and take the others. Istio, Linkerd and
-// others have kinds of the same names in groups of their own.
+// checkGatewayKind only warns of a kind or a version that another release of the API may have. Istio, Linkerd and others
+// have kinds of the same names in groups of their own.
 func (o *Object) checkGatewayKind(apiVersion string) (problems []Problem, concerned bool) {
 	at := slices.IndexFunc(gatewayapi.Kinds, func(k gatewayapi.Kind) bool { return strings.EqualFold(k.Name, o.Kind) })
 	var problem Problem
 	switch {
 	case at < 0 && o.Group == gatewayapi.Group:
 		problem = o.Faultf("kind", "skipped: Tidegate knows no %s in %s; check its spelling", o.Kind, apiVersion)
-	case at < 0, strings.Contains(o.Group, ".") && !strings.HasSuffix(o.Group, "k8s.io"):
+	case at < 0, strings.Contains(o.Group, ".") && !strings.HasSuffix(o.Group, ".k8s.io"):
 		return nil, false
 	case o.Kind != gatewayapi.Kinds[at].Name:
-		problem = o.Faultf("kind", "skipped: write %q", gatewayapi.Kinds[at].Name)
+		return []Problem{o.Faultf("kind", "write %q", gatewayapi.Kinds[at].Name)}, true
+	case o.Group != gatewayapi.Group:
+		return []Problem{o.Faultf("apiVersion", "Kubernetes has no %s in %q; write %s/v1", o.Kind, apiVersion, gatewayapi.Group)}, true
 	case o.gatewayKind() == nil:
 		problem = o.Faultf("apiVersion", "skipped: Tidegate reads no %s in %q; write %s/v1", o.Kind, apiVersion, gatewayapi.Group)
 	default:
@@ -99,8 +101,13 @@ func (o *Object) decodeGateway(kind *gatewayapi.Kind) []Problem {
 	if o.File == "" {
 		return nil
 	}
+	var problems []Problem
 	if value.Unread == "" {
 		value.Unread = unknownBesideSpec(o.JSON)
+	} else if err := strictjson.UnmarshalCaseSensitivePreserveInts(o.JSON, kind.New()); err != nil {
+		// The translator knows neither the line of a value of the wrong type nor its fix.
+		problems = []Problem{o.typeFault(err)}
+		problems[0].Warning = true
 	}
 	if at := helmAction.FindIndex(o.JSON); at != nil {
 		return []Problem{{Position: o.at(int64(at[0])), Message: unrendered}}
@@ -108,7 +115,6 @@ func (o *Object) decodeGateway(kind *gatewayapi.Kind) []Problem {
 	if o.Name == "" {
 		return []Problem{o.Faultf("metadata.name", "is missing; give the object a name")}
 	}
-	var problems []Problem
 	if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
 		problems = append(problems, o.Faultf("metadata.name", "is not a valid name; use lower-case letters, digits, '-' and '.'"))
 	}

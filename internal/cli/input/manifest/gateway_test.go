@@ -41,14 +41,14 @@ func TestReadsEveryKindOfGatewayAPIInEveryVersion(t *testing.T) {
 func TestMistakesInARoute(t *testing.T) {
 	for _, c := range []struct{ from, to, unread, warning, err string }{
 		{from: "backendRefs", to: "backendRef", unread: "spec.rules[0].backendRef"},
-		{from: "port: 80", to: `port: "80"`, unread: "port"},
+		{from: "port: 80", to: `port: "80"`, unread: "port", warning: ":8: HTTPRoute default/shop: spec.rules.backendRefs.port: this value reads as text, where a whole number is needed; write it without quotes"},
 		{from: "  rules:\n  -", to: "rules:\n  -", unread: "rules"},
 		{from: "  name: shop", to: "  name: shop\n  annotation: {a: b}", unread: "metadata.annotation"},
 		{from: "spec:", to: "status: {newer: 1}\nspec:"},
-		{from: "HTTPRoute", to: "HttpRoute", warning: `:2: HttpRoute default/shop: kind: skipped: write "HTTPRoute"`},
+		{from: "HTTPRoute", to: "HttpRoute", err: `:2: HttpRoute default/shop: kind: write "HTTPRoute"`},
 		{from: "HTTPRoute", to: "HTTPRoutes", warning: "knows no HTTPRoutes"},
 		{from: "/v1", to: "/v1alpha1", warning: "write gateway.networking.k8s.io/v1"},
-		{from: "gateway.networking", to: "networking", warning: "write gateway.networking.k8s.io/v1"},
+		{from: "gateway.networking", to: "networking", err: "write gateway.networking.k8s.io/v1"},
 		{from: "  name: shop", to: "  name: shop\n  annotations: {a: true}", err: ":5: HTTPRoute default/shop: metadata.annotations[a]: this value reads as a boolean"},
 		{from: "name: shop", to: "name: Shop", err: ":4: HTTPRoute default/Shop: metadata.name: is not a valid name"},
 		{from: "name: web", to: `name: "{{ .Values.name }}"`, err: ":8: "},
@@ -58,7 +58,7 @@ func TestMistakesInARoute(t *testing.T) {
 			t.Errorf("%q: error %v, warnings %v", c.to, err, warnings)
 		} else if err == nil {
 			routes := set.GatewayObjects(object.HTTPRoute, "")
-			if (routes == nil) != (c.warning != "") || routes != nil && (!strings.HasSuffix(routes[0].Unread, c.unread) || (routes[0].Unread == "") != (c.unread == "")) {
+			if (routes == nil) != (c.warning != "" && c.unread == "") || routes != nil && (!strings.HasSuffix(routes[0].Unread, c.unread) || (routes[0].Unread == "") != (c.unread == "")) {
 				t.Errorf("%q: got %+v", c.to, routes)
 			}
 		}

@@ -199,6 +199,16 @@ func (f Fleet) ServesGateways() bool { return f.Resource != nil && f.Resource.Sp
 // Gateway names the one whose own the fleet is.
 func (f Fleet) Gateway() object.Ref { return gatewayOf(f.Resource) }
 
+// WhyNotOurs names the first Gateway whose class is not Tidegate's, for a command that has found no fleet. It may be nil.
+func (c Classes) WhyNotOurs() error {
+	for _, obj := range c.in.AllOfGatewayAPI(object.Gateway) {
+		if !c.Ours(ClassOf(obj)) {
+			return obj.Faultf("spec.gatewayClassName", "the class %q is not Tidegate's; write tidegate, or a fleet's spec.gateway.className", ClassOf(obj))
+		}
+	}
+	return nil
+}
+
 // FleetOf names the fleet of a Gateway whose class is ours, as --fleet takes it.
 func (c Classes) FleetOf(gateway *manifest.Object) string {
 	return cmp.Or(c.shared[ClassOf(gateway)], gateway.Namespace+"/"+gateway.Name)

@@ -192,11 +192,12 @@ func (w *walk) whyLeftOut(m gateway.WrittenMatch, problems []problem.Problem, wi
 func (w *walk) contestOfStreams(winner route.Ref) {
 	kind := map[route.ListenerProtocol]string{route.ListenTCP: object.TCPRoute, route.ListenUDP: object.UDPRoute, route.ListenTLS: object.TLSRoute}[w.listener.Protocol]
 	for _, obj := range w.rivals(w.request.serverName, kind) {
-		if obj.Ref() == winner {
+		switch winner {
+		case obj.Ref():
 			w.Winner = new(routePath(obj, "spec.rules", "the listener's route with the most specific hostname, and then the oldest"))
-		} else if winner == (route.Ref{}) {
+		case route.Ref{}:
 			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", `it is not served for this name; "tidegate check" says why`))
-		} else {
+		default:
 			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", winner.String()+" has a more specific hostname, or is older"))
 		}
 	}

@@ -200,7 +200,7 @@ func (w warner) byGateway(obj *manifest.Object, places map[object.Ref]int) map[i
 	}
 	for _, parent := range gateway.NamedParents(obj.GatewayValue()) {
 		if at, ours := places[parent.Ref]; ours && !parent.OfMesh && !answered[parent.Ref] {
-			warnings[at] = append(warnings[at], "it has no status for "+parent.Ref.String()+" yet")
+			warnings[at] = append(warnings[at], "it has no status for "+parent.String()+" yet")
 		}
 	}
 	return warnings

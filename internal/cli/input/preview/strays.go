@@ -32,9 +32,9 @@ func (in Input) Strays(judged func(object.Ref) bool) (problems []problem.Problem
 			case parent.OfMesh, in.GatewayObject(parent.Ref) != nil, in.PartialGateways:
 				placed = true
 			case in.Live:
-				report(parent.Field, problem.MissingObject, parent.Ref.String()+" does not exist", "create it, or correct the name and the namespace")
+				report(parent.Field, problem.MissingObject, parent.String()+" does not exist", "create it, or correct the name and the namespace")
 			default:
-				report(parent.Field, problem.MissingObject, parent.Ref.String()+" is not in the input", "add its file, or correct the name and the namespace")
+				report(parent.Field, problem.MissingObject, parent.String()+" is not in the input", "add its file, or correct the name and the namespace")
 			}
 		}
 		switch {

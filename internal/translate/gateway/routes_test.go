@@ -29,6 +29,7 @@ var brokenRules = []struct{ rule, want, text, taker string }{
 	{toWeb + `, filters: [{type: RequestHeaderModifier, requestHeaderModifier: {set: [{name: A, value: "b\r\nC: d"}]}}]`, "Accepted=False UnsupportedValue", "one line", "open"},
 	{toWeb + ", filters: [{type: RequestHeaderModifier, requestHeaderModifier: {remove: [content-LENGTH]}}]", "Accepted=False UnsupportedValue", "frames", "open"},
 	{"filters: [{type: RequestRedirect, requestRedirect: {}}, {type: URLRewrite, urlRewrite: {}}]", "Accepted=False IncompatibleFilters", "keep one", "open"},
+	{toWeb + ", retry: {attempts: 256, codes: [408]}", "Accepted=False UnsupportedValue", "from 0 to 255", "open"},
 	{toWeb + ", timeouts: {request: soon}", "Accepted=False UnsupportedValue", "timeouts.request", "open"},
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -116,8 +117,8 @@ func (p *parser) readRules(rules []webRule, mayGuard bool) {
 		}
 		switch {
 		case len(found) == 0 && r.rejected == nil && !a.closed && p.closedAs == 0:
-			p.warnOfUnderscores(matches)
 			for _, m := range matches {
+				p.warnOfDroppedHeaders(m)
 				for _, config := range append(slices.Clone(p.config.Nested), p.config) {
 					r.rules = append(r.rules, p.newRule(m, a, config))
 				}
@@ -131,11 +132,22 @@ func (p *parser) readRules(rules []webRule, mayGuard bool) {
 	}
 }
 
-func (p *parser) warnOfUnderscores(matches []match) {
-	for _, m := range matches {
-		if !p.Config.Bool("enable-underscores-in-headers") && slices.ContainsFunc(m.Conditions, func(c route.Condition) bool { return c.On == route.OnHeader && strings.Contains(c.Name, "_") }) {
-			p.r.others = append(p.r.others, find(string(problem.NoEffect), m.field+".headers", problem.NoEffect, `the fleet drops headers with "_" in their names, so this never matches`,
-				`have the fleet set enable-underscores-in-headers to "true"`))
+var unusualInName = regexp.MustCompile(`[^\w-]`)
+
+// warnOfDroppedHeaders finds the matches on headers that NGINX does not let in.
+func (p *parser) warnOfDroppedHeaders(m match) {
+	for _, c := range m.Conditions {
+		fix := ""
+		switch {
+		case c.On != route.OnHeader || !p.Config.Bool("ignore-invalid-headers"):
+		case unusualInName.MatchString(c.Name):
+			fix = `ignore-invalid-headers to "false"`
+		case strings.Contains(c.Name, "_") && !p.Config.Bool("enable-underscores-in-headers"):
+			fix = `enable-underscores-in-headers to "true"`
+		}
+		if fix != "" {
+			p.r.others = append(p.r.others, find(string(problem.NoEffect), m.field+".headers", problem.NoEffect,
+				"the fleet drops headers with names such as "+value.Quote(c.Name)+", so this never matches", "have the fleet set "+fix))
 		}
 	}
 }
@@ -227,15 +239,15 @@ func (a *action) readRetry(given webRule) []finding {
 	backoff, found := readDuration(field+".backoff", given.Retry.Backoff)
 	repeat := &route.Repeat{Times: ptr.Deref(given.Retry.Attempts, 1), Backoff: backoff}
 	for _, code := range given.Retry.Codes {
-		if repeat.Codes = append(repeat.Codes, int(code)); code < 400 || code > 599 {
-			found = append(found, unsupported(field+".codes", fmt.Sprintf("%d is not an error", code), "write statuses from 400 to 599"))
+		if repeat.Codes = append(repeat.Codes, int(code)); !route.CanRepeat(int(code)) {
+			found = append(found, unsupported(field+".codes", fmt.Sprintf("%d cannot be retried", code), "write statuses from 400 to 599, other than 408, 444 and 499"))
 		}
 	}
 	slices.Sort(repeat.Codes)
 	repeat.Codes = slices.Compact(repeat.Codes)
 	switch {
-	case repeat.Times < 0:
-		found = append(found, unsupported(field+".attempts", "it is negative", "write 0 or more"))
+	case repeat.Times < 0 || repeat.Times > route.MaxRepeats:
+		found = append(found, unsupported(field+".attempts", "it is out of range", fmt.Sprintf("write a number from 0 to %d", route.MaxRepeats)))
 	case repeat.Times == 0:
 		a.retry = &route.Retry{}
 	default:

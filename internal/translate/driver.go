@@ -16,6 +16,7 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/certificate"
+	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/index"
 	"tidegate.dev/tidegate/internal/translate/ingress"
 	"tidegate.dev/tidegate/internal/translate/merge"
@@ -28,6 +29,7 @@ import (
 // while another method does.
 type Source interface {
 	object.Reader
+	gatewayapi.Source
 	Ingress(namespace, name string) *networkingv1.Ingress
 	AllIngresses() []*networkingv1.Ingress
 }

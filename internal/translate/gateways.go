@@ -73,7 +73,7 @@ func (d *Driver) resetGateways() {
 		d.markListener(l)
 	}
 	for _, kind := range gatewayapi.RouteKinds {
-		for _, obj := range d.source.(gatewayapi.Source).GatewayObjects(kind, "") {
+		for _, obj := range d.source.GatewayObjects(kind, "") {
 			g.read.Mark(obj.Ref())
 		}
 	}
@@ -165,7 +165,7 @@ func differing[K comparable, V any](before, after map[K]*V) (keys []K) {
 func (d *Driver) parseRoute(ref object.Ref) {
 	g, r := &d.gateways, d.newReader()
 	var next *gateway.Route
-	if obj := d.source.(gatewayapi.Source).GatewayObject(ref); obj != nil && g.Translator != nil {
+	if obj := d.source.GatewayObject(ref); obj != nil && g.Translator != nil {
 		if failure := d.protect(func() { next = g.Parse(obj, r) }); failure != nil {
 			_ = d.protect(func() { next = g.Placeholder(obj, r, failure) })
 		}

@@ -136,15 +136,15 @@ func (r *reader) Parent(ref object.Ref) *gateway.Parent {
 
 func (r *reader) GatewayObject(ref object.Ref) *gatewayapi.Object {
 	r.reads = append(r.reads, ref)
-	return r.driver.source.(gatewayapi.Source).GatewayObject(ref)
+	return r.driver.source.GatewayObject(ref)
 }
 
 func (r *reader) GatewayObjects(kind, namespace string) []*gatewayapi.Object {
 	r.note(kind, namespace, "")
-	return r.driver.source.(gatewayapi.Source).GatewayObjects(kind, namespace)
+	return r.driver.source.GatewayObjects(kind, namespace)
 }
 
 func (r *reader) NamespaceLabels(name string) (map[string]string, bool) {
 	r.note(object.Namespace, "", name)
-	return r.driver.source.(gatewayapi.Source).NamespaceLabels(name)
+	return r.driver.source.NamespaceLabels(name)
 }

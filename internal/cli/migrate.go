@@ -14,7 +14,7 @@ import (
 func newMigrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
-		Short: "Write the NginxIngressController for the controller that runs today",
+		Short: "Write the NginxIngressController for the controller that runs today, or routes for its Ingresses",
 		Long: `Write a NginxIngressController for an ingress-nginx install or an AKS application
 routing resource, and list what could not be carried over. It reads the files
 that -f names, or else the cluster, and changes nothing.
@@ -24,20 +24,34 @@ HelmRelease, an Argo CD Application, RKE2's HelmChartConfig, or only the
 controller's ConfigMap.
 
 The fleet gets the host bindings and keys that the input's Ingresses need. From
-files with no Ingress, it leaves open all that ingress-nginx leaves open.`,
+files with no Ingress, it leaves open all that ingress-nginx leaves open.
+
+With --to gateway-api it writes the Gateways and HTTPRoutes that answer as a fleet's
+Ingresses do, to be applied beside them. Its exit status is then 0 if all was
+converted, 1 if it lists something that was not, and 2 if the input could not be read.`,
 		Example: `  tidegate migrate > fleet.yaml
   tidegate migrate -f values.yaml --release edge -n ingress > fleet.yaml
-  tidegate migrate -f helmrelease.yaml > fleet.yaml`,
+  tidegate migrate -f helmrelease.yaml > fleet.yaml
+  tidegate migrate --to gateway-api -n shop > routes.yaml`,
 		Args: takes(),
 	}
 	var in migrate.Input
 	paths, cluster := addFilesFlag(cmd), addClusterFlags(cmd)
-	cmd.Flags().Lookup("namespace").Usage = "the old controller's namespace"
+	cmd.Flags().Lookup("namespace").Usage = "the old controller's namespace; with --to gateway-api, the one to convert"
 	output := addOutputFlag(cmd, "yaml", formatJSON)
 	cmd.Flags().StringVar(&in.Release, "release", "", "the Helm release that a values file is for (default ingress-nginx)")
 	cmd.Flags().StringVar(&in.Class, "class", "", "use only the install that serves this Ingress class")
 	cmd.Flags().BoolVar(&in.Shadow, "shadow", true, "write a fleet that runs beside the old controller; false writes one that takes its class and addresses")
+	routes := &routeMigration{source: source{paths: paths, cluster: cluster, neighbours: true}}
+	routes.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := routes.checkFlags(cmd); err != nil {
+			return err
+		}
+		if routes.to == toRoutes {
+			routes.source.input.Class = in.Class
+			return routes.run(cmd, output)
+		}
 		in.Namespace = *cluster.Namespace
 		if len(*paths) > 0 {
 			if err := readInstallFiles(cmd, *paths, &in); err != nil {

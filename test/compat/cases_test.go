@@ -60,9 +60,9 @@ func load(t *testing.T, path string) *scenario.Case {
 func get(url string, want tree) scenario.Request { return scenario.Request{URL: url, Want: want} }
 
 // play stages a case and checks its requests.
-func play(t *testing.T, c *scenario.Case) *world {
+func play(t *testing.T, c *scenario.Case, edits ...func(manifests string)) *world {
 	t.Helper()
-	w := stage(t, c)
+	w := stage(t, c, edits...)
 	for _, directive := range c.Directives {
 		// How the renderer quotes is its own business.
 		if text := strings.ReplaceAll(w.configuration(), `"`, ""); !strings.Contains(text, directive) && !holds(directive, text) {

@@ -42,8 +42,8 @@ type world struct {
 	sessions    map[string]*tls.ClientSessionState
 }
 
-// stage starts a case's backends and its proxy. It must be called inside sandboxed.
-func stage(t *testing.T, c *scenario.Case) *world {
+// stage starts a case's backends and its proxy. It must be called inside sandboxed. edits change the manifests first.
+func stage(t *testing.T, c *scenario.Case, edits ...func(manifests string)) *world {
 	t.Helper()
 	keys, err := c.Issue()
 	must(t, err)
@@ -65,6 +65,9 @@ func stage(t *testing.T, c *scenario.Case) *world {
 
 	folder := t.TempDir()
 	must(t, c.WriteManifests(folder, keys))
+	for _, edit := range edits {
+		edit(folder)
+	}
 	w.proxy = startProxy(t, folder)
 	return w
 }

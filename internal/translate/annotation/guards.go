@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/snippet"
@@ -31,7 +32,11 @@ func (r *reader) guard(c *Config, denials []route.Directive) {
 		name(&addresses, r.Has("denylist-source-range"), "-"+deny.ID)
 	}
 	if basic := c.base.BasicAuth; basic != nil {
-		name(&auth, true, route.Digest("password", basic.Users, basic.Digest))
+		parts := []any{"password", basic.Users, basic.Digest}
+		if basic.Users == "" { // Two Secrets that are only taken to be present may have different users.
+			parts = append(parts, strings.TrimPrefix(r.String("auth-secret"), r.ingress.Namespace+"/"))
+		}
+		name(&auth, true, route.Digest(parts...))
 	}
 	if service := c.base.ExternalAuth; service != nil {
 		name(&auth, r.Has("auth-url"), route.Digest("service", service.URL, service.Method, service.Headers, service.Snippet))

@@ -43,7 +43,10 @@ func serverOf(h *route.Host) *Server {
 			s.Paths = append(s.Paths, route.Written{Path: r.Path, Type: r.Type})
 		}
 	}
-	s.ID = "s" + digest(s)
+	// Only the source's namespace is rendered, so a route takes an Ingress's place with no reload.
+	rendered := *s
+	rendered.Source = route.Ref{Namespace: s.Source.Namespace}
+	s.ID = "s" + digest(&rendered)
 	return s
 }
 

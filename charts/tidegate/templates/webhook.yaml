@@ -15,7 +15,7 @@ webhooks:
       service: {name: tidegate-operator, namespace: {{ .Release.Namespace | quote }}, path: /validate-ingress}
     # The default scope is written out, since a rule is compared as a whole and would differ at each apply.
     rules:
-      - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [ingresses], operations: [CREATE, UPDATE], scope: "*"}
+      - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [ingresses], operations: [CREATE, UPDATE, DELETE], scope: "*"}
     {{- with .Values.webhook.namespaceSelector }}
     namespaceSelector: {{- toYaml . | nindent 6 }}
     {{- end }}

@@ -170,8 +170,7 @@ func (c *Cache) updated(kind string, old, current client.Object) {
 	_, optional := current.(*Stored)
 	switch {
 	case old.GetResourceVersion() == current.GetResourceVersion():
-	case kind == object.Fleet && sameSpec &&
-		reflect.DeepEqual(old.(*v1alpha1.NginxIngressController).Status.Settings, current.(*v1alpha1.NginxIngressController).Status.Settings):
+	case kind == object.Fleet && sameSpec && reflect.DeepEqual(statusForRouting(old), statusForRouting(current)):
 	case kind == Namespace && maps.Equal(old.GetLabels(), current.GetLabels()):
 	case (kind == object.Ingress || optional && kind != object.GatewayClass) && sameSpec && maps.Equal(old.GetAnnotations(), current.GetAnnotations()):
 		c.notify(subject(StatusOf+kind, current))
@@ -181,6 +180,12 @@ func (c *Cache) updated(kind string, old, current client.Object) {
 		}
 		c.announce(kind, current)
 	}
+}
+
+// statusForRouting is the part of a fleet's status that bears on its routes, or on the address of its Ingresses.
+func statusForRouting(fleet client.Object) []any {
+	status := &fleet.(*v1alpha1.NginxIngressController).Status
+	return []any{status.Settings, status.NodeAddresses, status.Takeover}
 }
 
 func (c *Cache) announce(kind string, obj client.Object) {

@@ -35,11 +35,12 @@ type claim struct {
 func claimsOf(m *cache.Cache, opts Options) []claim {
 	var claims []claim
 	wanted, wantedForGateways := map[string]bool{}, map[string]bool{opts.GatewayClass: true}
+	own := map[string]bool{}
 	for _, resource := range m.Fleets() {
 		if resource.Spec.OfOneGateway() {
 			// With no feed the pods keep their routes, which is right while Gateways cannot be read.
 			if fleet.MadeForGateway(resource) && !m.Listing().Unreadable(object.Gateway) {
-				claims = append(claims, ownClaim(resource))
+				claims, own[resource.Name] = append(claims, ownClaim(resource)), true
 			}
 			continue
 		}
@@ -69,8 +70,7 @@ func claimsOf(m *cache.Cache, opts Options) []claim {
 		claims = append(claims, c)
 	}
 	for _, gateway := range m.GatewayObjects(object.Gateway, "") {
-		name := fleet.GatewayFleetName(gateway.GetNamespace(), gateway.GetName())
-		if slices.ContainsFunc(claims, func(c claim) bool { return c.resource.Name == name && c.resource.Spec.OfOneGateway() }) {
+		if own[fleet.GatewayFleetName(gateway.GetNamespace(), gateway.GetName())] {
 			continue
 		}
 		if plan := gateways.PlanOf(m, gateway, opts.FleetNamespaces); plan != nil {

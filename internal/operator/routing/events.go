@@ -50,8 +50,11 @@ func (r *reporter) confinementNotes(obj *networkingv1.Ingress) []note {
 	if r.cache.ReadsSecrets(obj.Namespace) || len(ingress.SecretsOf(obj)) == 0 {
 		return nil
 	}
-	return []note{{string(problem.NotAllowed), fmt.Sprintf(
-		"Tidegate may not read Secrets in namespace %s; have it added to the chart's secretNamespaces", obj.Namespace)}}
+	return []note{confined(obj.Namespace)}
+}
+
+func confined(namespace string) note {
+	return note{string(problem.NotAllowed), fmt.Sprintf("Tidegate may not read Secrets in namespace %s; have it added to the chart's secretNamespaces", namespace)}
 }
 
 // events keeps one event for each note for as long as it holds. client-go's recorder would not do: it merges an object's events

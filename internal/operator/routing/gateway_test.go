@@ -47,6 +47,8 @@ func TestGatewayAPI(t *testing.T) {
 		{"broken parameters keep the fleet under its class", testParameters},
 		{"other controllers' entries stay", testForeignStatus},
 		{"a shared class", testSharedClass},
+		{"the operator's class", testOwnClass},
+		{"the webhook warns of a lost guard", testLostGuard},
 		{"a new leader", testNewLeader},
 		{"the first feed waits for every kind", testFirstFeed},
 		{"CRDs change and go", testDefinitions},
@@ -256,6 +258,45 @@ func testSharedClass(s scene) {
 	s.must(cluster.Client.Delete(s.Context(), first))
 	cluster.Expect(s, class, "{.metadata.ownerReferences[0].name}", "second")
 	s.expect("[shop]", second.hosts)
+}
+
+func testOwnClass(s scene) {
+	operatortest.Run(s, s.replica(cluster.Config, Options{GatewayClass: "own"}).Lead)
+	class := operatortest.Object("", "GatewayClass", "own")
+	cluster.Expect(s, class, operatortest.Accepted, "True Accepted")
+	cluster.Apply(s, s.namespace, "FleetParameters", "class", "loadBalancerSourceRanges: [10.0.0.0/8]")
+	cluster.Apply(s, "", "GatewayClass", "own", "{"+ourClass+", "+parameters+"name: class, namespace: "+s.namespace+"}}")
+	gateway := cluster.Apply(s, s.namespace, "Gateway", "web", "{gatewayClassName: own, "+onPort80+"}")
+	cluster.Expect(s, s.fleetOf("web"), "{.spec.loadBalancerSourceRanges[0]}", "10.0.0.0/8")
+
+	s.must(cluster.Client.Delete(s.Context(), class))
+	cluster.Expect(s, gateway, operatortest.Accepted, "False InvalidParameters")
+	cluster.Apply(s, s.namespace, "Gateway", "web", "{gatewayClassName: own, listeners: [{name: http, port: 81, protocol: HTTP}]}")
+	cluster.Expect(s, s.fleetOf("web"), "{.spec.gateway.ports[0].port} {.spec.loadBalancerSourceRanges[0]}", "81 10.0.0.0/8")
+	s.must(cluster.Client.Delete(s.Context(), gateway))
+	cluster.Expect(s, class, operatortest.Accepted, "True Accepted")
+}
+
+func testLostGuard(s scene) {
+	s.fleet("guarded", spec{Gateway: &v1alpha1.Gateway{ClassName: "guarded"}})
+	cluster.Apply(s, s.namespace, "Gateway", "web", "{gatewayClassName: guarded, "+onPort80+"}")
+	s.route("shop", "web")
+	old := s.ingress("shop", "guarded", "allowlist-source-range", "10.0.0.0/8")
+	cluster.Create(s, old)
+	api, heard := s.admit(s.replica(cluster.Config, Options{Webhook: WebhookRefuse}))
+	moved, left := old.DeepCopy(), old.DeepCopy()
+	moved.Spec.Rules[0].Host, left.Spec.IngressClassName = "other.test", new("other")
+	for _, change := range []func() error{
+		func() error { return api.Delete(s.Context(), old) },
+		func() error { return api.Update(s.Context(), moved) },
+		func() error { return api.Update(s.Context(), left) },
+	} {
+		s.expect("true", func() any {
+			*heard = nil
+			s.must(change())
+			return strings.Contains(fmt.Sprint(*heard), "HTTPRoute "+s.namespace+"/shop gets those requests, and lacks its address list")
+		})
+	}
 }
 
 func testNewLeader(s scene) {

@@ -55,6 +55,12 @@ func (r *reporter) reconcileClass(ctx context.Context, ref object.Ref) error {
 	case class != nil:
 		return r.writeGatewayStatus(ctx, class, gateways.ClassStatus(r.cache, class.Object, gateway.Features), false)
 	case ref.Name == r.opts.GatewayClass:
+		// Made again it would have no parametersRef, and the fleets of its Gateways would lose their guards.
+		if slices.ContainsFunc(r.cache.Fleets(), func(f *v1alpha1.NginxIngressController) bool {
+			return fleet.MadeForGateway(f) && fleet.IsOfGatewayClass(f, ref.Name)
+		}) {
+			return nil
+		}
 		content.SetLabels(map[string]string{fleet.ManagedByLabel: fleet.ManagedBy})
 	case len(fleets) > 0 && fleets[0].DeletionTimestamp == nil:
 		content.SetLabels(fleet.Labels(fleets[0]))

@@ -312,3 +312,17 @@ func TestOnlyLastingLagCounts(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestIngressesFollowTheAddressesOfNodes(t *testing.T) {
+	s := newScene(t)
+	r, resource, ingress := s.leader(), s.fleet("nodes", spec{}), s.ingress("shop", "nodes")
+	s.app()
+	s.pods(resource, "pod")
+	s.agent(r, "nodes", "pod")
+	cluster.Create(t, ingress)
+	for _, ip := range []string{"192.0.2.7", "192.0.2.8"} {
+		s.expect("Current", s.reason(resource))
+		s.patchStatus(resource, "[{op: add, path: /status/nodeAddresses, value: ["+ip+"]}]")
+		s.expect("["+ip+"]", s.addresses(ingress))
+	}
+}

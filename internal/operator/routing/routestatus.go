@@ -14,6 +14,7 @@ import (
 	"tidegate.dev/tidegate/internal/operator/cache"
 	"tidegate.dev/tidegate/internal/operator/gateways"
 	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
 // view is what one pipeline makes of an object of Gateway API.
@@ -99,6 +100,10 @@ func (r *reporter) tell(ctx context.Context, obj *cache.Stored, notes []note) er
 	d := r.cache.Listing().Definition(obj.Kind)
 	if d == nil {
 		return nil
+	}
+	missing := func(n note) bool { return n.reason == string(problem.MissingObject) }
+	if (obj.Kind == object.Gateway || obj.Kind == object.ListenerSet) && !r.cache.ReadsSecrets(obj.GetNamespace()) && slices.ContainsFunc(notes, missing) {
+		notes = append(notes, confined(obj.GetNamespace()))
 	}
 	return r.events.tell(ctx, obj.Ref(), d.GroupVersion(), obj, notes)
 }

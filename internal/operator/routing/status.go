@@ -26,14 +26,13 @@ const maxLaggingPods = 20
 
 // reconcileFleet writes a resource's status.routes, its conditions RoutesCurrent and GatewayClassReady, and its events.
 func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
-	pipelines, fleets := r.current(), r.cache.Fleets()
+	pipelines, resource := r.current(), r.cache.Fleet(o.Name)
 	i := slices.IndexFunc(pipelines, func(p *pipeline) bool { return p.name == o.Name })
-	j := slices.IndexFunc(fleets, func(f *v1alpha1.NginxIngressController) bool { return f.Name == o.Name })
-	if i < 0 || j < 0 {
+	if i < 0 || resource == nil || !resource.Managed() {
 		r.events.forget(o)
 		return nil
 	}
-	p, resource := pipelines[i], fleets[j]
+	p := pipelines[i]
 	h, _ := r.agentStatusOf(o.Name)
 	if !p.published.Load() || r.stale() {
 		return nil // The next poll of the agents comes back to it.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -26,10 +27,15 @@ const (
 const previewTimeout = 2 * time.Second
 
 // Handle implements admission.Handler. It shows an Ingress's problems as warnings, and in WebhookRefuse mode turns away
-// a change that adds a grave one. Whatever it cannot judge, it admits.
+// a change that adds a grave one. It warns of a change or a deletion that hands requests to a route with fewer guards.
+// Whatever it cannot judge, it admits.
 func (c *Controller) Handle(ctx context.Context, request admission.Request) admission.Response {
 	ingress := &networkingv1.Ingress{}
-	if admission.NewDecoder(c.client.Scheme()).Decode(request, ingress) != nil || ingress.DeletionTimestamp != nil {
+	content, deleted := request.Object, request.Operation == admissionv1.Delete
+	if deleted {
+		content = request.OldObject
+	}
+	if admission.NewDecoder(c.client.Scheme()).DecodeRaw(content, ingress) != nil || ingress.DeletionTimestamp != nil {
 		return admission.Allowed("")
 	}
 	if ingress.CreationTimestamp.IsZero() {
@@ -41,10 +47,14 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 	var warnings, refusals []string
 	for _, p := range c.current() {
 		claim := p.claim.Load()
-		if !claim.covers(c.cache, ingress) {
+		next := ingress
+		if deleted || !claim.covers(c.cache, ingress) {
+			next = nil
+		}
+		if next == nil && (!p.hasGateways.Load() || p.store.inFeedSince(objectOf(ingress)).IsZero()) {
 			continue
 		}
-		problems, ok := p.preview(ctx, ingress)
+		problems, ok := p.preview(ctx, objectOf(ingress), next)
 		if !ok {
 			warnings = append(warnings, fmt.Sprintf("fleet %s had no time to check this Ingress; any problems will be in its events", p.name))
 		}
@@ -69,8 +79,8 @@ func grave(p problem.Problem) bool {
 	return p.Duplicate || p.Cause != problem.MissingObject && p.Other == (object.Ref{}) && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
 }
 
-// preview finds the problems that an Ingress would have among the fleet's others.
-func (p *pipeline) preview(ctx context.Context, ingress *networkingv1.Ingress) ([]problem.Problem, bool) {
+// preview finds the problems that an Ingress would have among the fleet's others, or with nil, that its leaving would bring.
+func (p *pipeline) preview(ctx context.Context, ref object.Ref, next *networkingv1.Ingress) ([]problem.Problem, bool) {
 	if !p.published.Load() {
 		return nil, false
 	}
@@ -83,5 +93,9 @@ func (p *pipeline) preview(ctx context.Context, ingress *networkingv1.Ingress) (
 			return nil, false
 		}
 	}
-	return p.driver.Preview(ingress), true
+	problems := p.driver.Handover(ref, next)
+	if next != nil {
+		problems = append(problems, p.driver.Preview(next)...)
+	}
+	return problems, true
 }

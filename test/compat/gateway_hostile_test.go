@@ -151,21 +151,23 @@ type spoiltSite struct {
 	objects   []scenario.Object
 }
 
-// luaAttacks would end a string of Lua or a line of a log, or steer a terminal.
-var luaAttacks = []string{`"); ngx.exit(418) --`, `'); ngx.exit(418) --`, `]] ngx.exit(418) --[[`, "\x1b[2J", "%s%n%1"}
+// attacks each go into every string. The first has no control character, so that it is accepted wherever text is free.
+func attacks(random *rand.Rand) []func(valid string) string {
+	return []func(string) string{
+		func(valid string) string {
+			return valid + `"; return 418; #'; return 418; ]] "); ngx.exit(418) -- $uri %s%1 %0d%0aX-Injected:%201`
+		},
+		func(valid string) string { return valid + "\r\nX-Injected: 1" },
+		func(valid string) string { return hostile(random, valid) + pick(random, []string{"", "", "\x1b[2J"}) },
+	}
+}
 
-func spoiltSites(t *testing.T, random *rand.Rand) (sites []spoiltSite) {
+func spoiltSites(t *testing.T, attack func(valid string) string) (sites []spoiltSite) {
 	t.Helper()
 	var templates [][]scenario.Object
 	must(t, yaml.Unmarshal([]byte(hostileSites), &templates))
 	if len(templates) != len(gatewayapi.Kinds) {
 		t.Fatalf("there are sites for %d of the %d kinds", len(templates), len(gatewayapi.Kinds))
-	}
-	attack := func(valid string) string {
-		if random.IntN(5) == 0 {
-			return valid + pick(random, luaAttacks)
-		}
-		return hostile(random, valid)
 	}
 	for _, template := range templates {
 		kind := template[0].Kind
@@ -200,14 +202,12 @@ var forgedLine = regexp.MustCompile(`(?m)(^|\r)(X-Injected|return 418).*|.*\x1b.
 
 func TestGatewayHostileTextStaysText(t *testing.T) {
 	staged(t, "gateway-hostile", func(w *world) {
-		const rounds = 3
 		seed, _ := strconv.ParseUint(os.Getenv("SEED"), 10, 64)
-		random := rand.New(rand.NewPCG(seed, 6))
 		traffic := w.busy("bystander.example.com", 1, 20*time.Millisecond)
 		defer traffic.stop()
 		served, tried := 0, 0
-		for round := range rounds {
-			marker, sites := fmt.Sprint("round-", round), spoiltSites(t, random)
+		for round, attack := range attacks(rand.New(rand.NewPCG(seed, 6))) {
+			marker, sites := fmt.Sprint("round-", round), spoiltSites(t, attack)
 			batch := scenario.Case{Objects: []scenario.Object{{Name: marker, Spec: tree{"rules": []any{tree{"backendRefs": []any{"web"}}}}}}}
 			for _, site := range sites {
 				batch.Objects = append(batch.Objects, site.objects...)
@@ -232,6 +232,12 @@ func TestGatewayHostileTextStaysText(t *testing.T) {
 			}
 			traffic.await(1)
 		}
+		// This also has the copies that came after their request's response.
+		for _, call := range w.callsFrom(0) {
+			if differences := compare(tree{"headers": tree{"X-Injected": nil}, "protocol": `~ ^HTTP/(1\.1|2\.0)$`}, call, ""); differences != nil {
+				t.Errorf("%q in %s", differences, brief(call))
+			}
+		}
 		metrics, _ := w.status("/metrics")
 		if line := forgedLine.FindString(w.log() + metrics); line != "" {
 			t.Errorf("text became a line of the log or the metrics: %q", line)
@@ -241,7 +247,7 @@ func TestGatewayHostileTextStaysText(t *testing.T) {
 		}
 		t.Logf("of %d spoilt objects, %d still led a request to a backend", tried, served)
 		if served < tried/5 {
-			t.Errorf("that is too few to prove anything")
+			t.Error("that is too few to prove anything")
 		}
 	})
 }
@@ -263,15 +269,9 @@ func (w *world) probeSite(site spoiltSite) (served int) {
 	case "TCPRoute":
 		requests[0].Port = 9000
 	}
-	clean := tree{"X-Injected": nil}
 	for _, r := range requests {
-		first := len(w.callsFrom(0))
 		answer := w.ask(r, 0)
-		differences := compare(tree{"status": "!~ 418|timeout", "headers": clean}, answer, "")
-		for _, call := range w.callsFrom(first) {
-			differences = append(differences, compare(tree{"headers": clean, "protocol": `~ ^HTTP/(1\.1|2\.0)$`}, call, "backend")...)
-		}
-		if differences != nil {
+		if differences := compare(tree{"status": "!~ 418|timeout", "headers": tree{"X-Injected": nil}}, answer, ""); differences != nil {
 			w.t.Errorf("%s, with %s: %q", r.URL, site.place, differences)
 		}
 		if answer["seen"] != nil {

@@ -285,7 +285,7 @@ func TestTerminatedStreamsAreEncryptedAgain(t *testing.T) {
 		}
 	}
 	keys, _ := filepath.Glob(p.program.Layout.In(streamKeysFolder, "*"))
-	sockets, _ := filepath.Glob(p.program.Layout.In("s????????????????.sock"))
+	sockets, _ := filepath.Glob(p.program.Layout.In("s????????????????.tls"))
 	if len(keys) != 1 || len(sockets) != 1 || p.generation() != first {
 		t.Errorf("%d keys and %d tunnels are left, in generation %d", len(keys), len(sockets), p.generation())
 	}

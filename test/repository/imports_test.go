@@ -23,10 +23,11 @@ var layers = []string{
 	"translate/snippet",
 	"translate/settings",
 	"translate/annotation",
+	"translate/hostwide",
 	"translate/gateway translate/ingress translate/ingress/ingresstest",
 	"translate",
 
-	"proxy/health",
+	"proxy/health proxy/tunnel",
 	"proxy/geoip proxy/logqueue proxy/nginx/conf proxy/resolver proxy/telemetry",
 	"proxy/nginx",
 	"proxy/agent",
@@ -44,10 +45,10 @@ var layers = []string{
 	"operator",
 
 	"cli/printable cli/tune/chart cli/tune/history",
-	"cli/input/manifest cli/tune cli/inspect",
+	"cli/input/manifest cli/tune",
 	"cli/input/admit cli/input/snapshot",
 	"cli/input/preview",
-	"cli/check cli/compare cli/cutover cli/explain cli/migrate cli/serve",
+	"cli/check cli/compare cli/convert cli/cutover cli/explain cli/inspect cli/migrate cli/serve",
 	"cli",
 }
 

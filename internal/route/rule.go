@@ -39,8 +39,9 @@ type Rule struct {
 
 	// Filler says that the rule only takes what no path does. It matters until the rules are in order.
 	Filler bool `json:"-"`
-	// Label, if it is set, takes the place of Path in logs and metrics.
+	// Label, if it is set, takes the place of Path in logs and metrics, and CountedAs that of the source's name in metrics.
 	Label       string `json:"label,omitzero"`
+	CountedAs   string `json:"countedAs,omitzero"`
 	NoAccessLog bool   `json:"noAccessLog,omitzero"`
 	LogRewrites bool   `json:"logRewrites,omitzero"`
 	Trace       *Trace `json:"trace,omitzero"`

@@ -190,3 +190,19 @@ func TestGatewayChangesNeedNoReload(t *testing.T) {
 		traffic.await(20)
 	})
 }
+
+func TestSeriesOutlastAMoveToARoute(t *testing.T) {
+	staged(t, "gateway-series", func(w *world) {
+		eventually(t, "each backend is counted under its Service", func() bool {
+			web, next := w.metric("requests", `ingress="split".*service="web"`), w.metric("requests", `ingress="split".*service="next"`)
+			return web > 0 && next > 0 && web+next == 40
+		})
+		w.Ingresses = nil
+		w.rewrite()
+		w.await(get("http://shop.example.com/old", tree{"headers": tree{"By": "route"}}))
+		eventually(t, "the Ingress's series goes on", func() bool { return w.metric("requests", `ingress="shop".*path="/old".*service="web"`) > 30 })
+		if own := w.metric("requests", `ingress="moved"`); own != 0 {
+			t.Errorf("%v requests are in a new series", own)
+		}
+	})
+}

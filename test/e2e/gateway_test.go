@@ -151,6 +151,7 @@ func TestGatewayAPI(t *testing.T) {
 	}
 
 	surgeOnGateway(t, s, f)
+	t.Run("from Ingresses to routes and back", moveToRoutes)
 
 	s.Kubectl("delete", inSystem, "gateway/"+s.Namespace)
 	s.Eventually("the end of the fleet", func() error {

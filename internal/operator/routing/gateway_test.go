@@ -48,7 +48,7 @@ func TestGatewayAPI(t *testing.T) {
 		{"other controllers' entries stay", testForeignStatus},
 		{"a shared class", testSharedClass},
 		{"the operator's class", testOwnClass},
-		{"the webhook warns of a lost guard", testLostGuard},
+		{"the webhook sees a guard being lost", testHandover},
 		{"a new leader", testNewLeader},
 		{"the first feed waits for every kind", testFirstFeed},
 		{"CRDs change and go", testDefinitions},
@@ -275,28 +275,6 @@ func testOwnClass(s scene) {
 	cluster.Expect(s, s.fleetOf("web"), "{.spec.gateway.ports[0].port} {.spec.loadBalancerSourceRanges[0]}", "81 10.0.0.0/8")
 	s.must(cluster.Client.Delete(s.Context(), gateway))
 	cluster.Expect(s, class, operatortest.Accepted, "True Accepted")
-}
-
-func testLostGuard(s scene) {
-	s.fleet("guarded", spec{Gateway: &v1alpha1.Gateway{ClassName: "guarded"}})
-	cluster.Apply(s, s.namespace, "Gateway", "web", "{gatewayClassName: guarded, "+onPort80+"}")
-	s.route("shop", "web")
-	old := s.ingress("shop", "guarded", "allowlist-source-range", "10.0.0.0/8")
-	cluster.Create(s, old)
-	api, heard := s.admit(s.replica(cluster.Config, Options{Webhook: WebhookRefuse}))
-	moved, left := old.DeepCopy(), old.DeepCopy()
-	moved.Spec.Rules[0].Host, left.Spec.IngressClassName = "other.test", new("other")
-	for _, change := range []func() error{
-		func() error { return api.Delete(s.Context(), old) },
-		func() error { return api.Update(s.Context(), moved) },
-		func() error { return api.Update(s.Context(), left) },
-	} {
-		s.expect("true", func() any {
-			*heard = nil
-			s.must(change())
-			return strings.Contains(fmt.Sprint(*heard), "HTTPRoute "+s.namespace+"/shop gets those requests, and lacks its address list")
-		})
-	}
 }
 
 func testNewLeader(s scene) {

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"tidegate.dev/tidegate/internal/translate/gateway"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
@@ -27,8 +28,7 @@ const (
 const previewTimeout = 2 * time.Second
 
 // Handle implements admission.Handler. It shows an Ingress's problems as warnings, and in WebhookRefuse mode turns away
-// a change that adds a grave one. It warns of a change or a deletion that hands requests to a route with fewer guards.
-// Whatever it cannot judge, it admits.
+// a change that adds a grave one, or that hands requests to a route with fewer guards. Whatever it cannot judge, it admits.
 func (c *Controller) Handle(ctx context.Context, request admission.Request) admission.Response {
 	ingress := &networkingv1.Ingress{}
 	content, deleted := request.Object, request.Operation == admissionv1.Delete
@@ -76,7 +76,7 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 
 // grave leaves out missing objects, which are often applied just after their Ingress, and the mistakes of others.
 func grave(p problem.Problem) bool {
-	return p.Duplicate || p.Cause != problem.MissingObject && p.Other == (object.Ref{}) && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
+	return p.Duplicate || p.Cause == gateway.LostGuard || p.Cause != problem.MissingObject && p.Other == (object.Ref{}) && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
 }
 
 // preview finds the problems that an Ingress would have among the fleet's others, or with nil, that its leaving would bring.

@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"tidegate.dev/tidegate/api/v1alpha1"
 )
 
 type warnings []string
@@ -95,5 +97,31 @@ func TestWebhook(t *testing.T) {
 			defer func() { <-r.current()[0].busy }()
 			s.must(api.Create(t.Context(), s.ingress("snippet", mode, "configuration-snippet", "return 200;")))
 		})
+	}
+}
+
+func testHandover(s scene) {
+	s.fleet("handover", spec{Gateway: &v1alpha1.Gateway{ClassName: "handover"}})
+	guarded := s.ingress("shop", "handover", "allowlist-source-range", "10.0.0.0/8")
+	cluster.Create(s, guarded)
+	cluster.Apply(s, s.namespace, "Gateway", "edge", "{gatewayClassName: handover, "+onPort80+"}")
+	next := s.route("shop", "edge")
+	api, _ := s.admit(s.replica(cluster.Config, Options{Webhook: WebhookRefuse}))
+
+	moved, reclassed := guarded.DeepCopy(), guarded.DeepCopy()
+	moved.Spec.Rules[0].Host, reclassed.Spec.IngressClassName = "other.test", new("other")
+	changes := []func() error{
+		func() error { return api.Delete(s.Context(), guarded) },
+		func() error { return api.Update(s.Context(), moved.DeepCopy()) },
+		func() error { return api.Update(s.Context(), reclassed.DeepCopy()) },
+	}
+	for _, change := range changes {
+		s.expect("true", func() any {
+			return strings.Contains(fmt.Sprint(change()), "/shop gets those requests, and lacks its address list")
+		})
+	}
+	s.update(next, func() { next.SetAnnotations(guarded.Annotations) })
+	for _, change := range changes {
+		s.expect("<nil>", func() any { return change() })
 	}
 }

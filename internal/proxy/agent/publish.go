@@ -70,7 +70,7 @@ func (p *publisher) host(id string, decoded *route.Host) error {
 			at.Server, h.Rules = "", route.Closed(h.Name, needs.Server.Source, http.StatusServiceUnavailable).Rules
 		}
 	}
-	for i, series := range p.metrics.SetHost(&h) {
+	for i, series := range p.metrics.SetBackends(&h) {
 		r := &h.Rules[i]
 		if reason := d.reasonAgainst(r, needs); reason != "" {
 			if rejection := (route.Rejection{Key: key, Source: r.Source, Reason: reason}); !slices.Contains(rejections, rejection) {

@@ -34,8 +34,8 @@ type Version struct {
 type RulePlacement struct {
 	// Profiles are those of conf.ProfilesOf.
 	Profiles []*conf.Profile
-	// Series is zero for a rule that is not counted by itself.
-	Series uint32
+	// Series has the rule's, which is zero if it is not counted by itself, and then those of its later backends.
+	Series []uint32
 	// UsersFile holds the passwords for basic auth.
 	UsersFile string
 }
@@ -101,6 +101,7 @@ type (
 		Location string       `json:"location,omitzero"`
 		Edits    *editsRecord `json:"edits,omitzero"`
 		Tunnel   string       `json:"tunnel,omitzero"`
+		Series   uint32       `json:"series,omitzero"`
 	}
 	rewriteRecord struct {
 		Path      route.Template `json:"path,omitempty"`
@@ -148,7 +149,7 @@ func GoneRecord(version Version) []byte { return encode(hostRecord{Version: vers
 func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
 	record := ruleRecord{
 		HTTPS: r.HTTPS.When, KeepSlash: r.HTTPS.KeepSlash, WithPort: r.HTTPS.WithPort, Location: at.Profiles[0].Location(),
-		Series: at.Series, Status: r.DirectStatus(), Implied: r.IsImplied(), Rewrite: splitRewrite(r.Rewrite),
+		Series: at.Series[0], Status: r.DirectStatus(), Implied: r.IsImplied(), Rewrite: splitRewrite(r.Rewrite),
 	}
 	if r.Type == route.Regex {
 		record.Lead = route.Lead(r.Path)
@@ -163,7 +164,10 @@ func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
 	for i, b := range r.Backends {
 		way := wayForNGINX(b.Transport)
 		if b.Transport = (route.Transport{}); len(r.Backends) > 1 || b.Status != 0 || b.Edits != nil || way != "" {
-			record.Backends = append(record.Backends, backendRecord{b, at.Profiles[i].Location(), newEditsRecord(b.Edits), way})
+			record.Backends = append(record.Backends, backendRecord{b, at.Profiles[i].Location(), newEditsRecord(b.Edits), way, 0})
+			if 0 < i && i < len(at.Series) {
+				record.Backends[len(record.Backends)-1].Series = at.Series[i]
+			}
 			record.Apart = record.Apart || at.Profiles[i].Location() != record.Location
 		}
 	}
@@ -207,7 +211,7 @@ func withoutDirectives(r route.Rule) route.Rule {
 		r.Source.Kind = ""
 	}
 	r.Repeat, r.Snippet, r.Respond, r.ModSecurity, r.ErrorPages, r.Retry, r.Tuning = nil, nil, nil, nil, nil, nil, nil
-	r.PinnedPages, r.SnippetsHeaders = false, false
+	r.PinnedPages, r.SnippetsHeaders, r.CountedAs = false, false, ""
 	if r.ExternalAuth != nil {
 		auth := *r.ExternalAuth
 		auth.Cache, auth.Headers, auth.Snippet = nil, nil, nil

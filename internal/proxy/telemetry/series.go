@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"cmp"
+	"slices"
 
 	"tidegate.dev/tidegate/internal/route"
 )
@@ -71,6 +72,29 @@ func (m *Metrics) SetHost(h *route.Host) []uint32 {
 	return ids
 }
 
+// SetBackends is SetHost with a further number for each later backend of a rule, which is counted under its own Service. A
+// canary has none, since ingress-nginx counts it under the main one.
+func (m *Metrics) SetBackends(h *route.Host) [][]uint32 {
+	counted := *h
+	counted.Rules = slices.Clip(h.Rules)
+	var owners []int
+	for i := range h.Rules {
+		r := &h.Rules[i]
+		for j := 1; j < len(r.Backends) && r.Backends[j].Canary == (route.Ref{}); j++ {
+			counted.Rules, owners = append(counted.Rules, *r), append(owners, i)
+			counted.Rules[len(counted.Rules)-1].Backends = r.Backends[j : j+1]
+		}
+	}
+	all, byRule := m.SetHost(&counted), make([][]uint32, len(h.Rules))
+	for i := range byRule {
+		byRule[i] = all[i : i+1 : i+1]
+	}
+	for i, owner := range owners {
+		byRule[owner] = append(byRule[owner], all[len(h.Rules)+i])
+	}
+	return byRule
+}
+
 func (m *Metrics) seriesOf(key seriesKey) *series {
 	if m.byKey[key] == nil {
 		m.lastID++
@@ -98,7 +122,7 @@ func (m *Metrics) DeleteHost(id string) {
 }
 
 func describe(hostName string, r *route.Rule) (key seriesKey, backend, canary string) {
-	key = seriesKey{host: hostName, path: cmp.Or(r.Label, r.Path), namespace: r.Source.Namespace, ingress: r.Source.Name}
+	key = seriesKey{host: hostName, path: cmp.Or(r.Label, r.Path), namespace: r.Source.Namespace, ingress: cmp.Or(r.CountedAs, r.Source.Name)}
 	if len(r.Backends) > 0 {
 		key.service, backend = r.Backends[0].Service, r.Backends[0].Backend
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
@@ -24,6 +26,25 @@ const (
 	// NotFoundAnnotation, if "true", has a rule with no backendRefs respond with 404 once the route's guards are passed.
 	NotFoundAnnotation = "tidegate.dev/not-found"
 )
+
+// CountedAsAnnotation is the value of the label `ingress` in a route's metrics, so that dashboards keep their series.
+const CountedAsAnnotation = "tidegate.dev/counted-as"
+
+// readCountedAs falls back on the one Ingress that the route replaces.
+func (p *parser) readCountedAs(name string) {
+	key := CountedAsAnnotation
+	if name == "" && len(p.r.replaces) == 1 {
+		key, name = ReplacesAnnotation, p.r.replaces[0]
+	}
+	if name == "" || len(validation.IsDNS1123Subdomain(name)) == 0 {
+		p.countedAs = name
+		return
+	}
+	ignored := find(string(problem.InvalidValue), "metadata.annotations["+key+"]", problem.InvalidValue,
+		value.Quote(name)+" is not the name of an Ingress, so it is ignored", "write a name with no namespace")
+	ignored.Effect = problem.Unsupported
+	p.r.others = append(p.r.others, ignored)
+}
 
 // standardField is what the API has in place of the annotations whose names start so.
 type standardField struct {
@@ -56,6 +77,7 @@ var standardFields = []standardField{
 func (p *parser) readAnnotations(obj *gatewayapi.Object) {
 	r, given := p.r, maps.Clone(obj.GetAnnotations())
 	r.replaces = value.List(given[ReplacesAnnotation])
+	p.readCountedAs(given[CountedAsAnnotation])
 	isWeb := obj.Kind == object.HTTPRoute || obj.Kind == object.GRPCRoute
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		name, ours := strings.CutPrefix(key, p.annotations.Prefix)

@@ -7,6 +7,7 @@ import (
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
@@ -64,4 +65,17 @@ func ServedOpen(obj *gatewayapi.Object, prefix string, isForeign func(parent obj
 		}
 	}
 	return problems
+}
+
+// isForeign reports whether a parent's class names another controller.
+func (p *parser) isForeign(parent object.Ref) bool {
+	obj := p.objects.GatewayObject(parent)
+	if obj != nil && obj.Kind == object.ListenerSet {
+		obj = p.objects.GatewayObject(NamedParents(obj)[0].Ref)
+	}
+	if obj == nil || obj.Kind != object.Gateway {
+		return false
+	}
+	class := p.objects.GatewayObject(object.Ref{Kind: object.GatewayClass, Name: string(obj.Typed.(*gatewayv1.Gateway).Spec.GatewayClassName)})
+	return class != nil && class.Typed.(*gatewayv1.GatewayClass).Spec.ControllerName != v1alpha1.GatewayController
 }

@@ -78,7 +78,9 @@ func (m *match) readPath(kind gatewayv1.PathMatchType, text string, likeIngress 
 	} else {
 		m.Path = cmp.Or(strings.TrimRight(path, "/"), "/")
 	}
-	m.order.length = len(m.Path)
+	if m.order.length = len(m.Path); m.Path != path {
+		m.label = path
+	}
 	return nil
 }
 

@@ -55,6 +55,8 @@ type parser struct {
 	config  *annotation.Config
 	// annotated has the names of its annotations, without their prefix.
 	annotated map[string]bool
+	// countedAs is empty for its own name.
+	countedAs string
 	// lostGuard says that one of them asks for a guard that cannot act.
 	lostGuard bool
 	// closedAs and notFound are the values of ClosedAnnotation and NotFoundAnnotation.
@@ -99,6 +101,9 @@ func (t *Translator) Parse(obj *gatewayapi.Object, objects Reader) *Route {
 		p.r.rejected = append(p.r.rejected, unread(unsupportedValue, obj.Unread))
 	}
 	p.readAnnotations(obj)
+	for _, open := range ServedOpen(obj, t.annotations.Prefix, p.isForeign) {
+		p.r.others = append(p.r.others, finding{string(open.Cause), open})
+	}
 	if rules, isWeb := webRules(obj); isWeb {
 		p.readRules(rules, obj.Unread != "")
 	} else {

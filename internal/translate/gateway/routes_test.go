@@ -154,3 +154,15 @@ func FuzzSpec(f *testing.F) {
 		}
 	})
 }
+
+func TestAGuardedRouteIsWarnedOfAnotherController(t *testing.T) {
+	for controller, want := range map[string]int{"example.com/other": 1, v1alpha1.GatewayController: 0} {
+		f := ownFleet(t)
+		f.SetObject(object.GatewayClass, "/second", 1, "{controllerName: "+controller+"}")
+		f.SetObject(object.Gateway, "a/second", 1, "{gatewayClassName: second}")
+		shop := f.SetObject(object.HTTPRoute, "a/shop", 1, "{parentRefs: [{name: edge}, {name: second}], rules: ["+under("/")+"]}", annotation.Prefix+"auth-url", "http://auth.test/")
+		if problems := f.translate().driver.Problems(shop); len(problems) != want || want > 0 && !strings.Contains(problems[0].String(), "spec.parentRefs[1]: another controller") {
+			t.Errorf("beside %s the route has %v", controller, problems)
+		}
+	}
+}

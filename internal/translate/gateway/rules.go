@@ -262,6 +262,7 @@ func (p *parser) newRule(m match, a action, config *annotation.Config) rule {
 	r := config.Rule(made.place(p.Config.Inherited))
 	r.Conditions, r.Within, r.Written = m.Conditions, slices.Concat(m.Within, r.Within), m.Written
 	r.Source, r.Label, r.GuardIDs = p.r.Object, m.label, config.GuardsAt(m.Path)
+	r.CountedAs = p.countedAs
 	if r.HTTPS.When == route.HTTPSIfTLS && !p.annotated["ssl-redirect"] {
 		r.HTTPS = route.HTTPSRedirect{}
 	}

@@ -30,6 +30,11 @@ func (f *Fleet) SteadyPosts(perSecond int, urls ...string) *Load {
 	return f.send(http.MethodPost, nil, perSecond, urls)
 }
 
+// SteadyPostsWith is like SteadyPosts with some headers.
+func (f *Fleet) SteadyPostsWith(header http.Header, perSecond int, urls ...string) *Load {
+	return f.send(http.MethodPost, header, perSecond, urls)
+}
+
 // SteadyConnections is like Steady with a new connection for each request.
 func (f *Fleet) SteadyConnections(perSecond int, urls ...string) *Load {
 	return f.send(http.MethodGet, http.Header{"Connection": {"close"}}, perSecond, urls)

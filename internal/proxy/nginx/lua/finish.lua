@@ -31,7 +31,7 @@ return function()
   reports.describe(report, r)
   report.flags = reports.REQUEST + (state and state.flags or 0)
   if state then
-    report.series = state.rule and state.rule.series or 0
+    report.series = state.series or state.rule and state.rule.series or 0
     settle(state, r, report)
   end
 end

@@ -21,6 +21,7 @@ local native = require("tidegate.native")
 ---@field choice BackendRef? if that had to be made before a location was entered
 ---@field switches boolean? its snippet may have named another backend
 ---@field flags integer? for its report
+---@field series integer? that of its backend, in place of its rule's
 ---@field share Share? where it is counted while connections are short
 ---@field target Target? what the balancer chooses from, with `backend`
 ---@field backend Backend?

@@ -16,6 +16,7 @@ local NOT_FOUND = backends.prepare({ endpoints = { { address = fleet.notFound, p
 
 ---@class BackendRef: Target the Go type route.BackendRef
 ---@field weight integer?
+---@field series integer? if it is counted apart from its rule
 ---@field canary table?
 ---@field status integer?
 ---@field location string?
@@ -100,7 +101,11 @@ function targets.choose(state)
   if not target then
     state.backend = NOT_FOUND
     return nil
-  elseif target.status then
+  end
+  if target.series then
+    state.series = target.series
+  end
+  if target.status then
     return target.status
   elseif target.canary then
     state.flags = reports.CANARY

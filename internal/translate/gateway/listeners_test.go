@@ -49,10 +49,12 @@ func TestListenerSetsComeAfterTheirGateway(t *testing.T) {
 		return f.SetObject(object.ListenerSet, key, day, "{parentRef: {name: edge, namespace: a}, listeners: [{name: x, protocol: HTTP, "+listener+"}]}")
 	}
 	younger, older, foreign := set("a/a", 3, "port: 81"), set("a/z", 2, "port: 81"), set("b/b", 1, "port: 82")
-	f.translate().wantConditions(older, "", "Accepted=True Accepted", "x/Programmed=True Programmed")
+	mixed := f.SetObject(object.ListenerSet, "a/m", 4, "{parentRef: {name: edge}, listeners: [{name: x, port: 80, protocol: TCP}, {name: z, port: 80, protocol: HTTP, hostname: z.test}]}")
+	f.translate().wantConditions(mixed, "Gateway a/edge", "x/Conflicted=True ProtocolConflict", "z/Programmed=True Programmed")
+	f.wantConditions(older, "", "Accepted=True Accepted", "x/Programmed=True Programmed")
 	f.wantConditions(younger, "ListenerSet a/z", "Accepted=False ListenersNotValid", "x/Conflicted=True HostnameConflict")
 	f.wantConditions(foreign, "allowedListeners", "Accepted=False NotAllowed")
-	if got := fmt.Sprint(f.driver.Status(edge).ListenerSets, f.driver.Ports()); got != "1 [{80 TCP} {81 TCP}]" {
+	if got := fmt.Sprint(f.driver.Status(edge).ListenerSets, f.driver.Ports()); got != "2 [{80 TCP} {81 TCP}]" {
 		t.Errorf("the sets and ports are %s", got)
 	}
 }

@@ -70,9 +70,17 @@ func (l *Listener) conflict(other *Listener) {
 
 // claim lets none of a parent's listeners win over another of its own, and none over an earlier parent's.
 func (p *ports) claim(parent *Parent) {
-	var mixed []*Listener
+	// One that cannot have its port in any case is no rival to the others.
 	for _, l := range parent.listeners {
 		l.rejected = append(l.rejected, parent.rejected...)
+		if on := p.taken[l.port]; l.holds && on != nil && !canShare(l, on.listeners[0]) {
+			l.holds = false
+			l.conflict(on.listeners[0])
+		}
+		l.holds = l.holds && p.isAvailable(l)
+	}
+	var mixed []*Listener
+	for _, l := range parent.listeners {
 		for _, other := range parent.listeners {
 			if other == l || !l.holds || !other.holds || other.port != l.port {
 				continue
@@ -86,6 +94,7 @@ func (p *ports) claim(parent *Parent) {
 		}
 	}
 	for _, l := range parent.listeners {
+		// The ports that it has just taken count now too.
 		l.holds = l.holds && !slices.Contains(mixed, l) && p.isAvailable(l) && p.take(l)
 	}
 }
@@ -128,8 +137,6 @@ func (p *ports) take(l *Listener) bool {
 	case holder != nil && holder.Parent == l.Parent:
 	case holder != nil:
 		l.conflict(holder)
-	case len(on.listeners) > 0 && !canShare(l, on.listeners[0]):
-		l.conflict(on.listeners[0])
 	case len(p.all.Holders) >= MaxListeners:
 		l.reject("TooManyListeners", "", problem.OverLimit, fmt.Sprintf("the fleet has %d listeners already", MaxListeners), "use wildcards, or another Gateway")
 	case secure >= 0 && l.protocol == gatewayv1.HTTPSProtocolType && !reflect.DeepEqual(l.clientAuth, on.listeners[secure].clientAuth):

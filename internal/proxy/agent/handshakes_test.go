@@ -180,6 +180,9 @@ func TestAPortAsksForClientCertificates(t *testing.T) {
 	// Their names are the same, and so is the context of their sessions.
 	authority, namesake := newKeyPair(t, nil, "authority"), newKeyPair(t, nil, "authority")
 	good, bad, none := newKeyPair(t, authority, "good"), newKeyPair(t, namesake, "bad"), &keyPair{}
+	forged := newKeyPair(t, authority, "forged")
+	signed := forged.Certificate.Certificate[0]
+	signed[len(signed)-1]++
 	own, both, wide := siteOn(443, "own.test"), siteOn(443, "both.test"), siteOn(7003, "**.test")
 	own.Server = &route.Server{Snippet: []route.Directive{route.Line("ssl_session_tickets", "on")}}
 	both.Server = &route.Server{ClientAuth: verifying(0, "on", namesake).ClientAuth}
@@ -198,6 +201,7 @@ func TestAPortAsksForClientCertificates(t *testing.T) {
 		{"18443", "a.test", good, 200, "SUCCESS;CN=good;"}, {"18443", "b.test", good, 200, "SUCCESS;CN=good;"}, {"18443", "own.test", good, 200, "SUCCESS;CN=good;"},
 		{"18443", "a.test", bad, 0, ""}, {"18443", "a.test", none, 0, ""}, {"18443", "own.test", none, 0, ""}, {"18443", "both.test", good, 503, ""},
 		{"17002", "a.test", good, 200, "SUCCESS;CN=good;"}, {"17002", "a.test", bad, 200, "FAILED"}, {"17002", "a.test", none, 200, "NONE;;"},
+		{"17002", "a.test", forged, 200, "FAILED"}, {"18443", "a.test", forged, 0, ""},
 	} {
 		if status, body, _ := p.askOverTLS(c.port, showing(c.client), c.host); status != c.status || !strings.HasPrefix(body, c.body) {
 			t.Errorf("%s:%s: got %d %.80q, want %d %q", c.host, c.port, status, body, c.status, c.body)

@@ -120,9 +120,12 @@ func (r *renderer) server(planned *plannedServer, isDefault bool, names []string
 	s := planned.Server
 	body := append(r.listeners(s.Table, isDefault), line("server_name", names...))
 	portAuth := r.portAuth(s)
-	if portAuth != nil {
+	switch {
+	case portAuth != nil && admitsAll(portAuth):
+		body = append(body, lua("ssl_certificate", "certificate", s.Table, true, portAuth.Depth))
+	case portAuth != nil:
 		body = append(body, lua("ssl_certificate", "certificate", s.Table, true))
-	} else if s.Table != "" {
+	case s.Table != "":
 		body = append(body, lua("ssl_certificate", "certificate", s.Table))
 	}
 	if s.isWide() {

@@ -94,7 +94,11 @@ end
 
 ---@param hosts_table string? that of the listener
 ---@param asks_all boolean? the listener asks every client for a certificate
-function certificate.choose(hosts_table, asks_all)
+---@param depth integer? NGINX does not ask for it, and its chain may be this long
+function certificate.choose(hosts_table, asks_all, depth)
+  if depth and not ssl.verify_client(nil, depth) then
+    return ngx.exit(ngx.ERROR)
+  end
   store.refresh()
   local name = (ssl.server_name() or "_"):lower():gsub("%.$", "")
   local host = hosts.find(name, hosts_table)

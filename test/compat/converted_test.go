@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -127,4 +128,36 @@ func replaceIngresses(t *testing.T, manifests string) string {
 	}
 	must(t, errors.Join(os.Remove(path), os.WriteFile(filepath.Join(manifests, "rest.json"), rest, 0o600), os.WriteFile(filepath.Join(manifests, "routes.yaml"), routes.Bytes(), 0o600)))
 	return remarks.String()
+}
+
+// TestMovingToRoutesReloadsNothing has a host that needs both a server and a location of its own.
+func TestMovingToRoutesReloadsNothing(t *testing.T) {
+	guarded := scenario.Ingress{Name: "shop", Annotations: tree{"server-snippet": "deny 192.0.2.200;", "configuration-snippet": "expires 1h;"}}
+	c := &scenario.Case{
+		Config: tree{"allow-snippet-annotations": true, "annotations-risk-level": "Critical"}, Fleet: tree{"gateway": tree{"className": "nginx"}},
+		Services:  []scenario.Service{{Name: "web", Namespace: "default", Port: scenario.Ports{"http": 80}, Endpoints: 1}},
+		Ingresses: []scenario.Ingress{guarded},
+		Requests: []scenario.Request{
+			get("http://shop.example.com/", tree{"service": "web", "headers": tree{"Cache-Control": "max-age=3600"}}),
+			{URL: "http://shop.example.com/", Source: "192.0.2.200", Want: tree{"status": 403}},
+		},
+	}
+	sandboxed(t, func() {
+		w := play(t, c)
+		reloads := w.reloads()
+		routes, err := exec.CommandContext(t.Context(), binary, "migrate", "--to", "gateway-api", "-f", w.manifests).Output()
+		must(t, err)
+		w.Manifests = string(routes)
+		for step, left := range [][]scenario.Ingress{{guarded}, nil, {guarded}} {
+			// The marker's host shows that the step is in force.
+			marker := "step" + strconv.Itoa(step)
+			w.Ingresses = append(slices.Clone(left), scenario.Ingress{Name: marker})
+			w.rewrite()
+			w.await(get("http://"+marker+".example.com/", tree{"service": "web"}))
+			w.expect(c.Requests...)
+		}
+		if now := w.reloads(); now != reloads {
+			t.Errorf("NGINX has loaded %v times, and %v times before the move", now, reloads)
+		}
+	})
 }

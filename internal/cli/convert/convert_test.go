@@ -123,6 +123,19 @@ func TestEachPathMovesByItself(t *testing.T) {
 	}
 }
 
+func TestAnOpenRouteLeavesAGuardedRegexItsRequests(t *testing.T) {
+	guarded := ingress("a/admin", "use-regex=true auth-url=http://auth.test/", "shop.test/(.*)/admin", "shop.test/")
+	result, routes := run(t, input(t, guarded+ingress("a/app", "", "shop.test/app")), convert.Options{})
+	if len(result.Problems) == 0 || !strings.Contains(result.Remarks(), "move both in one step") {
+		t.Errorf("the remarks are\n%s", result.Remarks())
+	}
+	for _, left := range []string{guarded, ""} {
+		if got := site(t, left+routes)(443, "shop.test/app/admin"); got.ExternalAuth == nil {
+			t.Errorf("/app/admin goes to %s, with no auth", got.Source)
+		}
+	}
+}
+
 func TestSeparateRunsWriteWhatOneDoes(t *testing.T) {
 	text := ingress("a/one", "", "shop.test/one") + ingress("a/two", "", "shop.test/two") + ingress("b/one", "", "other.test/")
 	_, whole := run(t, input(t, text), convert.Options{})

@@ -36,6 +36,8 @@ type host struct {
 	// fenced are the fences that come with those.
 	fenced []route.Fence
 	paths  []path
+	// neverReplaces pairs a guarded Ingress with one whose route would take requests from it that it has today.
+	neverReplaces [][2]*source
 	// left says that it stays with its Ingresses.
 	left            bool
 	problems, notes []problem.Problem
@@ -88,6 +90,7 @@ func (c *conversion) readHost(id string) *host {
 	if !h.left {
 		h.readWider()
 		h.readServer()
+		h.checkOrder()
 		h.readRules()
 		h.readFences()
 	}
@@ -229,6 +232,7 @@ func (h *host) replaced(at int, p path) (names []string) {
 		other := h.c.sourceOf(&others[i])
 		switch {
 		case other == nil || other == p.source && p.role == "" || slices.Contains(names, other.Name) || !h.c.routes.HoldsBack(&others[i], own):
+		case p.role == "" && slices.Contains(h.neverReplaces, [2]*source{other, p.source}):
 		case other.Namespace == p.source.Namespace:
 			names = append(names, other.Name)
 		default:

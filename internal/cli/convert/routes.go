@@ -83,6 +83,9 @@ func (c *conversion) assemble(hosts []*host) []*Object {
 		objects = append(objects, gateways[h])
 		for _, d := range h.drafts() {
 			key := route.Digest(d.kind(), d.rules, h.hostname == "")
+			if h.neverReplaces != nil {
+				key += h.Name // Another host's route may replace more.
+			}
 			if twin := alike[key]; twin != nil && len(twin.hosts) < maxHostnames {
 				twin.hosts, twin.replaces = append(twin.hosts, h), append(twin.replaces, d.replaces...)
 			} else {

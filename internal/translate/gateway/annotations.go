@@ -23,7 +23,7 @@ const ReplacesAnnotation = "tidegate.dev/replaces"
 const (
 	// ClosedAnnotation is a status from 400 to 599, with which all the route's rules respond.
 	ClosedAnnotation = "tidegate.dev/closed"
-	// NotFoundAnnotation, if "true", has a rule with no backendRefs respond with 404 once the route's guards are passed.
+	// NotFoundAnnotation set to "true" has a rule with no backendRefs respond with 404 once the route's guards are passed.
 	NotFoundAnnotation = "tidegate.dev/not-found"
 )
 

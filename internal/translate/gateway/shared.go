@@ -257,5 +257,5 @@ func (s span) beats(other span) bool {
 
 // HoldsBack reports whether an Ingress's rule would keep its requests from a route's that is like own, and comes before it.
 func (t *Translator) HoldsBack(other, own *route.Rule) bool {
-	return spanOf(other).meets(spanOf(own)) && t.missing(own, other) != ""
+	return t.missing(own, other) != "" && spanOf(other).meets(spanOf(own))
 }

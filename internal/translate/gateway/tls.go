@@ -22,7 +22,7 @@ type KeyVaultListener struct {
 	Listener, URI, ServiceAccount string
 }
 
-// DefaultCertificateOption, if "true", lets a listener serve the fleet's default certificate while it has no other, as an Ingress does.
+// DefaultCertificateOption set to "true" lets a listener serve the fleet's default certificate while it has no other, as an Ingress does.
 const DefaultCertificateOption = "tidegate.dev/default-certificate"
 
 // verifyDepth is the most issuers in a chain. The API has no field for it, and NGINX's default is one.

@@ -78,6 +78,7 @@ func (p *parser) readAnnotations(obj *gatewayapi.Object) {
 	r, given := p.r, maps.Clone(obj.GetAnnotations())
 	r.replaces = value.List(given[ReplacesAnnotation])
 	p.readCountedAs(given[CountedAsAnnotation])
+	p.annotated = map[string]bool{}
 	isWeb := obj.Kind == object.HTTPRoute || obj.Kind == object.GRPCRoute
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		name, ours := strings.CutPrefix(key, p.annotations.Prefix)
@@ -107,12 +108,9 @@ func (p *parser) readAnnotations(obj *gatewayapi.Object) {
 		default:
 			r.others = append(r.others, report(problem.Unsupported, "it does nothing on a "+obj.Kind, "use "+standard.field))
 		}
+		p.annotated[name] = standard.acts
 		if !standard.acts {
 			delete(given, key)
-		} else if p.annotated == nil {
-			p.annotated = map[string]bool{name: true}
-		} else {
-			p.annotated[name] = true
 		}
 	}
 	p.readClosed(given)

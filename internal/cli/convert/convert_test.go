@@ -2,6 +2,7 @@ package convert_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -241,4 +242,16 @@ func FuzzRun(f *testing.F) {
 			t.Errorf("%d objects read back as %d:\n%s", len(result.Objects), len(read), routes)
 		}
 	})
+}
+
+func TestRoutesAreCountedAsTheirIngresses(t *testing.T) {
+	_, routes := run(t, input(t, ingress("a/site", "allowlist-source-range=10.0.0.0/8", "shop.test/")+ingress("a/health", "", "shop.test/health")), convert.Options{})
+	find := site(t, "---\n"+routes)
+	for _, port := range []int{80, 443} {
+		for place, want := range map[string]string{"shop.test/": "site", "shop.test/health": "health"} {
+			if rule := find(port, place); cmp.Or(rule.CountedAs, rule.Source.Name) != want {
+				t.Errorf("%s on port %d is counted as %q of %s, want %s", place, port, rule.CountedAs, rule.Source, want)
+			}
+		}
+	}
 }

@@ -148,6 +148,8 @@ func (d *draft) route(gateways map[*host]*Object, names *names) *Object {
 	if d.role != "" {
 		name = fmt.Sprintf("%s-%s", name, d.role)
 	}
-	names.give(obj, name)
+	if names.give(obj, name); obj.Metadata.Name != d.source.Name || d.replaces != nil {
+		obj.Metadata.Annotations[gateway.CountedAsAnnotation] = d.source.Name
+	}
 	return obj
 }

@@ -107,6 +107,7 @@ func (f *fixture) wantConditions(ref object.Ref, text string, wanted ...string) 
 	status := f.driver.Status(ref)
 	if status == nil {
 		f.t.Fatalf("%s has no status", ref)
+		return
 	}
 	var got, messages []string
 	add := func(prefix string, conditions []metav1.Condition) {

@@ -42,7 +42,7 @@ func moveToRoutes(t *testing.T) {
 		t.Helper()
 		var seen []string
 		s.Eventually("each path's backends", func() error {
-			for _, path := range []string{"/about", "/api/items", "/cart"} {
+			for _, path := range slices.Repeat([]string{"/about", "/api/items", "/cart"}, 100) {
 				if response, err := f.Get(site+path, "Authorization", token); err == nil && response.StatusCode == http.StatusOK {
 					seen = append(seen, fmt.Sprint(path, " ", response.Echo.App, response.Echo.URI))
 				}

@@ -220,6 +220,9 @@ func (t *Translator) missing(own, other *route.Rule) string {
 // span is the paths that a rule may take, by the text with which they begin.
 type span struct {
 	text string
+	// pattern is a regex rule's, and unconditional says that the rule asks for nothing else.
+	pattern       string
+	unconditional bool
 	// whole says that the rule takes all of them, and loose that they are in any case, and need no slash after the text.
 	exact, whole, loose bool
 }
@@ -229,7 +232,7 @@ func spanOf(r *route.Rule) span {
 	if r.Type != route.Regex {
 		return s
 	}
-	s.text, s.loose = route.Lead(r.Path), true
+	s.text, s.loose, s.pattern, s.unconditional = route.Lead(r.Path), true, r.Path, s.whole
 	s.whole = s.whole && strings.EqualFold(s.text, strings.ReplaceAll(r.Path, `\`, ""))
 	if r.Written != nil { // The rest of what it matches, it takes from no guard.
 		return span{text: r.Written.Path, exact: r.Written.Type == route.Exact, whole: s.whole}
@@ -249,7 +252,9 @@ func (s span) reaches(other span) bool {
 
 func (s span) meets(other span) bool { return s.reaches(other) || other.reaches(s) }
 
-func (s span) holds(other span) bool { return s.whole && s.reaches(other) && (!s.exact || other.exact) }
+func (s span) holds(other span) bool {
+	return s.unconditional && s.pattern == other.pattern || s.whole && s.reaches(other) && (!s.exact || other.exact)
+}
 
 func (s span) beats(other span) bool {
 	return !other.exact && (s.exact || len(s.text) > len(other.text))

@@ -141,3 +141,14 @@ func TestRemovingAGuardedPathIsForeseen(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSameRegexIsATie(t *testing.T) {
+	const rule = `{matches: [{path: {type: RegularExpression, value: "/api(/|$)(.*)"}}], ` + toWeb + "}"
+	for name, want := range (set{"proxy-read-timeout": "Shadowed", "limit-rps": "HeldBack"}) {
+		f := sharedFleet(t)
+		f.ingress("a/old", 1, set{"use-regex": "true", name: "5"}, "shop.test/api(/|$)(.*)")
+		next := f.route("a/new", 2, rule, annotation.Prefix+"use-regex", "true")
+		f.translate().wantConditions(next, "Ingress a/old", "tidegate.dev/Served=False "+want)
+		f.wantTaker("shop.test", "/api/x", "old")
+	}
+}

@@ -128,7 +128,8 @@ func whole(field, text string) (string, []finding) {
 	refuse := func(complaint string) (string, []finding) {
 		return "", []finding{unsupported(field, value.Quote(text)+" "+complaint, "write a shorter or simpler expression in the syntax of RE2")}
 	}
-	pattern := `^(?:` + text + `)\z`
+	// The text is decoded, so it can hold a line break, at which a plain dot would let a request slip past its rule.
+	pattern := `^(?s:` + text + `)\z`
 	if invalid := value.CheckRegex(pattern); invalid != nil || strings.Contains(text, `\x{`) {
 		return refuse("is not a regular expression that NGINX takes")
 	}

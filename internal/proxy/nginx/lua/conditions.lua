@@ -13,12 +13,22 @@ local var = ngx.var
 
 local conditions = {}
 
+-- A host can have 2,000 conditions, and a client chooses how long its query and its headers take to read. So each is read once.
+---@type table?, table<string, string|false>?
+local query, received
+
+---Comes before the rules are tried for a request. Nothing yields while they are.
+function conditions.forget()
+  query, received = nil, nil
+end
+
 ---@param condition Condition
+---@param arguments table? the query, if it has been read
 ---@return string?
-local function part_of(condition)
+local function part_of(condition, arguments)
   local on, name = condition.on, condition.name
   if on == "query" then
-    local value = ngx.req.get_uri_args(0)[name]
+    local value = (arguments or ngx.req.get_uri_args(0))[name]
     value = type(value) == "table" and value[1] or value
     return value == true and "" or value
   end
@@ -47,9 +57,14 @@ function conditions.hold(list, matches)
     local condition, value = list[i]
     if condition.on == "header" then
       condition.lower = condition.lower or condition.name:lower()
-      value = headers.received(condition.lower)
+      received = received or {}
+      if received[condition.lower] == nil then
+        received[condition.lower] = headers.received(condition.lower) or false
+      end
+      value = received[condition.lower]
     else
-      value = part_of(condition)
+      query = query or condition.on == "query" and ngx.req.get_uri_args(0) or nil
+      value = part_of(condition, query)
     end
     if not value or condition.pattern and not matches(value, condition.pattern)
       or not condition.pattern and value ~= (condition.value or "") then

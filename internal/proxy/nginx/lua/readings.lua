@@ -1,5 +1,6 @@
 -- Keeps a request from a backend that could read its path as one with further guards. Only hosts whose paths have
 -- different guards come here. route/readings.go is the same in Go, and a test holds the two together.
+local conditions = require("tidegate.conditions")
 local rules = require("tidegate.rules")
 
 local ngx, var = ngx, ngx.var
@@ -208,6 +209,7 @@ function readings.stray(host, rule, uri)
   if sub(uri, 1, 1) ~= "/" or not ngx.re.find(target, ODD, "jo") then
     return false
   end
+  conditions.forget() -- The rewrite has changed the query.
   local spelt, found = rules.reread(host, uri, "backend in any case"), all(target)
   local start = rule.rewrite.path and rule.rewrite.path[1].text or ""
   local _, slashes = gsub(start, "/", "")

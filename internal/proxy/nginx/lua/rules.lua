@@ -15,6 +15,7 @@ local MATCHES_PER_LOOK = 16
 ---@class Rule the Go type route.Rule, as nginx/record.go extends it
 ---@field path string
 ---@field type "exact"|"prefix"|"regex"
+---@field label string?
 ---@field conditions Condition[]?
 ---@field within string[]?
 ---@field written {path: string, type: "exact"|"prefix", lower: string}?
@@ -411,6 +412,7 @@ function rules.find(host, uri)
     return host.only
   end
   matches, began = 0, nil
+  conditions.forget()
   return rules.reread(host, uri)
 end
 

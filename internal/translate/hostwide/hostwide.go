@@ -69,6 +69,8 @@ type Host struct {
 	clientSecret string
 	// held says that others than the parties have settled the host.
 	held bool
+	// ofPort says that Clients was set beforehand.
+	ofPort bool
 }
 
 func (h *Host) report(p Party, field string, cause problem.Cause, effect problem.Effect, reason, fix string) {
@@ -94,6 +96,7 @@ func (h *Host) Oldest(name string, get func(Party) any) int {
 // Settle gives the host the oldest party's value of each annotation.
 func (h *Host) Settle() {
 	var server route.Server
+	h.ofPort = h.Clients != nil
 	oldest := func(name string, get func(Party) (any, bool)) *annotation.HostWide {
 		at := h.Oldest(name, func(p Party) any {
 			if wanted, counts := get(p); counts {
@@ -250,6 +253,8 @@ func (h *Host) outranked(p Party, name string) {
 	reason, fix := fmt.Sprintf("another %s's holds on %s and admits other requests, so this one's paths are refused", noun(p.Object), h.Title), "give both the same value, or use another host"
 	if h.held {
 		reason, fix = fmt.Sprintf("the Ingresses that name %s decide this and admit other requests, so the route's paths are refused", h.Title), "give an Ingress of the host the same value"
+	} else if h.ofPort && name != "server-snippet" {
+		reason, fix = "the Gateway's spec.tls.frontend holds for the whole port and admits other clients, so the route's paths are refused", "remove the annotation, or use a port with no validation"
 	}
 	h.report(p, h.Table.Field(name), problem.Conflict, problem.Refused, reason, fix)
 }

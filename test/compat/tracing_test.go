@@ -130,6 +130,18 @@ func TestSpans(t *testing.T) {
 	})
 }
 
+func TestSpansOfRoutes(t *testing.T) {
+	staged(t, "gateway-tracing", func(w *world) {
+		r := receive(t)
+		for path, written := range map[string]string{"/cart/1": "/cart", "/items/7": `/items/\d+`} {
+			r.expectSpan(w, "http://shop.example.com"+path, tree{"traceparent": sampled}, tree{"name": "GET " + written, "tags": tree{
+				"http.route": written, "tidegate.route.kind": "HTTPRoute", "tidegate.route.name": "shop", "k8s.ingress.name": nil,
+				"k8s.namespace.name": "default", "k8s.service.name": "web",
+			}})
+		}
+	})
+}
+
 func TestSampledShare(t *testing.T) {
 	staged(t, "tracing", func(w *world) {
 		r := receive(t)

@@ -34,6 +34,13 @@ local function clipped(value)
   end
 end
 
+--- A route's regex or gRPC method is more than its `path`.
+---@param rule Rule
+---@return string
+local function route_of(rule)
+  return rule.source and rule.source.kind and rule.label or rule.path
+end
+
 --- The names are OpenTelemetry's for an HTTP server. The query is left out, since it often holds secrets.
 ---@return table<string, string>
 local function tags(state, rule, tracing)
@@ -41,7 +48,7 @@ local function tags(state, rule, tracing)
   local source, target = rule.source or {}, rule.target or {}
   local all = {
     ["http.request.method"] = clipped(var.request_method),
-    ["http.route"] = clipped(rule.path),
+    ["http.route"] = clipped(route_of(rule)),
     ["url.scheme"] = var.scheme,
     ["url.path"] = clipped(var.request_uri:match("^[^?]*")),
     ["server.address"] = clipped(var.host),
@@ -93,7 +100,7 @@ function M.start(state, rule, tracing)
     id = id,
     parent = parent,
     state = vendors and #vendors <= MAX_STATE and vendors or nil,
-    name = clipped(operation and template.expand(operation, state)) or clipped(ngx.req.get_method() .. " " .. rule.path),
+    name = clipped(operation and template.expand(operation, state)) or clipped(ngx.req.get_method() .. " " .. route_of(rule)),
     tags = tags(state, rule, tracing),
   })
 end

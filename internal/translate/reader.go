@@ -119,6 +119,13 @@ func (r *reader) IngressHost(name string) *route.Host {
 	return r.driver.fleet.Host(name, r).Value
 }
 
+func (r *reader) IngressOrigins(name string) (origins []merge.Origin) {
+	for _, in := range r.Ingresses(name) {
+		origins = append(origins, in.Origin)
+	}
+	return origins
+}
+
 func (r *reader) HasRoutes(id string) bool {
 	r.note(hasRouteKind, "", id)
 	return r.driver.gateways.byHost[id] > 0

@@ -34,9 +34,14 @@ func (t *Translator) Join(name string, ingresses problem.Output[route.Host], obj
 	own, exists := route.Host{Name: name}, false
 	var rules []placed
 	var all []member
+	var unused []*Listener
 	for _, port := range []int{80, 443} {
 		l, members := b.listener(strconv.Itoa(port))
-		if l == nil || len(members) == 0 && l.hostname != name {
+		if l == nil {
+			continue
+		}
+		if len(members) == 0 && l.hostname != name {
+			unused = append(unused, l)
 			continue
 		}
 		exists, all, own.Next = true, append(all, members...), append(own.Next, b.next(l, port)...)
@@ -60,8 +65,12 @@ func (t *Translator) Join(name string, ingresses problem.Output[route.Host], obj
 		host.Rules, host.TLS = b.among(host, rules), own.TLS
 		host.Namespaces = t.Hosts.Sharers(name, b.namespaces)
 	default:
+		above := b.above()
+		for _, l := range unused {
+			b.leaveToWider(&own, l, above)
+		}
 		b.settle(&own, wide, rules)
-		b.Value = b.alone(own, rules)
+		b.Value = b.alone(own, rules, above)
 	}
 	if b.Value != nil {
 		b.Uses = merge.Uses(b.Value)
@@ -84,9 +93,23 @@ func (b *hostBuilder) above() *route.Host {
 	return nil
 }
 
+// leaveToWider is for a listener that has nothing for the name. The ports share one record, which would hide the wider names there.
+func (b *hostBuilder) leaveToWider(host *route.Host, l *Listener, above *route.Host) {
+	if above != nil && above.Name != route.AnyHost {
+		return
+	}
+	if host.TLS == nil && l.serves() && (above == nil || l.hostname != route.AnyHost) {
+		host.TLS = b.tls(l)
+	}
+	for _, next := range b.next(l, int(l.port.Port)) {
+		if _, name := route.SplitID(next.ID); above == nil || name != route.AnyHost {
+			host.Next = append(host.Next, next)
+		}
+	}
+}
+
 // alone makes the host for a name that no Ingress has. What its rules do not take stays with the Ingresses that had it.
-func (b *hostBuilder) alone(host route.Host, rules []placed) *route.Host {
-	above := b.above()
+func (b *hostBuilder) alone(host route.Host, rules []placed, above *route.Host) *route.Host {
 	for _, r := range b.withoutGuarded(rules, above) {
 		host.Rules = append(host.Rules, r.Rule)
 	}
@@ -106,16 +129,30 @@ func (b *hostBuilder) alone(host route.Host, rules []placed) *route.Host {
 
 // withoutGuarded leaves out the rules that would take requests past a guard of a wider host, which may be nil.
 func (b *hostBuilder) withoutGuarded(rules []placed, above *route.Host) []placed {
+	if above == nil {
+		return rules
+	}
+	origins := b.objects.IngressOrigins(above.Name)
 	return slices.DeleteFunc(rules, func(r placed) bool {
-		if above == nil {
-			return false
+		yields := func(source object.Ref) bool {
+			return slices.ContainsFunc(origins, func(ingress merge.Origin) bool { return ingress.Object == source && !b.mayKeep(ingress, r.Route) })
 		}
-		if s := above.Server; guardsHost(s) && !r.mayReplace(s.Source) && (b.server == nil || !sameHostGuards(s, b.server)) {
+		if s := above.Server; guardsHost(s) && !yields(s.Source) && !r.mayReplace(s.Source) && (b.server == nil || !sameHostGuards(s, b.server)) {
 			b.holdBack(r, s.Source, hostGuards)
 			return true
 		}
-		return b.isHeldBack(r, above.Rules)
+		return b.isHeldBack(r, above.Rules, yields)
 	})
+}
+
+// mayKeep reports whether the Ingress of a wider host can have a claim to the name's requests. Otherwise a guard would be all
+// that it takes to get those of another namespace.
+func (b *hostBuilder) mayKeep(ingress merge.Origin, r *Route) bool {
+	if ingress.Object.Namespace == r.Object.Namespace {
+		return true
+	}
+	cameLater := !r.Created.Equal(ingress.Created) && merge.Older(r.Origin, ingress) < 0
+	return b.Hosts.Bindings.Allow(ingress.Object.Namespace, route.AsWritten(b.name)) && (!cameLater || !b.Hosts.HasOneOwner(b.name))
 }
 
 const hostGuards = "client certificates or server snippet"
@@ -145,9 +182,9 @@ func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule)
 			}
 		}
 		switch {
-		case shadow == nil && !b.isHeldBack(r, host.Rules[at:]):
+		case shadow == nil && !b.isHeldBack(r, host.Rules[at:], nil):
 			before[at] = append(before[at], r.Rule)
-		case shadow != nil && !b.isHeldBack(r, []route.Rule{*shadow}):
+		case shadow != nil && !b.isHeldBack(r, []route.Rule{*shadow}, nil):
 			b.shadow(r, r.field, shadow.Source, fmt.Sprintf("has %s on %s too, and a tie goes to the Ingress", value.Quote(own.text), b.name),
 				"remove the path from the Ingress, to move its requests here")
 		}
@@ -168,12 +205,13 @@ func (r *Route) mayReplace(ingress object.Ref) bool {
 	return ingress.Namespace == r.Object.Namespace && slices.Contains(r.replaces, ingress.Name)
 }
 
-// isHeldBack looks at the rules that would otherwise take the rule's requests.
-func (b *hostBuilder) isHeldBack(r placed, others []route.Rule) bool {
+// isHeldBack looks at the rules that would otherwise take the rule's requests. yields, if not nil, tells the Ingresses whose
+// guards do not count.
+func (b *hostBuilder) isHeldBack(r placed, others []route.Rule, yields func(object.Ref) bool) bool {
 	own := spanOf(&r.Rule)
 	for i := range others {
 		other := &others[i]
-		if !spanOf(other).meets(own) || other.Source.Name == "" {
+		if !spanOf(other).meets(own) || other.Source.Name == "" || yields != nil && yields(other.Source) {
 			continue
 		}
 		if missing := b.missing(&r.Rule, other); missing != "" && !r.mayReplace(other.Source) {

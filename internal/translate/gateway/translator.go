@@ -32,6 +32,8 @@ type Reader interface {
 	Owner(name string) string
 	// IngressHost is what the fleet's Ingresses serve under a name, or nil.
 	IngressHost(name string) *route.Host
+	// IngressOrigins are the Ingresses that have the name.
+	IngressOrigins(name string) []merge.Origin
 }
 
 // Translator reads the Gateways of one fleet.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
@@ -36,15 +37,22 @@ var (
 		ssl-protocols ssl-ciphers ssl-ecdh-curve hsts hsts-max-age hsts-include-subdomains hsts-preload proxy-body-size
 		proxy-max-temp-file-size limit-rate limit-rate-after client-header-timeout client-body-timeout client-header-buffer-size
 		large-client-header-buffers http2-max-concurrent-streams log-format-upstream log-format-stream log-format-escape-json`)
+	// relatedKeys undo each other, so a class that sets one of a group has settled them all.
+	relatedKeys = [][]string{
+		{"hsts", "hsts-max-age", "hsts-include-subdomains", "hsts-preload"},
+		{"limit-rate", "limit-rate-after"},
+		{"client-header-buffer-size", "large-client-header-buffers"},
+	}
 
 	// plainKeys are labels and annotations with a prefix that no controller takes for an order.
 	plainKeys = strings.Fields(`app.kubernetes.io/instance app.kubernetes.io/part-of app.kubernetes.io/version`)
-	// balancerKeys choose the kind of load balancer, and whether it is internal. They are a Gateway's while its class says nothing of that.
-	balancerKeys = []string{
-		"service.beta.kubernetes.io/azure-load-balancer-internal", "networking.gke.io/load-balancer-type", "cloud.google.com/l4-rbs",
-		awsPrefix + "internal", awsPrefix + "scheme", awsPrefix + "type", awsPrefix + "nlb-target-type",
-	}
+	// These choose whether the load balancer is internal, and its kind. They are a Gateway's while its class says nothing of that.
+	balancerReachKeys = []string{"service.beta.kubernetes.io/azure-load-balancer-internal", "networking.gke.io/load-balancer-type", awsPrefix + "internal", awsPrefix + "scheme"}
+	balancerKindKeys  = []string{"cloud.google.com/l4-rbs", awsPrefix + "type", awsPrefix + "nlb-target-type"}
 )
+
+// maxAmount is above any node's resources. Comparing amounts takes a time that grows with their exponents.
+const maxAmount = 1e15
 
 const (
 	onlyFromClass = "it counts only from the GatewayClass's parameters; remove it, or ask for it to be set there"
@@ -99,7 +107,7 @@ func (g *grant) refusal(path, name string, class, own any) string {
 	text, _ := own.(string)
 	switch field := path + name; {
 	case path == "config.":
-		return g.configRefusal(name, text, class != nil)
+		return g.configRefusal(name, text)
 	case path == "podLabels." || path == "service.labels.":
 		return g.metadataRefusal("labels", name, text)
 	case path == "podAnnotations." || path == "loadBalancerAnnotations.":
@@ -109,6 +117,9 @@ func (g *grant) refusal(path, name string, class, own any) string {
 	case path == "resources.requests." || path == "resources.limits.":
 		if !slices.Contains([]string{"cpu", "memory", "ephemeral-storage"}, name) { // A device may bring a toleration with it.
 			return onlyFromClass
+		}
+		if amount, err := resource.ParseQuantity(text); err != nil || amount.AsApproximateFloat64() > maxAmount {
+			return "no node has that much; write an amount such as 500m or 128Mi"
 		}
 	case path == "scaling." || path == "drain." || field == "tracing.endpoint" || slices.Contains(freeFields, field):
 	case !slices.Contains(guardFields, field):
@@ -122,33 +133,64 @@ func (g *grant) refusal(path, name string, class, own any) string {
 
 // settledElsewhere reports whether a field would undo what the class has said in another.
 func (g *grant) settledElsewhere(field string) bool {
-	config := g.class.Config
-	// Lists match the address that the proxy sees. That is a node's with the policy Cluster, and is in no IPv4 list over IPv6.
-	listsAddresses := config["whitelist-source-range"]+config["denylist-source-range"]+config["block-cidrs"]+config["proxy-real-ip-cidr"] != ""
 	switch field {
 	case "logFormat":
-		return config["log-format-upstream"] != ""
+		return g.class.Config["log-format-upstream"] != ""
 	case "hostBindings":
 		return g.class.HostSharing != ""
 	case "service.type":
-		return g.classShapesBalancer() || listsAddresses
+		return g.classSettlesBalancer()
+	case "service.allocateLoadBalancerNodePorts":
+		return g.classLacksBalancer()
 	case "service.externalTrafficPolicy", "service.ipFamilies", "service.ipFamilyPolicy":
-		return listsAddresses || len(g.class.LoadBalancerSourceRanges) > 0
+		return g.classListsAddresses() || len(g.class.LoadBalancerSourceRanges) > 0 ||
+			field == "service.externalTrafficPolicy" && g.class.Service.Type == corev1.ServiceTypeClusterIP
 	}
 	return false
+}
+
+// classListsAddresses reports whether a guard matches the address that the proxy sees. That is a node's with the policy
+// Cluster and a load balancer's with some kinds of those, and is in no IPv4 list over IPv6.
+func (g *grant) classListsAddresses() bool {
+	config := g.class.Config
+	return config["whitelist-source-range"]+config["denylist-source-range"]+config["block-cidrs"]+config["proxy-real-ip-cidr"] != ""
+}
+
+func (g *grant) classLacksBalancer() bool {
+	return g.class.Service.Type != "" && g.class.Service.Type != corev1.ServiceTypeLoadBalancer
 }
 
 func (g *grant) classShapesBalancer() bool {
 	return len(g.class.LoadBalancerAnnotations)+len(g.class.LoadBalancerSourceRanges) > 0 || g.class.Service.LoadBalancerClass != nil
 }
 
+// classSettlesBalancer also holds for a class that wants none, since AWS makes one for an annotated Service of any type.
+func (g *grant) classSettlesBalancer() bool {
+	return g.classShapesBalancer() || g.classListsAddresses() || g.classLacksBalancer()
+}
+
+// mayChooseBalancer lets a Gateway make its load balancer internal despite the class's address lists, which that leaves working.
+func (g *grant) mayChooseBalancer(key string) bool {
+	if slices.Contains(balancerKindKeys, key) {
+		return !g.classSettlesBalancer()
+	}
+	return slices.Contains(balancerReachKeys, key) && !g.classShapesBalancer()
+}
+
+// classSettles reports whether the class has set a key of config, or one that the key would undo.
+func (g *grant) classSettles(key string) bool {
+	set := func(key string) bool { _, ok := g.class.Config[key]; return ok }
+	return set(key) || key == "log-format-upstream" && g.class.LogFormat != "" ||
+		slices.ContainsFunc(relatedKeys, func(group []string) bool { return slices.Contains(group, key) && slices.ContainsFunc(group, set) })
+}
+
 // configRefusal also refuses a bad value. The fleet would fall back on its earlier settings, and so miss a class's new guard.
-func (g *grant) configRefusal(key, value string, inClass bool) string {
+func (g *grant) configRefusal(key, value string) string {
 	guard := slices.Contains(guardKeys, key)
 	switch {
 	case !guard && !slices.Contains(freeKeys, key):
 		return onlyFromClass
-	case guard && inClass:
+	case guard && g.classSettles(key):
 		return setByClass
 	}
 	if problems := settings.Read(object.Ref{}, map[string]string{key: value}, false).Problems; len(problems) > 0 {
@@ -177,7 +219,7 @@ func (g *grant) metadataRefusal(kind, key, value string) string {
 		return "the fleet's objects are found by this key; choose another"
 	case set && classValue != value:
 		return setByClass
-	case set || listed || !prefixed || slices.Contains(plainKeys, key) || slices.Contains(balancerKeys, key) && !g.classShapesBalancer():
+	case set || listed || !prefixed || slices.Contains(plainKeys, key) || g.mayChooseBalancer(key):
 		return ""
 	}
 	return "other controllers may act on a key with a prefix; remove it, or ask for it to be added to allowedInfrastructureKeys in the GatewayClass's parameters"

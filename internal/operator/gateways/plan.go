@@ -37,9 +37,9 @@ type Plan struct {
 	Wanted *v1alpha1.NginxIngressController
 	// Refusal keeps Wanted from being written.
 	Refusal *Refusal
-	// Fallback is what Live should be while Wanted cannot be had. It follows the class, so that a Gateway's writer cannot
-	// keep a new guard away by breaking their own parameters.
-	Fallback *v1alpha1.NginxIngressController
+	// Fallbacks are for Live while Wanted cannot be had, and the first that is valid counts. They follow the class as far as
+	// they can, so that a Gateway's writer cannot keep a new guard away with parameters that are broken or disagree with it.
+	Fallbacks []*v1alpha1.NginxIngressController
 }
 
 // asked is all that a Gateway's writer contributes to its fleet.
@@ -112,13 +112,25 @@ func PlanOf(objects *cache.Cache, obj *gatewayapi.Object, namespaces []string) *
 	}
 
 	if p.Live != nil {
-		p.Fallback = p.Live.DeepCopy()
 		var last asked
 		if ofClass == nil && json.Unmarshal([]byte(p.Live.Annotations[askedAnnotation]), &last) == nil {
-			p.Fallback, _ = last.fleet(classParameters, gateway) // What the class no longer allows is left out.
+			following, _ := last.fleet(classParameters, gateway) // What the class no longer allows is left out.
+			p.Fallbacks = concessions(following, p.Live)
 		}
+		p.Fallbacks = append(p.Fallbacks, p.Live.DeepCopy())
 	}
 	return p
+}
+
+// concessions are a fleet, then that with the size of the live one, and then with its Service too. In these fields alone
+// can a Gateway's parameters and its class's be valid apart and invalid together.
+func concessions(following, live *v1alpha1.NginxIngressController) []*v1alpha1.NginxIngressController {
+	sized, was := following.DeepCopy(), live.Spec.DeepCopy()
+	sized.Spec.Scaling, sized.Spec.Resources = was.Scaling, was.Resources
+	sized.Spec.Workload, sized.Spec.PodDisruptionBudget = was.Workload, was.PodDisruptionBudget
+	exposed := sized.DeepCopy()
+	exposed.Spec.Service, exposed.Spec.LoadBalancerSourceRanges = was.Service, was.LoadBalancerSourceRanges
+	return []*v1alpha1.NginxIngressController{following, sized, exposed}
 }
 
 func joined(problems []fleet.Problem) string {

@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -20,6 +21,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/fleet"
+	"tidegate.dev/tidegate/internal/operator/gateways"
 	"tidegate.dev/tidegate/internal/operator/operatortest"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/object"
@@ -120,10 +122,16 @@ func testProgrammed(s scene) {
 	s.expect("[shop]", a.hosts)
 	s.expect("[Gateway 1 HTTPRoute 1]", func() any { return s.counts(r) })
 
-	const since = `{.status.conditions[?(@.type=="Programmed")]['observedGeneration','lastTransitionTime']}`
-	s.patchStatus(gateway, "[{op: replace, path: /status/conditions/1/lastTransitionTime, value: '2020-01-01T00:00:00Z'}]")
-	s.gateway("web", "listeners: [{name: http, port: 80, protocol: HTTP, hostname: '*.test'}]")
-	cluster.Expect(s, gateway, since, "2 2020-01-01T00:00:00Z")
+	// An edit keeps Programmed only if it is applied within lagGrace, so a slow machine gets further tries.
+	s.expect("2020", func() any {
+		s.patchStatus(gateway, "[{op: replace, path: /status/conditions/1/lastTransitionTime, value: '2020-01-01T00:00:00Z'}]")
+		edited := s.gateway("web", fmt.Sprintf("listeners: [{name: http, port: 80, protocol: HTTP, hostname: '*.test'}, "+
+			"{name: other, port: 80, protocol: HTTP, hostname: g%d.example}]", gateway.GetGeneration()))
+		cluster.Expect(s, gateway, `{.status.conditions[1]['type','status','observedGeneration']}`, fmt.Sprint("Programmed True ", edited.GetGeneration()))
+		status, err := json.Marshal(gateway.Object["status"])
+		s.must(err)
+		return gateways.Written(status).Conditions[1].LastTransitionTime.UTC().Year()
+	})
 
 	var key string
 	s.expect("true", func() any {
@@ -194,6 +202,15 @@ func testParameters(s scene) {
 	s.expect("1", func() any { return len(s.events(gateway, "minReplicas is above maxReplicas")) })
 	s.gateway("web", own+"listeners: [{name: http, port: 81, protocol: HTTP}]")
 	cluster.Expect(s, s.fleetOf("web"), summary, `rapid 3 {"block-cidrs":"192.0.2.0/24"} 81`)
+
+	// The class comes to disagree with what the Gateway was last given, and brings a guard.
+	set("class", "{scaling: {maxReplicas: 2}, config: {block-cidrs: 198.51.100.0/24}, loadBalancerSourceRanges: [10.0.0.0/8]}")
+	cluster.Expect(s, s.fleetOf("web"), summary+" {.spec.loadBalancerSourceRanges[0]}", `rapid 3 {"block-cidrs":"198.51.100.0/24"} 81 10.0.0.0/8`)
+	set("class", "{scaling: {threshold: steady}}")
+	set("own", "{service: {type: ClusterIP}}")
+	cluster.Expect(s, s.fleetOf("web"), "{.spec.service.type}", "ClusterIP")
+	set("class", "{config: {block-cidrs: 203.0.113.0/24}, loadBalancerSourceRanges: [10.0.0.0/8]}")
+	cluster.Expect(s, s.fleetOf("web"), "{.spec.service.type} {.spec.config.block-cidrs}", "ClusterIP 203.0.113.0/24")
 
 	other := s.elsewhere()
 	cluster.Expect(s, cluster.Apply(s, other.namespace, "Gateway", "web", "{gatewayClassName: "+s.namespace+", "+onPort80+"}"), operatortest.Accepted, "False NamespaceNotAllowed")

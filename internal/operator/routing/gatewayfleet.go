@@ -3,8 +3,10 @@ package routing
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"reflect"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,8 +20,9 @@ import (
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
-// invalidFleet is one that the API server has called invalid. It would say so again, so it is not asked.
-type invalidFleet struct{ digest, message string }
+// invalidFor is how long the API server is not asked again about a fleet that it has called invalid. An admission policy
+// gives that answer too, and may change.
+const invalidFor = time.Minute
 
 // keepFleet makes or updates a Gateway's own fleet, and adds to the plan any refusal that it meets.
 func (r *reporter) keepFleet(ctx context.Context, ref object.Ref, plan *gateways.Plan, ports []v1alpha1.GatewayPort) error {
@@ -30,31 +33,38 @@ func (r *reporter) keepFleet(ctx context.Context, ref object.Ref, plan *gateways
 		return nil
 	}
 	if plan.Refusal == nil {
-		plan.Wanted.Spec.Gateway.Ports = ports
-		digest := route.Digest(plan.Wanted)
-		known, _ := r.invalid.Load(ref)
-		last, _ := known.(invalidFleet)
-		if last.digest != digest {
-			err := r.writeFleet(ctx, plan.Live, plan.Wanted)
-			if !apierrors.IsInvalid(err) {
-				return err
-			}
-			last = invalidFleet{digest, "the parameters of the Gateway and of its class do not make a valid fleet: " + err.Error()}
-			r.invalid.Store(ref, last)
+		invalid, err := r.tryFleet(ctx, ref, plan.Live, plan.Wanted, ports)
+		if invalid == "" {
+			return err
 		}
-		plan.Refusal = gateways.InvalidParameters(last.message)
+		plan.Refusal = gateways.InvalidParameters("the parameters of the Gateway and of its class do not make a valid fleet: " + invalid)
 	}
-	if plan.Live == nil {
-		return nil
+	var failure error
+	for _, fallback := range plan.Fallbacks {
+		invalid, err := r.tryFleet(ctx, ref, plan.Live, fallback, ports)
+		if invalid == "" {
+			return err
+		}
+		failure = errors.New(invalid)
 	}
-	plan.Fallback.Spec.Gateway.Ports = ports
-	err := r.writeFleet(ctx, plan.Live, plan.Fallback)
-	if apierrors.IsInvalid(err) { // The class is at fault.
-		same := plan.Live.DeepCopy()
-		same.Spec.Gateway.Ports = ports
-		return r.writeFleet(ctx, plan.Live, same)
+	return failure
+}
+
+// tryFleet writes a fleet with these ports, or says why it is invalid.
+func (r *reporter) tryFleet(ctx context.Context, ref object.Ref, live, want *v1alpha1.NginxIngressController, ports []v1alpha1.GatewayPort) (invalid string, _ error) {
+	want.Spec.Gateway.Ports = ports
+	digest := route.Digest([]any{want.Name, want.Annotations, want.Spec})
+	known, ok := r.invalid.Get(digest)
+	if !ok {
+		err := r.writeFleet(ctx, live, want)
+		if !apierrors.IsInvalid(err) {
+			return "", err
+		}
+		known = err.Error()
+		r.invalid.Set(digest, known, invalidFor)
 	}
-	return err
+	r.gatewayQueue.AddAfter(ref, invalidFor)
+	return known.(string), nil
 }
 
 func (r *reporter) writeFleet(ctx context.Context, live, want *v1alpha1.NginxIngressController) error {
@@ -86,7 +96,6 @@ func sameJSON(a, b any) bool {
 // removeFleet deletes the fleet of a Gateway that is gone, or is now of a class that gives it none. An address that is
 // given up cannot be had again, so the cache is not taken at its word.
 func (r *reporter) removeFleet(ctx context.Context, ref object.Ref, cached *gatewayapi.Object) error {
-	r.invalid.Delete(ref)
 	live := gateways.FleetOf(r.cache, ref)
 	if live == nil || live.DeletionTimestamp != nil {
 		return nil

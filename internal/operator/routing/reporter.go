@@ -9,6 +9,7 @@ import (
 	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -29,8 +30,10 @@ type reporter struct {
 	queue, gatewayQueue status.Queue
 	events              *events
 	leadsSince          time.Time
-	// written has the time of the last write to each Gateway's or ListenerSet's status, and invalid each Gateway's invalidFleet.
-	written, invalid sync.Map
+	// written has the time of the last write to each Gateway's or ListenerSet's status.
+	written sync.Map
+	// invalid has what the API server has said of the fleets that it refused, by their digests.
+	invalid *utilcache.Expiring
 
 	agentsMu sync.Mutex
 	// agentStatus is each fleet's, as of the last poll of the agents.
@@ -50,7 +53,7 @@ func (c *Controller) Lead(ctx context.Context) error {
 	}
 	r := &reporter{
 		Controller: c, queue: status.NewQueue(), gatewayQueue: status.NewQueue(), leadsSince: time.Now(),
-		unserved: sets.New[object.Ref](), events: newEvents(c.client),
+		unserved: sets.New[object.Ref](), events: newEvents(c.client), invalid: utilcache.NewExpiring(),
 	}
 	c.reporter.Store(r)
 	defer c.reporter.Store(nil)

@@ -44,6 +44,8 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
 	defer cancel()
 
+	// Otherwise a route in another namespace could keep this one from ever being deleted.
+	mayRefuse := c.opts.Webhook == WebhookRefuse && (!deleted || !c.cache.Terminating(ingress.Namespace))
 	var warnings, refusals []string
 	for _, p := range c.current() {
 		claim := p.claim.Load()
@@ -61,7 +63,7 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 		known := p.store.problemsOf(objectOf(ingress))
 		for _, found := range gravestFirst(problems) {
 			// An old problem must not block a fix of something else.
-			if c.opts.Webhook == WebhookRefuse && !claim.resource.InShadow() && grave(found) && !slices.ContainsFunc(known, found.Repeats) {
+			if mayRefuse && !claim.resource.InShadow() && grave(found) && !slices.ContainsFunc(known, found.Repeats) {
 				refusals = append(refusals, found.String())
 			} else if !slices.Contains(warnings, found.String()) {
 				warnings = append(warnings, found.String())

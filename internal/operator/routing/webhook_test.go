@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
@@ -124,4 +125,9 @@ func testHandover(s scene) {
 	for _, change := range changes {
 		s.expect("<nil>", func() any { return change() })
 	}
+
+	s.update(next, func() { next.SetAnnotations(nil) })
+	s.expect("true", func() any { return changes[0]() != nil })
+	s.must(cluster.Client.Delete(s.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}))
+	s.expect("<nil>", func() any { return changes[0]() })
 }

@@ -247,6 +247,12 @@ func TestFleetsTakeTheImageOfTheOperatorsPod(t *testing.T) {
 	awaitImage("named:3")
 }
 
+func TestChartTakesReusedValuesThatLackAClass(t *testing.T) {
+	if out, err := tryHelm(t, "template", programs.Checkout("charts", "tidegate"), "--set", "gatewayClass=null"); err != nil || strings.Contains(out, "--gateway-class") {
+		t.Errorf("error %v, or a class is named in %.300s", err, out)
+	}
+}
+
 func TestChartRefusesBadValues(t *testing.T) {
 	for value, mention := range map[string]string{
 		"defaultFleet.type=internal": "private",

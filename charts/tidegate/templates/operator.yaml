@@ -79,7 +79,10 @@ spec:
             {{- end }}
             - --default-fleet={{ .Values.defaultFleet.type }}
             - --default-fleet-class={{ .Values.defaultFleet.ingressClassName }}
-            - --gateway-class={{ .Values.gatewayClass.name }}
+            {{- /* An upgrade with --reuse-values may lack this value, and then the flag's default counts. */}}
+            {{- with .Values.gatewayClass }}
+            - --gateway-class={{ .name }}
+            {{- end }}
             - --webhook={{ .Values.webhook.mode }}
             - --log-level={{ $operator.logLevel }}
             {{- if .Values.keyVault.enabled }}

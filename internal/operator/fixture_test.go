@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -96,10 +95,10 @@ type replica struct {
 func start(t *testing.T) *replica {
 	t.Helper()
 	deployment := get[appsv1.Deployment](t, system, "tidegate-operator")
-	r := &replica{metrics: freeAddress(t), webhook: freeAddress(t), probes: freeAddress(t)}
+	r := &replica{metrics: operatortest.FreeAddress(t), webhook: operatortest.FreeAddress(t), probes: operatortest.FreeAddress(t)}
 	container := deployment.Spec.Template.Spec.Containers[0]
 	command := exec.Command(os.Args[0], slices.Concat(container.Command[1:], container.Args, []string{
-		"--kubeconfig=" + r.proxy(t, deployment.Spec.Template.Spec.ServiceAccountName), "--feed-address=" + freeAddress(t),
+		"--kubeconfig=" + r.proxy(t, deployment.Spec.Template.Spec.ServiceAccountName), "--feed-address=" + operatortest.FreeAddress(t),
 		"--metrics-address=" + r.metrics, "--webhook-address=" + r.webhook, "--probe-address=" + r.probes,
 	})...)
 	var log bytes.Buffer
@@ -163,13 +162,6 @@ func (r *replica) takeWrites(text string) []string {
 	writes := slices.DeleteFunc(r.writes, func(write string) bool { return !strings.Contains(write, text) })
 	r.writes = nil
 	return writes
-}
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 type pointer[T any] interface {

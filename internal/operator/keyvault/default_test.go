@@ -9,12 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/operator/operatortest"
 )
 
 func TestAFleetFetchesItsDefaultCertificateBesideAKS(t *testing.T) {
 	const aksName = "keyvault-nginx-edge"
 	setUp(t)
-	a, feed := newAzure(t, aksNamespace), freeAddress(t)
+	a, feed := newAzure(t, aksNamespace), operatortest.FreeAddress(t)
 	a.readers[aksIdentity] = true
 	renewed, first := a.issue("wildcard"), a.issue("wildcard")
 	class := providerClass(t, aksNamespace, aksName, "wildcard", aksIdentity)

@@ -121,7 +121,7 @@ func TestNoStepOfLeavingAKSServesTheDefaultCertificate(t *testing.T) {
 
 func leaveAKS(t *testing.T, name, class string) {
 	shop := newShop(t, class)
-	team, feed := shop.Namespace, freeAddress(t)
+	team, feed := shop.Namespace, operatortest.FreeAddress(t)
 	a := newAzure(t, team, aksNamespace)
 	a.aksClasses, a.readers[aksIdentity] = []string{aksDefaultClass, class}, true
 	renewed, first := a.issue("shop"), a.issue("shop")
@@ -205,7 +205,7 @@ func leaveAKS(t *testing.T, name, class string) {
 func TestAHolderOfAnotherNameGoesOnceItsSecretIsSafe(t *testing.T) {
 	setUp(t)
 	shop := newShop(t, "upgraded")
-	team, feed := shop.Namespace, freeAddress(t)
+	team, feed := shop.Namespace, operatortest.FreeAddress(t)
 	a := newAzure(t, team)
 	a.readers["before"] = true
 	want := a.issue("shop")

@@ -26,17 +26,6 @@ import (
 	"tidegate.dev/tidegate/test/programs"
 )
 
-func freePort(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	must(t, err)
-	return port
-}
-
-func freeAddress(t *testing.T) string { return "127.0.0.1:" + freePort(t) }
-
 // tidegate makes a command that runs against the test's cluster.
 func tidegate(t *testing.T, args ...string) *exec.Cmd {
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
@@ -62,21 +51,21 @@ func background(t *testing.T, command *exec.Cmd) (stop func()) {
 func startOperator(t *testing.T, feed string) (stop func()) {
 	return background(t, tidegate(t, "operator", "--fleet-namespaces="+aksNamespace, "--webhook=none",
 		"--key-vault", "--key-vault-tenant-id=tenant", "--key-vault-client-id="+ownIdentity,
-		"--feed-address="+feed, "--webhook-address="+freeAddress(t), "--metrics-address="+freeAddress(t), "--probe-address="+freeAddress(t)))
+		"--feed-address="+feed, "--webhook-address="+operatortest.FreeAddress(t), "--metrics-address="+operatortest.FreeAddress(t), "--probe-address="+operatortest.FreeAddress(t)))
 }
 
 // proxy is the address for HTTPS of an agent with its NGINX.
 type proxy string
 
 func startProxy(t *testing.T, resource *v1alpha1.NginxIngressController, feed string) proxy {
-	secret, dir, https := &corev1.Secret{}, t.TempDir(), freePort(t)
+	secret, dir, https := &corev1.Secret{}, t.TempDir(), operatortest.FreePort(t)
 	operatortest.Eventually(t, func() error {
 		return cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: aksNamespace, Name: fleet.FeedSecretName(resource)}, secret)
 	})
 	pkitest.Write(t, dir, pki.CredentialsFrom(secret.Data))
 	agent := exec.Command(programs.Checkout("bin", "tidegate-agent"), "--fleet="+resource.Name, "--operator="+feed, "--feed-dir="+dir,
 		"--drain-wait=0s", "--drain-limit=1s", "--address=127.0.0.1", "--https-port="+https,
-		"--http-port="+freePort(t), "--status-port="+freePort(t), "--feed-port="+freePort(t), "--load-port="+freePort(t))
+		"--http-port="+operatortest.FreePort(t), "--status-port="+operatortest.FreePort(t), "--feed-port="+operatortest.FreePort(t), "--load-port="+operatortest.FreePort(t))
 	agent.Env = append(os.Environ(), "POD_NAME=proxy-"+https)
 	background(t, agent)
 	return proxy("127.0.0.1:" + https)

@@ -150,12 +150,6 @@ func (c *Cache) NamespaceLabels(name string) (map[string]string, bool) {
 	return nil, false
 }
 
-// Terminating reports whether a namespace is being deleted.
-func (c *Cache) Terminating(name string) bool {
-	namespace := get[metav1.PartialObjectMetadata](c.namespaces, "", name)
-	return namespace != nil && namespace.DeletionTimestamp != nil
-}
-
 // Ingress returns an Ingress, or nil.
 func (c *Cache) Ingress(namespace, name string) *networkingv1.Ingress {
 	return get[networkingv1.Ingress](c.ingresses, namespace, name)

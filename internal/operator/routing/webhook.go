@@ -28,7 +28,7 @@ const (
 const previewTimeout = 2 * time.Second
 
 // Handle implements admission.Handler. It shows an Ingress's problems as warnings, and in WebhookRefuse mode turns away
-// a change that adds a grave one, or that hands requests to a route with fewer guards. Whatever it cannot judge, it admits.
+// a change that adds a grave one, or that hands requests to a weaker route of its namespace. Whatever it cannot judge, it admits.
 func (c *Controller) Handle(ctx context.Context, request admission.Request) admission.Response {
 	ingress := &networkingv1.Ingress{}
 	content, deleted := request.Object, request.Operation == admissionv1.Delete
@@ -44,8 +44,6 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
 	defer cancel()
 
-	// Otherwise a route in another namespace could keep this one from ever being deleted.
-	mayRefuse := c.opts.Webhook == WebhookRefuse && (!deleted || !c.cache.Terminating(ingress.Namespace))
 	var warnings, refusals []string
 	for _, p := range c.current() {
 		claim := p.claim.Load()
@@ -63,7 +61,7 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 		known := p.store.problemsOf(objectOf(ingress))
 		for _, found := range gravestFirst(problems) {
 			// An old problem must not block a fix of something else.
-			if mayRefuse && !claim.resource.InShadow() && grave(found) && !slices.ContainsFunc(known, found.Repeats) {
+			if c.opts.Webhook == WebhookRefuse && !claim.resource.InShadow() && grave(found) && !slices.ContainsFunc(known, found.Repeats) {
 				refusals = append(refusals, found.String())
 			} else if !slices.Contains(warnings, found.String()) {
 				warnings = append(warnings, found.String())
@@ -78,7 +76,10 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 
 // grave leaves out missing objects, which are often applied just after their Ingress, and the mistakes of others.
 func grave(p problem.Problem) bool {
-	return p.Duplicate || p.Cause == gateway.LostGuard || p.Cause != problem.MissingObject && p.Other == (object.Ref{}) && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
+	if p.Cause == gateway.LostGuard {
+		return p.Other.Namespace == p.Object.Namespace
+	}
+	return p.Duplicate || p.Cause != problem.MissingObject && p.Other == (object.Ref{}) && problem.Verdict([]problem.Problem{p}) == problem.Unsupported
 }
 
 // preview finds the problems that an Ingress would have among the fleet's others, or with nil, that its leaving would bring.

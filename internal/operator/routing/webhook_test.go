@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
@@ -105,9 +104,9 @@ func testHandover(s scene) {
 	s.fleet("handover", spec{Gateway: &v1alpha1.Gateway{ClassName: "handover"}})
 	guarded := s.ingress("shop", "handover", "allowlist-source-range", "10.0.0.0/8")
 	cluster.Create(s, guarded)
-	cluster.Apply(s, s.namespace, "Gateway", "edge", "{gatewayClassName: handover, "+onPort80+"}")
+	cluster.Apply(s, s.namespace, "Gateway", "edge", "{gatewayClassName: handover, listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]}")
 	next := s.route("shop", "edge")
-	api, _ := s.admit(s.replica(cluster.Config, Options{Webhook: WebhookRefuse}))
+	api, heard := s.admit(s.replica(cluster.Config, Options{Webhook: WebhookRefuse}))
 
 	moved, reclassed := guarded.DeepCopy(), guarded.DeepCopy()
 	moved.Spec.Rules[0].Host, reclassed.Spec.IngressClassName = "other.test", new("other")
@@ -126,8 +125,14 @@ func testHandover(s scene) {
 		s.expect("<nil>", func() any { return change() })
 	}
 
-	s.update(next, func() { next.SetAnnotations(nil) })
-	s.expect("true", func() any { return changes[0]() != nil })
-	s.must(cluster.Client.Delete(s.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}))
-	s.expect("<nil>", func() any { return changes[0]() })
+	// Another tenant's route for any host must not keep an Ingress from being deleted.
+	s.must(cluster.Client.Delete(s.Context(), next))
+	other := s.elsewhere()
+	other.app()
+	cluster.Apply(s, other.namespace, "HTTPRoute", "any", "{parentRefs: [{name: edge, namespace: "+s.namespace+"}], "+toWeb+"}")
+	s.expect("<nil> true", func() any {
+		*heard = nil
+		err := changes[0]()
+		return fmt.Sprint(err, " ", strings.Contains(fmt.Sprint(*heard), "/any gets those requests"))
+	})
 }

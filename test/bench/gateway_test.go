@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -51,8 +52,9 @@ func (in *installation) createEach(hosts int, objects func(i int) []client.Objec
 // addGateway gives the same installation, with the fleet of a new Gateway in the place of its own.
 func (in *installation) addGateway() *installation {
 	in.Apply(in.t, v1alpha1.DefaultNamespace, v1alpha1.ParametersKind, gatewayName, "{}")
-	in.Apply(in.t, v1alpha1.DefaultNamespace, "Gateway", gatewayName, `{gatewayClassName: tidegate,
-  infrastructure: {parametersRef: {group: tidegate.dev, kind: FleetParameters, name: `+gatewayName+`}},
+	in.Apply(in.t, "", "GatewayClass", gatewayName, `{controllerName: `+v1alpha1.GatewayController+`,
+  parametersRef: {group: tidegate.dev, kind: FleetParameters, namespace: `+v1alpha1.DefaultNamespace+`, name: `+gatewayName+`}}`)
+	in.Apply(in.t, v1alpha1.DefaultNamespace, "Gateway", gatewayName, `{gatewayClassName: `+gatewayName+`,
   listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]}`)
 	own := *in
 	own.feedDir, own.resource = in.t.TempDir(), &v1alpha1.NginxIngressController{}
@@ -94,19 +96,23 @@ func (in *installation) changeRoute(i int) error {
 	return in.Client.Patch(in.t.Context(), httpRoute(hostName(i%100), ""), client.RawPatch(types.MergePatchType, []byte(patch)))
 }
 
-// compareCost gives each proxy's microseconds of CPU for a request, round by round.
+// compareCost gives each proxy's microseconds of CPU for a request, round by round. They are loaded at the same time on one
+// core, since its speed varies by more from one second to the next than they differ.
 func compareCost(t *testing.T, load generator, proxies ...proxy) [][]float64 {
 	costs := make([][]float64, len(proxies))
 	for round := range *rounds + 1 {
+		var running sync.WaitGroup
 		for i := range proxies {
-			i = (i + round) % len(proxies)
-			before := proxies[i].cpu()
-			answered := load(t, proxies[i].address, *turn)
-			time.Sleep(150 * time.Millisecond) // The agent counts the last requests.
-			if round > 0 {                     // The first only warms caches and compilers up.
-				costs[i] = append(costs[i], float64((proxies[i].cpu()-before).Microseconds())/float64(answered))
-			}
+			running.Go(func() {
+				before := proxies[i].cpu()
+				answered := load(t, proxies[i].address, 2**turn)
+				time.Sleep(150 * time.Millisecond) // The agent counts the last requests.
+				if round > 0 {                     // The first only warms caches and compilers up.
+					costs[i] = append(costs[i], float64((proxies[i].cpu()-before).Microseconds())/float64(answered))
+				}
+			})
 		}
+		running.Wait()
 	}
 	return costs
 }
@@ -149,6 +155,10 @@ func TestGateway(t *testing.T) {
 	const quiet = `{config: {disable-access-log: "true"}}`
 	in.Apply(t, v1alpha1.DefaultNamespace, v1alpha1.ParametersKind, gatewayName, quiet)
 	in.Apply(t, "", v1alpha1.Kind, class, quiet)
+	until(t, "the Gateway's fleet logs no request either", func() bool {
+		check(t, in.Client.Get(t.Context(), client.ObjectKeyFromObject(own.resource), own.resource))
+		return own.resource.Spec.Config["disable-access-log"] == "true"
+	})
 	in.createEach(count, func(i int) []client.Object { return []client.Object{ingress(hostName(i), serviceOf(i), root)} })
 	stayOnLoadCore(t)
 	ofRoutes, ofIngresses := own.launchAgent(proxyCore, "127.0.2.2"), in.launchAgent(proxyCore, "127.0.2.3")

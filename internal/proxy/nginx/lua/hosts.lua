@@ -24,8 +24,9 @@ local hosts = {}
 ---@type table<string, Target>
 local plain_targets = setmetatable({}, { __mode = "v" })
 
----@type fun(id: string): Host?
-local by_id = store.kind("host/", function(host)
+---@param host Host
+---@return Host
+local function prepare(host)
   for _, rule in ipairs(host.rules or {}) do
     local target = rule.target
     if target and not target.balance then
@@ -34,8 +35,20 @@ local by_id = store.kind("host/", function(host)
     end
   end
   return rules.index(host)
-end)
+end
+
+---@type fun(id: string): Host?
+local by_id = store.kind("host/", prepare)
 hosts.by_id = by_id
+
+-- The commonest lookup has a cache for each table, and so makes no string of the table and the name.
+---@type table<string, fun(name: string): Host?>
+local in_table = setmetatable({}, {
+  __index = function(all, hosts_table)
+    all[hosts_table] = store.kind("host/" .. hosts_table .. " ", prepare)
+    return all[hosts_table]
+  end,
+})
 local listed = store.kind("list/", function(record)
   return record
 end)
@@ -85,8 +98,12 @@ local MAX_NAME = 253
 ---@param hosts_table string? that of the listener
 ---@return Host?
 function hosts.find(name, hosts_table)
+  local exact = (hosts_table and in_table[hosts_table] or by_id)(name)
+  if exact then
+    return exact
+  end
   local start = hosts_table and hosts_table .. " " or ""
-  return by_id(hosts_table and start .. name or name) or one_label(name, start)
+  return one_label(name, start)
     or #name <= MAX_NAME and (any_depth(name, start) or any_domain(name, start))
     or by_regex(name, start) or by_id(start .. "_")
 end

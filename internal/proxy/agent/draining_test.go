@@ -330,6 +330,41 @@ func TestAPreviousRecordKeepsItsBackendAndItsList(t *testing.T) {
 	}
 }
 
+func TestEarlierSettingsKeepTheirCertificateAndTheirBackend(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, site("a.test"))
+	naming := func(name string) route.Delta {
+		settings := testSettings()
+		settings.DefaultCertificate, settings.DefaultTarget = name, &route.Target{Backend: name}
+		return route.Delta{Put: []route.Record{
+			route.Encode(route.SettingsKey, settings), backendRecord(name, p.backend),
+			route.Encode(route.Key(route.KindCertificate, name), &newKeyPair(t, nil, name, "a.test").record),
+		}}
+	}
+	p.apply(naming("first"))
+	early, workers, change := p.earlyClient("https"), p.processes.current(), naming("second")
+	change.Delete = []string{"backend/first", "certificate/first"}
+	p.apply(change)
+	p.awaitRetired(workers)
+	if p.lane.backend("first") == nil {
+		t.Error("the old workers have lost their default backend")
+	}
+	response, err := early.Get("https://a.test/")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = response.Body.Close()
+	if subject := response.TLS.PeerCertificates[0].Subject.CommonName; subject != "first" {
+		t.Errorf("the old worker serves the certificate %q", subject)
+	}
+	early.CloseIdleConnections()
+	p.eventually("the old workers end", func() bool { return p.processes.oldGenerations() == 0 })
+	p.locked(t.Context(), p.tidy)
+	if p.lane.backend("first") != nil || p.lane.certificate("first") != nil {
+		t.Error("the records outlive the workers that used them")
+	}
+}
+
 func TestABlockedClientLeavesItsDrainingWorker(t *testing.T) {
 	t.Parallel()
 	blocking := testSettings()

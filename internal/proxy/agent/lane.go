@@ -134,9 +134,10 @@ func (a *Agent) readLaneRecord(r route.Record) ([]byte, error) {
 	}
 }
 
-// removeFromLane comes after the hosts that used the records have changed. A backend or an address list stays for as long
-// as a host's previous record may name it. It needs the agent's lock.
+// removeFromLane comes after the hosts that used the records have changed. A backend, a certificate or an address list
+// stays while a worker may go by a previous record or by earlier settings, which can name it. It needs the agent's lock.
 func (a *Agent) removeFromLane(ctx context.Context, keys []string) {
+	isBehind := len(a.previous) > 0 || len(a.processes.draining()) > 0 || a.stale || a.desired.rejections[route.SettingsKey] != nil
 	l := &a.lane
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -149,7 +150,8 @@ func (a *Agent) removeFromLane(ctx context.Context, keys []string) {
 	}
 	for key, since := range l.unused {
 		kind, name := route.SplitKey(key)
-		if (kind == route.KindBackend || kind == route.KindRanges) && len(a.previous) > 0 && time.Since(since) < previousLife {
+		isNamed := kind == route.KindBackend || kind == route.KindCertificate || kind == route.KindRanges
+		if isNamed && isBehind && time.Since(since) < previousLife {
 			continue
 		}
 		old := l.records[key]

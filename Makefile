@@ -49,7 +49,7 @@ test-tools: nginx
 # Many packages mostly wait for an API server, so more of them than there are cores run at once.
 .PHONY: test
 test: build test-tools ## Test through a real API server and NGINX (PACKAGES=, RUN=)
-	go test -vet=off -p $$(($$(nproc) + 2)) -run '$(RUN)' $(PACKAGES)
+	go test -vet=off -timeout 20m -p $$(($$(nproc) + 2)) -run '$(RUN)' $(PACKAGES)
 
 .PHONY: race
 race: build test-tools ## Test the concurrent packages under the race detector

@@ -348,7 +348,7 @@ func TestFaultUpgradeFromTheRelease(t *testing.T) {
 	const releasedImage = "localhost/tidegate:released"
 	setUp := &trial{Sandbox: harness.New(t), t: t}
 	upgrade := setUp.installer()
-	setUp.run("helm", "upgrade", "tidegate", programs.Checkout("out", "released", "charts", "tidegate"), "--reuse-values", "--set", "image.tag=released", "--force-conflicts")
+	setUp.run("helm", "upgrade", "tidegate", programs.Checkout("out", "released", "charts", "tidegate"), "--reset-then-reuse-values", "--set", "image.tag=released", "--force-conflicts")
 	setUp.awaitOperator()
 	x := newTrial(t, func(spec *v1alpha1.NginxIngressControllerSpec) {
 		spec.Drain.BalancerWaitSeconds, spec.Config = new(int32(3)), map[string]string{"hsts-max-age": "7"}

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Balancer is the local cluster's cloud controller. It gives each LoadBalancer Service an address, and with several
-// nodes, runs HAProxy there as that cloud's load balancer would behave. docs/clouds.md describes it.
+// nodes, runs HAProxy there as that cloud's load balancer would behave. docs/get-started/clouds.md describes it.
 package main
 
 import (

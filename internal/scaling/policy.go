@@ -32,7 +32,7 @@ type Policy struct {
 
 const s = time.Second
 
-// The numbers come from `make scale-test`; docs/scaling.md has the results.
+// The numbers come from `make scale-test`; docs/internals/scaling.md has the results.
 var policies = []Policy{
 	{Name: "rapid", Target: 55, Every: s / 2, Trigger: 85, Smooth: 0 * s, Sustain: 0 * s, UpWindow: 0 * s, UpPercent: 100, DownWindow: 120 * s, DownPercent: 50},
 	{Name: "balanced", Target: 70, Every: 1 * s, Trigger: 90, Smooth: 1 * s, Sustain: 3 * s, UpWindow: 30 * s, UpPercent: 100, DownWindow: 180 * s, DownPercent: 35},

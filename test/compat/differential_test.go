@@ -171,7 +171,7 @@ func (w *world) compareWithPeer(in scenario.Ingress) {
 			r.URL = "http://" + in.Name + ".example.com" + target
 			ours := comparable(w.ask(r, 0))
 			r.Port = peerPort
-			// Another spelling of a path that a location denies is refused on every host, as docs/differences.md says.
+			// Another spelling of a path that a location denies is refused on every host, as docs/migrate/differences.md says.
 			if target == "/x.PNG" && ours["status"] == 400 && deniesImages.MatchString(fmt.Sprint(in.Annotations)) {
 				continue
 			}

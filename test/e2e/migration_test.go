@@ -24,7 +24,7 @@ import (
 // oldNamespace is in the fleetNamespaces of the local cluster's install.
 const oldNamespace = "ingress-nginx"
 
-// TestMigration walks docs/migrating.md from a cluster's objects, up to the cut-over and back, under steady requests.
+// TestMigration walks docs/migrate/from-ingress-nginx.md from a cluster's objects, up to the cut-over and back, under steady requests.
 func TestMigration(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)

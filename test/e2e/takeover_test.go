@@ -242,7 +242,7 @@ func echoesOverTCP(address string) error {
 
 const keep = `.annotations.helm\.sh/resource-policy=keep`
 
-// TestTakeoverByCommands walks docs/migrating.md to its end.
+// TestTakeoverByCommands walks docs/migrate/from-ingress-nginx.md to its end.
 func TestTakeoverByCommands(t *testing.T) {
 	t.Parallel()
 	r := startRelease(t, "values-node-ports.yaml", "", "-internal")

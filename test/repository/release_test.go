@@ -32,7 +32,7 @@ func enterSmallCheckout(t *testing.T) {
 	for _, file := range strings.Fields(".gitignore Makefile go.mod go.sum LICENSE README.md CHANGELOG.md charts examples hack") {
 		run(t, "cp", "-r", programs.Checkout(file), ".")
 	}
-	write(t, "docs/installing.md", "")
+	write(t, "docs/get-started/installing.md", "")
 	for _, program := range []string{"tidegate", "tidegate-agent"} {
 		write(t, "cmd/"+program+"/main.go", "package main\n\nimport \"github.com/cespare/xxhash/v2\"\n\nfunc main() { println(xxhash.Sum64(nil)) }\n")
 	}

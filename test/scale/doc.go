@@ -1,4 +1,4 @@
 // Package scale measures the thresholds on the local cluster, with real pods,
 // beside a HorizontalPodAutoscaler alone. "make scale-test" runs it, and
-// docs/scaling.md has the method.
+// docs/internals/scaling.md has the method.
 package scale

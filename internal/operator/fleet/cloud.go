@@ -26,7 +26,7 @@ type Timing struct {
 }
 
 // timings cover the slowest load balancer of each cloud, with its default health checks, and some seconds for kube-proxy.
-// docs/clouds.md has the figures behind them.
+// docs/get-started/clouds.md has the figures behind them.
 var timings = map[v1alpha1.Cloud]Timing{
 	v1alpha1.CloudAzure: {15 * time.Second, 7 * time.Second},
 	v1alpha1.CloudGCP:   {30 * time.Second, 12 * time.Second},

@@ -23,8 +23,8 @@ const marker = "<!-- The rest of this page is written by `make generate`. -->\n"
 
 func TestReferencePagesAreCurrent(t *testing.T) {
 	for path, generated := range map[string]string{
-		"../../../docs/annotations.md": reference(annotation.Table, true) + directives("Directives that a snippet may hold", false),
-		"../../../docs/settings.md":    reference(settings.Table, false) + directives("Further directives for the fleet's snippets", true),
+		"../../../docs/reference/annotations.md": reference(annotation.Table, true) + directives("Directives that a snippet may hold", false),
+		"../../../docs/reference/settings.md":    reference(settings.Table, false) + directives("Further directives for the fleet's snippets", true),
 	} {
 		page, err := os.ReadFile(path)
 		if err != nil {

@@ -246,12 +246,12 @@ var Table = table.New("spec.config[%s]",
 		{Name: "otel-schedule-delay-millis", Format: positive, Default: "5000", Doc: "Time between exports."},
 	}},
 	table.Group{Title: "ModSecurity", Rows: []table.Row{
-		{Name: "enable-modsecurity", Format: table.Bool, Default: "false", Guard: table.Asks, Doc: "[Inspects](waf.md) every Ingress that does not opt out."},
+		{Name: "enable-modsecurity", Format: table.Bool, Default: "false", Guard: table.Asks, Doc: "[Inspects](../guides/waf.md) every Ingress that does not opt out."},
 		{Name: "enable-owasp-modsecurity-crs", Format: table.Bool, Default: "false", Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Adds the OWASP Core Rule Set 4."},
 		{Name: "modsecurity-snippet", Format: table.Snippet, Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Rules for all of them, in place of the recommended settings."},
 	}},
 	table.Group{Title: "GeoIP", Rows: []table.Row{
-		{Name: "use-geoip2", Format: table.Bool, Default: "false", Doc: "Defines the [`$geoip2_` variables](geoip.md), from the databases of `spec.geoIP`."},
+		{Name: "use-geoip2", Format: table.Bool, Default: "false", Doc: "Defines the [`$geoip2_` variables](../guides/geoip.md), from the databases of `spec.geoIP`."},
 	}},
 	table.Group{Title: "Snippets", Rows: []table.Row{
 		{Name: "main-snippet", Format: table.Snippet, Doc: "Directives at the top level."},

@@ -1,4 +1,4 @@
-# Every field of AKS application routing's resource. Only the apiVersion differs.
+# This uses every field of AKS application routing's resource. Only the apiVersion differs.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:

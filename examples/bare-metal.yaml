@@ -1,4 +1,4 @@
-# One pod on each edge node, on its ports 80 and 443, with no load balancer. Ingresses get the nodes' addresses.
+# This runs a pod on ports 80 and 443 of each edge node, with no load balancer. Ingresses get the nodes' addresses.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata: {name: metal}

@@ -1,5 +1,5 @@
-# cert-manager answers the HTTP-01 challenge through an Ingress of its own, of the fleet's class, and then writes the
-# Secret. The fleet serves it without a reload.
+# cert-manager solves the HTTP-01 challenge with a temporary Ingress of the fleet's class, and then writes the
+# Secret. The fleet serves the new certificate without a reload.
 apiVersion: cert-manager.io/v1
 kind: ClusterIssuer
 metadata:

@@ -6,7 +6,7 @@ metadata:
 spec:
   ingressClassName: nginx
   loadBalancerAnnotations:
-    # Without it, AWS's Load Balancer Controller makes an internal load balancer. Other clouds ignore it.
+    # Without this, the AWS Load Balancer Controller creates an internal load balancer. Other clouds ignore it.
     service.beta.kubernetes.io/aws-load-balancer-scheme: internet-facing
   scaling:
     minReplicas: 2

@@ -1,4 +1,5 @@
-# Needs the Secrets Store CSI driver with its Azure provider, and the chart's keyVault values.
+# A default certificate and an Ingress's certificate from Azure Key Vault.
+# This needs the Secrets Store CSI driver with its Azure provider, and the chart's keyVault values.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:
@@ -23,11 +24,11 @@ metadata:
   namespace: shop
   annotations:
     kubernetes.azure.com/tls-cert-keyvault-uri: https://shop.vault.azure.net/certificates/shop
-    kubernetes.azure.com/tls-cert-service-account: certificates # leave out for the managed identity
+    kubernetes.azure.com/tls-cert-service-account: certificates # omit this to use the managed identity
 spec:
   ingressClassName: nginx
   tls:
-    - {hosts: [shop.example.com], secretName: keyvault-shop} # "keyvault-" and the Ingress's name
+    - {hosts: [shop.example.com], secretName: keyvault-shop} # "keyvault-" followed by the Ingress's name
   rules:
     - host: shop.example.com
       http:

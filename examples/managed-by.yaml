@@ -1,4 +1,4 @@
-# Another controller acts on this resource. Tidegate makes nothing for it and writes no status.
+# Another controller manages this resource, so Tidegate creates no objects for it and writes no status.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:

@@ -1,4 +1,4 @@
-# Traffic from anywhere, metrics for Prometheus, and the rest only for Tidegate itself.
+# This allows client traffic from anywhere, metrics scrapes from Prometheus, and other ports only from Tidegate.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:

@@ -1,4 +1,4 @@
-# A fleet on a node pool of its own, with an image from a private registry.
+# A fleet on a dedicated node pool, with an image from a private registry.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:

@@ -1,4 +1,4 @@
-# A sidecar with a volume, a sysctl, a DNS option and a strict spread over zones.
+# This adds a sidecar with a volume, a sysctl, a DNS option and a strict topology spread over zones.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata: {name: patched}

@@ -1,4 +1,4 @@
-# Behind a balancer that Kubernetes does not manage.
+# A fleet behind a load balancer that Kubernetes does not manage.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:
@@ -9,7 +9,7 @@ spec:
     externalTrafficPolicy: Cluster
     nodePorts: {http: 30080, https: 30443}
 ---
-# On IPv4 and, where the cluster has it, IPv6, from one of several load balancer implementations.
+# A fleet that chooses its load balancer implementation, and uses IPv6 too if the cluster has it.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:
@@ -20,7 +20,7 @@ spec:
     ipFamilies: [IPv4]
     ipFamilyPolicy: PreferDualStack
 ---
-# Reachable only inside the cluster.
+# A fleet that is reachable only inside the cluster.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:

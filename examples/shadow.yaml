@@ -1,4 +1,5 @@
-# Serves the class of a running ingress-nginx on an address of its own. It changes no Ingress, so DNS stays put.
+# This serves the Ingresses of a running ingress-nginx on a second address. It does not write Ingress status,
+# so DNS records do not change.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:

@@ -1,4 +1,4 @@
-# SSH and DNS on the fleet's address. Adding a port restarts no pod.
+# This exposes SSH and DNS on the fleet's address. Adding a port does not restart the pods.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:

@@ -1,4 +1,4 @@
-# The cluster's default class, for labelled namespaces only. Each team keeps its hosts to itself.
+# A fleet for the cluster's default class that serves only labelled namespaces, and reserves hosts for each team.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata:

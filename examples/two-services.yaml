@@ -1,4 +1,4 @@
-# A public and an internal load balancer on AWS, in front of the same pods. TLS ends at the public one.
+# A public and an internal load balancer on AWS, in front of the same pods. The public one terminates TLS.
 apiVersion: tidegate.dev/v1alpha1
 kind: NginxIngressController
 metadata: {name: both}

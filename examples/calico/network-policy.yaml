@@ -1,4 +1,4 @@
-# For a cluster that denies by default: what the pods in Tidegate's namespace may do.
+# The traffic that Tidegate's pods need, for a cluster that denies traffic by default.
 apiVersion: projectcalico.org/v3
 kind: NetworkPolicy
 metadata:
@@ -9,7 +9,7 @@ spec:
   selector: has(tidegate.dev/fleet)
   types: [Ingress, Egress]
   ingress:
-    # Traffic. Add the pod ports of tcpServices and udpServices.
+    # Client traffic. Add the pod ports of tcpServices and udpServices.
     - action: Allow
       protocol: TCP
       destination: {ports: [8080, 8443]}
@@ -18,18 +18,18 @@ spec:
       protocol: TCP
       source: {namespaceSelector: projectcalico.org/name == 'monitoring'}
       destination: {ports: [10254]}
-    # Routes from a sibling.
+    # Other proxy pods, which fetch routes here while no operator is available.
     - action: Allow
       protocol: TCP
       source: {selector: has(tidegate.dev/fleet)}
       destination: {ports: [10255]}
-    # Load reports.
+    # The operator, which reads load reports.
     - action: Allow
       protocol: TCP
       source: {selector: app.kubernetes.io/name == 'tidegate' && app.kubernetes.io/component == 'operator'}
       destination: {ports: [10256]}
   egress:
-    # Every pod: backends, DNS, the operator and siblings. Add nets for ExternalName Services and auth URLs outside.
+    # All pods: backends, DNS, the operator and other proxies. Add nets for external auth URLs and ExternalNames.
     - action: Allow
       destination: {namespaceSelector: all()}
 ---
@@ -43,7 +43,7 @@ spec:
   selector: app.kubernetes.io/name == 'tidegate' && app.kubernetes.io/component == 'operator'
   types: [Ingress, Egress]
   ingress:
-    # The feed, for fleets and the other replica.
+    # Proxy pods and the other operator replica, which fetch routes here.
     - action: Allow
       protocol: TCP
       source: {namespaceSelector: all(), selector: app.kubernetes.io/name == 'tidegate'}
@@ -64,7 +64,7 @@ spec:
     - action: Allow
       destination:
         services: {name: kube-dns, namespace: kube-system}
-    # Load reports and the other replica.
+    # The proxies' load reports, and the other operator replica.
     - action: Allow
       protocol: TCP
       destination: {namespaceSelector: all(), selector: app.kubernetes.io/name == 'tidegate', ports: [9443, 10256]}

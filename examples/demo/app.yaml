@@ -1,5 +1,5 @@
-# A sample app that answers with the request it got. "make demo" builds its
-# image from examples/echo; on another cluster, use any that serves HTTP.
+# A sample app that echoes each request. "make demo" builds its image from
+# examples/echo. On another cluster, use any image that serves HTTP.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,4 +1,5 @@
-# Needs the experimental CRDs. A request goes on only if the Service "auth" answers it with 200; otherwise the client gets that response.
+# A request reaches the backend only if the Service "auth" returns 200. Otherwise the client gets the response
+# from "auth". This needs the experimental Gateway API CRDs.
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {name: admin, namespace: shop}
@@ -12,7 +13,7 @@ spec:
             protocol: HTTP
             backendRef: {name: auth, port: 80}
             http:
-              path: /check # goes before the request's own
+              path: /check # prepended to the request's path
               allowedHeaders: [Cookie]
               allowedResponseHeaders: [X-User] # copied to the backend's request
       backendRefs: [{name: admin, port: 80}]

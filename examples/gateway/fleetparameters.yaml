@@ -1,4 +1,5 @@
-# The threshold and size of one Gateway's fleet, laid over its class's. The fields are a NginxIngressController's.
+# The threshold and size of one Gateway's fleet. These values override those of its GatewayClass.
+# The fields are the same as in a NginxIngressController.
 apiVersion: tidegate.dev/v1alpha1
 kind: FleetParameters
 metadata: {name: edge, namespace: shop}

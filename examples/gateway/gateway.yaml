@@ -1,4 +1,4 @@
-# It gets its own pods and address in its namespace, which the chart's fleetNamespaces must list.
+# This Gateway gets its own pods and address. The chart's fleetNamespaces must include its namespace.
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
 metadata: {name: edge, namespace: shop}

@@ -1,5 +1,5 @@
-# The operator makes the class "tidegate" by itself. Another class gives its Gateways other defaults, and its
-# parameters may also set what a Gateway's may not, such as placement.
+# The operator creates the class "tidegate" for you. Add a class to give its Gateways different defaults.
+# A class's parameters can also set fields that a Gateway's cannot, such as the node selector.
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass
 metadata:

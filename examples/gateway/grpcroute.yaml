@@ -1,4 +1,4 @@
-# The backends speak HTTP/2 without TLS, unless a BackendTLSPolicy names them.
+# The proxy reaches the backends over HTTP/2 without TLS, unless a BackendTLSPolicy targets them.
 apiVersion: gateway.networking.k8s.io/v1
 kind: GRPCRoute
 metadata: {name: cart, namespace: shop}

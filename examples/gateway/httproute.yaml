@@ -19,7 +19,7 @@ spec:
         - {name: web, port: 80, weight: 9}
         - {name: web-next, port: 80, weight: 1}
 ---
-# Unlike an Ingress, a route is redirected to HTTPS only by a rule.
+# Unlike an Ingress, a route does not redirect HTTP to HTTPS by default, so this route does it.
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {name: to-https, namespace: shop}

@@ -1,4 +1,5 @@
-# Needs the Secrets Store CSI driver with its Azure provider, and the chart's keyVault values.
+# A Gateway with a certificate from Azure Key Vault.
+# This needs the Secrets Store CSI driver with its Azure provider, and the chart's keyVault values.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,4 +1,4 @@
-# One more host and certificate, with no edit of the Gateway. Its allowedListeners must take this namespace.
+# This adds a host and a certificate without editing the Gateway, whose allowedListeners must allow this namespace.
 apiVersion: gateway.networking.k8s.io/v1
 kind: ListenerSet
 metadata: {name: outlet, namespace: shop}

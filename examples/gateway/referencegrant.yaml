@@ -1,4 +1,4 @@
-# It is in the namespace of the Service, and lets the TCPRoutes of "shop" reach that one.
+# This lets TCPRoutes in "shop" use the Service "postgres". It must be in that Service's namespace.
 apiVersion: gateway.networking.k8s.io/v1
 kind: ReferenceGrant
 metadata: {name: shop, namespace: data}

@@ -1,4 +1,4 @@
-# The Service is in another namespace, which allows that in referencegrant.yaml.
+# The Service is in another namespace, which needs the grant in referencegrant.yaml.
 apiVersion: gateway.networking.k8s.io/v1
 kind: TCPRoute
 metadata: {name: postgres, namespace: shop}

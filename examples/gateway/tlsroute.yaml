@@ -1,4 +1,4 @@
-# The name in the handshake chooses the route. The listener passes TLS through, so the backend has the certificate.
+# The SNI name selects the route. The listener passes TLS through, so the backend holds the certificate.
 apiVersion: gateway.networking.k8s.io/v1
 kind: TLSRoute
 metadata: {name: vault, namespace: shop}

@@ -26,7 +26,7 @@ spec:
   ports:
     - {name: http, port: 80}
 ---
-# On a cluster, Kubernetes writes this from the pods, and refuses a loopback address.
+# In a cluster, Kubernetes generates the EndpointSlice from the pods, and rejects loopback addresses.
 apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice
 metadata:

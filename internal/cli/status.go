@@ -14,11 +14,16 @@ import (
 func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [FLEET...]",
-		Short: "Show each fleet, its pods, load, lag and problems",
-		Long: `Show each fleet, its pods, load, lag and problems, and each Gateway with its
-listeners and the routes that it does not serve in full.
+		Short: "Show the health of each fleet and Gateway",
+		Long: `Show each fleet with its pods, their load, its problems and the certificates that have
+expired or expire soon. Show each Gateway with its listeners and the routes that it
+does not serve in full.
 
-The exit status is 1 if a fleet is not available or its routes are not current.`,
+The exit status is 1 if a fleet is not available, its routes are not current, its
+rollout is stuck, or it serves an expired certificate. A fleet in shadow is never
+called healthy, since it takes no production traffic, but that alone exits with 0.`,
+		Example: `  tidegate status
+  tidegate status public -o json`,
 	}
 	flags := addInspectionFlags(cmd)
 	output := addOutputFlag(cmd, formatText, formatJSON)
@@ -34,7 +39,7 @@ The exit status is 1 if a fleet is not available or its routes are not current.`
 		if err := output.print(cmd, status, status.Print); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(status.Fleets, func(f inspect.Fleet) bool { return !f.Healthy }) {
+		if slices.ContainsFunc(status.Fleets, func(f inspect.Fleet) bool { return f.State == inspect.Unhealthy }) {
 			return errFound
 		}
 		return nil

@@ -22,7 +22,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
-// Gateway is the state of one, as the operator has written it.
+// Gateway is the status of one Gateway, as the operator has written it.
 type Gateway struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
@@ -39,7 +39,7 @@ type Gateway struct {
 	Troubled []Troubled `json:"troubled"`
 }
 
-// Listener is the state of one.
+// Listener is the status of one listener.
 type Listener struct {
 	Name string `json:"name"`
 	// ListenerSet is NAMESPACE/NAME, or empty for the Gateway's own.
@@ -66,12 +66,13 @@ func (c *Cluster) gatewayAPI(ctx context.Context) (objects *manifest.Set, unseen
 	case err != nil:
 		return manifest.NewSet(), err.Error()
 	case live.Unseen != nil:
-		unseen = "you may not list " + strings.Join(live.Unseen, ", ")
+		unseen = "you do not have permission to list " + strings.Join(live.Unseen, ", ")
 	}
 	return live.Set, unseen
 }
 
-// gateways lists those of some fleets, and with fleetless also those of Tidegate's classes that have none. clean gets each message.
+// gateways lists the Gateways of some fleets, and with fleetless also those of Tidegate's classes that have no fleet.
+// clean redacts each message.
 func (c *Cluster) gateways(objects *manifest.Set, fleets []v1alpha1.NginxIngressController, fleetless bool, clean func(string) string) []Gateway {
 	all, classes := []Gateway{}, preview.Input{Set: objects}.Classes()
 	w := warner{clean}
@@ -80,7 +81,8 @@ func (c *Cluster) gateways(objects *manifest.Set, fleets []v1alpha1.NginxIngress
 	for _, obj := range objects.AllOfGatewayAPI(object.Gateway) {
 		live := obj.GatewayValue().Typed.(*gatewayv1.Gateway)
 		g := Gateway{Namespace: obj.Namespace, Name: obj.Name, Class: preview.ClassOf(obj), Listeners: []Listener{}, Troubled: []Troubled{}}
-		if g.Fleet = c.fleetOf(g, fleets); g.Fleet == "" && (!fleetless || !classes.Ours(g.Class)) {
+		g.Fleet = c.fleetOf(g, fleets)
+		if g.Fleet == "" && (!fleetless || !classes.Ours(g.Class)) {
 			continue
 		}
 		g.Programmed = meta.IsStatusConditionTrue(live.Status.Conditions, string(gatewayv1.GatewayConditionProgrammed))
@@ -91,9 +93,10 @@ func (c *Cluster) gateways(objects *manifest.Set, fleets []v1alpha1.NginxIngress
 		for _, l := range live.Spec.Listeners {
 			g.Listeners = append(g.Listeners, w.listener(l, live.Status.Listeners))
 		}
-		places[obj.Ref()], all = len(all), append(all, g)
+		places[obj.Ref()] = len(all)
+		all = append(all, g)
 	}
-	trouble := func(at int, obj *manifest.Object, warnings []string) {
+	addWarnings := func(at int, obj *manifest.Object, warnings []string) {
 		if len(warnings) > 0 {
 			all[at].Troubled = append(all[at].Troubled, Troubled{obj.Kind, obj.Namespace, obj.Name, warnings})
 		}
@@ -103,12 +106,12 @@ func (c *Cluster) gateways(objects *manifest.Set, fleets []v1alpha1.NginxIngress
 		if at, ours := places[parent.Ref]; ours && parent.Kind == object.Gateway {
 			places[obj.Ref()] = at
 			all[at].Listeners = append(all[at].Listeners, w.listenersOf(live)...)
-			trouble(at, obj, w.ofObject(live.Status.Conditions, live.Generation))
+			addWarnings(at, obj, w.ofObject(live.Status.Conditions, live.Generation))
 		}
 	}
 	for _, obj := range objects.AllOfGatewayAPI(append(slices.Clone(gatewayapi.RouteKinds), object.BackendTLSPolicy)...) {
 		for at, warnings := range w.byGateway(obj, places) {
-			trouble(at, obj, slices.Compact(warnings))
+			addWarnings(at, obj, slices.Compact(warnings))
 		}
 	}
 	return all
@@ -127,10 +130,10 @@ func (c *Cluster) fleetOf(g Gateway, fleets []v1alpha1.NginxIngressController) s
 // warner words the conditions that need attention.
 type warner struct{ clean func(string) string }
 
-// badIfTrue are the conditions that name a trouble. All others name what should be.
+// badIfTrue are the conditions that report a problem when they are True. All others do when they are not.
 var badIfTrue = []string{"Conflicted", "PartiallyInvalid", "OverlappingTLSConfig", "InsecureFrontendValidationMode"}
 
-const notSeen = "no operator has seen the latest spec yet; check that one is running"
+const notSeen = "the operator has not processed the latest spec yet; check that it is running"
 
 func (w warner) of(conditions []metav1.Condition) (warnings []string) {
 	var said []string
@@ -177,7 +180,7 @@ func (w warner) listenersOf(set *gatewayv1.ListenerSet) (listeners []Listener) {
 	return listeners
 }
 
-// byGateway has the warnings of a route or a policy, under the places of its parents.
+// byGateway groups the warnings of a route or a policy by the index of each parent's Gateway.
 func (w warner) byGateway(obj *manifest.Object, places map[object.Ref]int) map[int][]string {
 	var live struct {
 		Status struct {
@@ -190,16 +193,17 @@ func (w warner) byGateway(obj *manifest.Object, places map[object.Ref]int) map[i
 	for _, a := range live.Status.Ancestors {
 		entries = append(entries, gatewayv1.RouteParentStatus{ParentRef: a.AncestorRef, ControllerName: a.ControllerName, Conditions: a.Conditions})
 	}
-	warnings, answered := map[int][]string{}, map[object.Ref]bool{}
+	warnings, hasStatus := map[int][]string{}, map[object.Ref]bool{}
 	for _, entry := range entries {
 		ref := entry.ParentRef
 		parent := object.Ref{Kind: string(ptr.Deref(ref.Kind, object.Gateway)), Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), obj.Namespace), Name: string(ref.Name)}
 		if at, ours := places[parent]; ours && entry.ControllerName == v1alpha1.GatewayController {
-			answered[parent], warnings[at] = true, append(warnings[at], w.ofObject(entry.Conditions, obj.GatewayValue().GetGeneration())...)
+			hasStatus[parent] = true
+			warnings[at] = append(warnings[at], w.ofObject(entry.Conditions, obj.GatewayValue().GetGeneration())...)
 		}
 	}
 	for _, parent := range gateway.NamedParents(obj.GatewayValue()) {
-		if at, ours := places[parent.Ref]; ours && !parent.OfMesh && !answered[parent.Ref] {
+		if at, ours := places[parent.Ref]; ours && !parent.OfMesh && !hasStatus[parent.Ref] {
 			warnings[at] = append(warnings[at], "it has no status for "+parent.String()+" yet")
 		}
 	}

@@ -32,14 +32,16 @@ const podLog = `time=2026-01-01T00:00:00Z level=WARN msg="set aside" reason="bad
 time=2026-01-01T00:00:02Z level=ERROR msg="cannot export" url=https://me:hunterInURL@otel.test/v1?key=hunterInQuery
 `
 
-// kubelet answers for the logs, which this cluster has no node to serve.
+// kubelet serves the logs, since this cluster has no node. It also fails the test on a write, or on a read of ConfigMaps,
+// or of Secrets unless they are allowed.
 type kubelet struct {
 	*testing.T
-	next http.RoundTripper
+	next         http.RoundTripper
+	allowSecrets bool
 }
 
 func (k kubelet) RoundTrip(r *http.Request) (*http.Response, error) {
-	if strings.Contains(r.URL.Path, "/secrets") || strings.Contains(r.URL.Path, "/configmaps") || r.Method != http.MethodGet {
+	if strings.Contains(r.URL.Path, "/secrets") && !k.allowSecrets || strings.Contains(r.URL.Path, "/configmaps") || r.Method != http.MethodGet {
 		k.Errorf("the request %s %s", r.Method, r.URL.Path)
 	}
 	if strings.HasSuffix(r.URL.Path, "/log") {
@@ -55,8 +57,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// troubledFleet makes a fleet with one pod that lags, and an Ingress with a problem.
-func troubledFleet(t *testing.T) *Cluster {
+// laggingFleet makes a fleet with one pod that lags, and an Ingress with a problem.
+func laggingFleet(t *testing.T, allowSecrets bool) *Cluster {
 	namespace := cluster.Namespace(t)
 	public := &v1alpha1.NginxIngressController{
 		ObjectMeta: metav1.ObjectMeta{Name: "public", Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: "hunterApplied"}},
@@ -108,7 +110,7 @@ func troubledFleet(t *testing.T) *Cluster {
 	must(t, cluster.Client.Status().Update(t.Context(), public))
 
 	config := rest.CopyConfig(cluster.Config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return kubelet{t, next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return kubelet{t, next, allowSecrets} })
 	c, err := New(config, namespace)
 	must(t, err)
 	return c
@@ -130,7 +132,7 @@ func expect(t *testing.T, text, never string, wanted ...string) {
 }
 
 func TestStatus(t *testing.T) {
-	c := troubledFleet(t)
+	c := laggingFleet(t, true)
 	status, err := c.Status(t.Context())
 	must(t, err)
 	var out strings.Builder
@@ -154,7 +156,7 @@ func TestLoadIsAShareOfTheRequest(t *testing.T) {
 
 func TestReportHasNoCredential(t *testing.T) {
 	var out strings.Builder
-	must(t, troubledFleet(t).WriteReport(t.Context(), &out, io.Discard, "v1.2.3"))
+	must(t, laggingFleet(t, false).WriteReport(t.Context(), &out, io.Discard, "v1.2.3"))
 	expect(t, out.String(), "hunter", "tidegate: v1.2.3", "kubernetes: v1.", `use-gzip: "true"`, "ssl-session-ticket-key:",
 		"proxy-read-timeout: 60s", "is not a URL", "image: tidegate:v1", "Log of proxy-1 before its restart", "set aside",
 		"upstream timed out", "cannot export", "==== Pods of the operator\ncould not be read")

@@ -36,7 +36,7 @@ const (
 	maxLogLines  = 2000
 )
 
-// report collects sections. What cannot be read is noted in its place, since a broken cluster is when it is needed.
+// report collects sections. A section that cannot be read holds the error, since reports are made of broken clusters.
 type report struct {
 	*Cluster
 	redactor
@@ -59,7 +59,7 @@ func (c *Cluster) WriteReport(ctx context.Context, w, progress io.Writer, progra
 		r.cleanSpec(&fleets[i])
 	}
 	events, eventsErr := r.events(ctx, fleets)
-	ingresses, ingressesErr := r.troubledIngresses(ctx, events)
+	ingresses, ingressesErr := r.ingressesWithEvents(ctx, events)
 	objects, unseen := r.gatewayAPI(ctx)
 	r.learnGatewayAPI(objects)
 	for i := range fleets {
@@ -73,7 +73,7 @@ func (c *Cluster) WriteReport(ctx context.Context, w, progress io.Writer, progra
 	var classes networkingv1.IngressClassList
 	err = c.client.List(ctx, &classes)
 	for i := range classes.Items {
-		bare(&classes.Items[i].ObjectMeta)
+		stripMetadata(&classes.Items[i].ObjectMeta)
 	}
 	r.add("IngressClasses", classes.Items, err)
 
@@ -99,8 +99,8 @@ func (r *report) add(title string, content any, err error) {
 	fmt.Fprintf(&r.out, "==== %s\n%s\n", title, text)
 }
 
-// bare leaves an object's name, age and the keys of its annotations.
-func bare(m *metav1.ObjectMeta) {
+// stripMetadata leaves an object's name, age and the keys of its annotations.
+func stripMetadata(m *metav1.ObjectMeta) {
 	withholdAll(m.Annotations)
 	*m = metav1.ObjectMeta{
 		Name: m.Name, Namespace: m.Namespace, Annotations: m.Annotations,
@@ -109,7 +109,7 @@ func bare(m *metav1.ObjectMeta) {
 }
 
 func (r *report) cleanSpec(resource *v1alpha1.NginxIngressController) {
-	bare(&resource.ObjectMeta)
+	stripMetadata(&resource.ObjectMeta)
 	spec := &resource.Spec
 	r.values(spec.Config)
 	withholdAll(spec.LoadBalancerAnnotations)
@@ -206,8 +206,8 @@ func (r *report) eventLines(events []corev1.Event) string {
 	return lines.String()
 }
 
-// troubledIngresses shows a few of those that have events, and learns the values of all.
-func (r *report) troubledIngresses(ctx context.Context, events []corev1.Event) ([]networkingv1.Ingress, error) {
+// ingressesWithEvents returns a few of those that have events, and notes the annotation values of all for redaction.
+func (r *report) ingressesWithEvents(ctx context.Context, events []corev1.Event) ([]networkingv1.Ingress, error) {
 	var list networkingv1.IngressList
 	if err := r.client.List(ctx, &list); err != nil {
 		return nil, err
@@ -219,9 +219,9 @@ func (r *report) troubledIngresses(ctx context.Context, events []corev1.Event) (
 				r.value(text)
 			}
 		}
-		troubled := slices.ContainsFunc(events, func(e corev1.Event) bool { return e.InvolvedObject.UID == ingress.UID })
-		if troubled && len(shown) < maxIngresses {
-			bare(&ingress.ObjectMeta)
+		hasEvents := slices.ContainsFunc(events, func(e corev1.Event) bool { return e.InvolvedObject.UID == ingress.UID })
+		if hasEvents && len(shown) < maxIngresses {
+			stripMetadata(&ingress.ObjectMeta)
 			shown = append(shown, ingress)
 		}
 	}
@@ -242,12 +242,12 @@ func (r *report) addFleet(ctx context.Context, resource *v1alpha1.NginxIngressCo
 	key := client.ObjectKey{Namespace: fleet.Namespace(resource, r.namespace), Name: fleet.Name(resource)}
 	var service corev1.Service
 	err := r.client.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: fleet.ServiceName(resource)}, &service)
-	bare(&service.ObjectMeta)
+	stripMetadata(&service.ObjectMeta)
 	r.add("Service of "+resource.Name, service, err)
 	if resource.Autoscaled() {
 		var autoscaler autoscalingv2.HorizontalPodAutoscaler
 		err = r.client.Get(ctx, key, &autoscaler)
-		bare(&autoscaler.ObjectMeta)
+		stripMetadata(&autoscaler.ObjectMeta)
 		r.add("Autoscaler of "+resource.Name, autoscaler, err)
 	}
 	pods, err := r.pods(ctx, resource)

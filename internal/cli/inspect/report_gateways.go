@@ -14,13 +14,13 @@ import (
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// maxTroubled is for the routes, ListenerSets and policies that a report shows in full.
-const maxTroubled = 30
+// maxSpecs limits the routes, ListenerSets and policies with warnings that a report shows in full.
+const maxSpecs = 30
 
 var withFreeText = slices.Concat([]string{object.GatewayClass, object.Gateway, object.ListenerSet, object.BackendTLSPolicy}, gatewayapi.RouteKinds)
 
-// cleanSpecOf gives an object's spec with each text that may be a credential replaced by clean's answer. It starts from the
-// type, which has no field that this program does not know.
+// cleanSpecOf returns an object's spec, with clean applied to each text that may be a credential. It starts from the
+// typed object, so that a field which this program does not know cannot leak.
 func cleanSpecOf(obj *manifest.Object, clean func(string) string) any {
 	var content struct{ Spec any }
 	data, _ := json.Marshal(obj.GatewayValue().Typed) // It was read from JSON.
@@ -47,8 +47,8 @@ func cleanSpecOf(obj *manifest.Object, clean func(string) string) any {
 	return content.Spec
 }
 
-// hider takes those texts out of the messages that quote them.
-func hider(objects *manifest.Set) func(string) string {
+// routeValueRedactor removes the routes' header and query values from the messages that quote them.
+func routeValueRedactor(objects *manifest.Set) func(string) string {
 	var pairs []string
 	for _, obj := range objects.AllOfGatewayAPI(gatewayapi.RouteKinds...) {
 		cleanSpecOf(obj, func(text string) string {
@@ -81,15 +81,15 @@ func (r *report) addGateways(objects *manifest.Set, fleets []v1alpha1.NginxIngre
 	if len(gateways) == 0 {
 		return
 	}
-	var shown, troubled []object.Ref
+	var shown, withWarnings []object.Ref
 	for _, g := range gateways {
 		shown = append(shown, object.Ref{Kind: object.GatewayClass, Name: g.Class}, object.Ref{Kind: object.Gateway, Namespace: g.Namespace, Name: g.Name})
-		for _, t := range g.Troubled[:min(len(g.Troubled), maxTroubled-len(troubled))] {
-			troubled = append(troubled, object.Ref{Kind: t.Kind, Namespace: t.Namespace, Name: t.Name})
+		for _, t := range g.Troubled[:min(len(g.Troubled), maxSpecs-len(withWarnings))] {
+			withWarnings = append(withWarnings, object.Ref{Kind: t.Kind, Namespace: t.Namespace, Name: t.Name})
 		}
 	}
 	var specs []any
-	for _, ref := range slices.Compact(slices.SortedFunc(slices.Values(append(shown, troubled...)), object.Ref.Compare)) {
+	for _, ref := range slices.Compact(slices.SortedFunc(slices.Values(append(shown, withWarnings...)), object.Ref.Compare)) {
 		if obj := objects.Get(manifest.GatewayKey(ref)); obj != nil {
 			annotations := maps.Clone(obj.GatewayValue().GetAnnotations())
 			withholdAll(annotations)
@@ -97,5 +97,5 @@ func (r *report) addGateways(objects *manifest.Set, fleets []v1alpha1.NginxIngre
 		}
 	}
 	r.add("Gateways", gateways, nil)
-	r.add("Gateways, their classes, and what is not served in full", specs, nil)
+	r.add("Specs of Gateways, GatewayClasses and objects with warnings", specs, nil)
 }

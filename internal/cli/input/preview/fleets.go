@@ -35,6 +35,8 @@ type Input struct {
 	Namespace string
 	// FleetName and Class, if set, leave out the other fleets.
 	FleetName, Class string
+	// OperatorNamespace, if known, is where the operator keeps the last good content of lost TLS Secrets, and where fleets run by default.
+	OperatorNamespace string
 }
 
 // Fleet is a fleet of the input, or the default settings for a class.

@@ -11,6 +11,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
+	"tidegate.dev/tidegate/internal/operator/fleet"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate"
 	"tidegate.dev/tidegate/internal/translate/gateway"
@@ -62,6 +63,10 @@ func (in Input) Routes(f Fleet) *Routes {
 	r := &Routes{Fleet: f, input: in, driver: translate.New(in.Set), lists: map[string][]route.CIDR{}, records: map[string][]byte{}}
 	r.Gateways = r.driver
 	options := f.Options()
+	if in.OperatorNamespace != "" && f.Resource != nil {
+		options.Namespace = in.OperatorNamespace
+		options.DefaultCertificate = fleet.DefaultCertificate(f.Resource, in.OperatorNamespace)
+	}
 	options.AssumePresent, options.AllowLoopback = !in.Complete, in.isForServe()
 	r.driver.SetFleet(f.Resource, options, func(ingress *networkingv1.Ingress) bool { return f.Takes(in.Set, ingress) })
 	r.driver.Flush(func(delta route.Delta) {
@@ -134,6 +139,11 @@ func (r *Routes) Host(name string) *route.Host {
 // Backend returns nil if there is none of that name.
 func (r *Routes) Backend(name string) *route.Backend {
 	return decode[route.Backend](r, route.Key(route.KindBackend, name))
+}
+
+// Certificate returns nil if there is none of that name.
+func (r *Routes) Certificate(name string) *route.Certificate {
+	return decode[route.Certificate](r, route.Key(route.KindCertificate, name))
 }
 
 // HostNames returns the IDs of all hosts, sorted.

@@ -1,4 +1,4 @@
-// Package examples_test holds every manifest in examples/ against a real API server.
+// Package examples_test holds every manifest in examples/ and in the manual against a real API server.
 package examples_test
 
 import (
@@ -26,10 +26,19 @@ const experimental = "gateway/external-auth.yaml"
 
 func TestMain(m *testing.M) { operatortest.Main(m, &cluster) }
 
-func TestAPIServerAcceptsEveryExample(t *testing.T) {
-	cluster.Install(t, operatortest.ClusterIssuers)
-	cluster.Install(t, operatortest.GatewayAPI)
+// installCRDs adds the CRDs of the other projects whose objects the examples and the manual show.
+func installCRDs(t *testing.T) {
+	for _, crd := range []operatortest.CRD{
+		operatortest.GatewayAPI, operatortest.ClusterIssuers, operatortest.ScaledObjects,
+		operatortest.ArgoApplications, operatortest.FluxSources, operatortest.FluxHelmReleases,
+	} {
+		cluster.Install(t, crd)
+	}
 	installCalico(t)
+}
+
+func TestAPIServerAcceptsEveryExample(t *testing.T) {
+	installCRDs(t)
 	examples, tried := os.DirFS(programs.Checkout("examples")), 0
 	err := fs.WalkDir(examples, ".", func(name string, _ fs.DirEntry, err error) error {
 		if name == "serve" {

@@ -1,2 +1,2 @@
-// Package repository tests what no one package owns: the direction of imports, the examples and the build scripts.
+// Package repository tests what no one package owns: the direction of imports, the links of the manual and the build scripts.
 package repository

@@ -16,6 +16,10 @@ type CRD struct{ module, path string }
 var (
 	SecretProviderClasses = CRD{"sigs.k8s.io/secrets-store-csi-driver@v1.6.0", "deploy/secrets-store.csi.x-k8s.io_secretproviderclasses.yaml"}
 	ClusterIssuers        = CRD{"github.com/cert-manager/cert-manager@v1.21.3", "deploy/crds/cert-manager.io_clusterissuers.yaml"}
+	ScaledObjects         = CRD{"github.com/kedacore/keda/v2@v2.18.1", "config/crd/bases/keda.sh_scaledobjects.yaml"}
+	ArgoApplications      = CRD{"github.com/argoproj/argo-cd/v3@v3.2.0", "manifests/crds/application-crd.yaml"}
+	FluxSources           = CRD{"github.com/fluxcd/source-controller@v1.7.3", "config/crd/bases"}
+	FluxHelmReleases      = CRD{"github.com/fluxcd/helm-controller@v1.4.3", "config/crd/bases"}
 	CalicoPolicies        = CRD{calico, "libcalico-go/config/crd/crd.projectcalico.org_networkpolicies.yaml"}
 	CalicoGlobalPolicies  = CRD{calico, "libcalico-go/config/crd/crd.projectcalico.org_globalnetworkpolicies.yaml"}
 	// GatewayAPI is the standard channel of the release that Tidegate links, and OldestGatewayAPI that of the oldest that it works with.

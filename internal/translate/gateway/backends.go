@@ -55,6 +55,9 @@ func (p *parser) resolve(field string, ref gatewayv1.BackendObjectReference, pro
 	if kind := p.r.Object.Kind; kind == object.TCPRoute || kind == object.UDPRoute {
 		return s
 	}
+	if unknown := p.unknownPolicy(field, to.Ref); unknown != nil {
+		return unresolved(unknown...)
+	}
 	if policy := p.policyOf(to.Ref, found); policy != nil {
 		if s.tls = policy.tls; s.tls == nil {
 			p.r.others = append(p.r.others, find("BackendTLSPolicyNotAccepted", field, problem.UnusableObject, policy.Object.String()+" cannot be applied, so the backend gets no traffic", "see its status"))

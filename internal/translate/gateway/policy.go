@@ -28,6 +28,22 @@ type Policy struct {
 	rejected, unresolved []finding
 }
 
+// unknownPolicy reports a policy in the Service's namespace whose targets are not known. It may cover the Service, so the
+// Service must get no plaintext.
+func (p *parser) unknownPolicy(field string, service object.Ref) []finding {
+	for _, obj := range oldestFirst(p.objects.GatewayObjects(object.BackendTLSPolicy, service.Namespace)) {
+		fix := obj.Unavailable
+		if obj.Unread != "" && len(obj.Typed.(*gatewayv1.BackendTLSPolicy).Spec.TargetRefs) == 0 {
+			fix = "correct spec.targetRefs of " + obj.Ref().String() + ", or upgrade Tidegate"
+		}
+		if fix != "" {
+			return []finding{find("BackendTLSPolicyUnreadable", field, problem.UnusableObject,
+				"the backend gets no traffic, because a BackendTLSPolicy that Tidegate cannot read may require TLS for it", fix)}
+		}
+	}
+	return nil
+}
+
 // policyOf gives the policy of a Service's port, or nil, and notes all those of the Service for their status.
 func (p *parser) policyOf(service object.Ref, port *backend.ServicePort) *Policy {
 	holders := map[string]*Policy{}

@@ -108,6 +108,14 @@ func TestABrokenPolicySendsNothingInTheClear(t *testing.T) {
 	f.wantTaker("80 shop.test", "/", "shop 500")
 }
 
+func TestAPolicyWithUnknownTargetsSendsNothingInTheClear(t *testing.T) {
+	f := ownFleet(t)
+	shop := f.route("a/shop", 1, under("/"))
+	f.SetObject(object.BackendTLSPolicy, "a/old", 1, `{targetRef: {group: "", kind: Service, name: web}}`)
+	f.translate().wantConditions(shop, "BackendTLSPolicy a/old", "ResolvedRefs=False BackendTLSPolicyUnreadable")
+	f.wantTaker("80 shop.test", "/", "shop 500")
+}
+
 func TestLimitsRefuseTheYoungest(t *testing.T) {
 	f := ownFleet(t)
 	matches := func(count int) string {

@@ -64,6 +64,8 @@ type Object struct {
 	Kind string
 	// Unread names a field of the spec that Tidegate does not know, or cannot read. It may be a guard, so the object is refused.
 	Unread string
+	// Unavailable is set when the cluster gives no spec that Tidegate can read. It says why, and what to do about it.
+	Unavailable string
 }
 
 // Ref names the object.

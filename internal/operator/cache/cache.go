@@ -52,6 +52,7 @@ type Cache struct {
 
 	// definitions and the optional kinds are not among all, so that Ingresses never wait for them.
 	definitions       *watched
+	definitionReads   denial
 	listing           atomic.Pointer[Listing]
 	listed, redefined chan struct{}
 }

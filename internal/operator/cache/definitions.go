@@ -16,6 +16,7 @@ import (
 
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/translate/gatewayapi"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 var definitionKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
@@ -47,6 +48,9 @@ type Definition struct {
 	Bundle string
 	// StatusFields are those that the API server keeps. Older CRDs lack some.
 	StatusFields []string
+
+	// otherVersion is one that the CRD serves and Tidegate cannot decode. It is set only if Version is empty.
+	otherVersion string
 
 	uid             types.UID
 	generation      int64
@@ -90,5 +94,19 @@ func (c *Cache) define(ctx context.Context, kind optionalKind, known *Definition
 			}
 		}
 	}
+	for _, version := range crd.Spec.Versions {
+		if version.Served {
+			d.otherVersion = version.Name
+		}
+	}
 	return d, nil
+}
+
+// watchedVersion is empty if the kind is not watched. BackendTLSPolicies are watched even in a version that cannot be
+// decoded, to learn which namespaces have one.
+func (d *Definition) watchedVersion() string {
+	if d.Version == "" && d.Kind == object.BackendTLSPolicy {
+		return d.otherVersion
+	}
+	return d.Version
 }

@@ -1,10 +1,12 @@
 package cache
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,6 +26,21 @@ type Stored struct {
 	Status []byte
 	// WroteStatus says whether some of it is routing's.
 	WroteStatus bool
+	// AcceptedByOther is set if another controller has written an Accepted condition since routing's last write.
+	AcceptedByOther bool
+}
+
+func acceptedByOther(entries []metav1.ManagedFieldsEntry) bool {
+	var ourLast time.Time
+	for _, e := range entries {
+		if isRoutings(e) && e.Time != nil && e.Time.After(ourLast) {
+			ourLast = e.Time.Time
+		}
+	}
+	return slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+		later := !isRoutings(e) && e.Time != nil && !e.Time.Time.Before(ourLast)
+		return later && e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.GetRawBytes(), []byte(`k:{\"type\":\"Accepted\"}`))
+	})
 }
 
 // store is an informer's transform. It never fails, since that would fail the listing of all the others.
@@ -32,7 +49,8 @@ func (k optionalKind) store(obj any) (any, error) {
 	if !ok {
 		return obj, nil
 	}
-	s := &Stored{WroteStatus: slices.ContainsFunc(content.GetManagedFields(), isRoutings)}
+	managed := content.GetManagedFields()
+	s := &Stored{WroteStatus: slices.ContainsFunc(managed, isRoutings), AcceptedByOther: acceptedByOther(managed)}
 	if status, ok := content.Object["status"]; ok {
 		s.Status, _ = json.Marshal(status) // It was JSON.
 	}
@@ -45,7 +63,12 @@ func (k optionalKind) store(obj any) (any, error) {
 	if k.Name == object.GatewayClass {
 		metadata.Labels, metadata.OwnerReferences = content.GetLabels(), content.GetOwnerReferences()
 	}
-	text, err := json.Marshal(map[string]any{"metadata": metadata, "spec": content.Object["spec"]})
+	spec := content.Object["spec"]
+	otherVersion := !slices.Contains(k.Versions, content.GroupVersionKind().Version)
+	if otherVersion {
+		spec = nil // Its fields may mean something else.
+	}
+	text, err := json.Marshal(map[string]any{"metadata": metadata, "spec": spec})
 	if err == nil {
 		s.Object, err = k.Decode(text)
 	}
@@ -53,6 +76,9 @@ func (k optionalKind) store(obj any) (any, error) {
 		text, _ = json.Marshal(map[string]any{"metadata": metadata}) // Metadata alone can be written and read.
 		s.Object, _ = k.Decode(text)
 		s.Unread = "spec"
+	}
+	if otherVersion {
+		s.Unavailable = k.versionMessage()
 	}
 	return s, nil
 }
@@ -76,7 +102,8 @@ func (c *Cache) GatewayObject(ref object.Ref) *gatewayapi.Object {
 
 // GatewayObjects implements gatewayapi.Source.
 func (c *Cache) GatewayObjects(kind, namespace string) []*gatewayapi.Object {
-	f := c.Listing().of(kind)
+	listing := c.Listing()
+	f := listing.of(kind)
 	var found []any
 	switch {
 	case f.optionalInformer == nil:
@@ -88,6 +115,9 @@ func (c *Cache) GatewayObjects(kind, namespace string) []*gatewayapi.Object {
 	objects := make([]*gatewayapi.Object, len(found))
 	for i, s := range found {
 		objects[i] = s.(*Stored).Object
+	}
+	if kind == object.BackendTLSPolicy {
+		objects = append(objects, listing.placeholderPolicies(namespace)...)
 	}
 	return objects
 }

@@ -27,6 +27,8 @@ type Listing struct{ kinds map[string]followed }
 type followed struct {
 	definition *Definition
 	*optionalInformer
+	// unreadable is what WhyUnreadable returns. It is set only in a Listing.
+	unreadable string
 }
 
 type optionalInformer struct {
@@ -46,13 +48,9 @@ func (l *Listing) of(kind string) followed {
 // Definition is nil for a kind that the cluster lacks.
 func (l *Listing) Definition(kind string) *Definition { return l.of(kind).definition }
 
-// Unreadable reports whether a kind may have objects of which nothing is known.
-func (l *Listing) Unreadable(kind string) bool {
-	return l.of(kind).definition != nil && l.of(kind).optionalInformer == nil
-}
-
-func (f followed) listing() bool {
-	return f.optionalInformer != nil && f.definition.Version != "" && !f.HasSynced()
+// isListing reports whether the kind's first list is still worth waiting for.
+func (f followed) isListing() bool {
+	return f.optionalInformer != nil && f.definition.watchedVersion() != "" && !f.HasSynced() && !f.isDenied()
 }
 
 func (f followed) objects() []*Stored {
@@ -72,6 +70,7 @@ func (c *Cache) watchDefinitions() {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(definitionKind.GroupVersion().WithKind(definitionKind.Kind + "List"))
 	c.definitions = c.informer(definitionKind.Kind, &metav1.PartialObjectMetadata{}, list, scope{}, nil)
+	c.definitions.optional = true
 	changed := func(obj any) {
 		name, _ := toolscache.DeletionHandlingObjectToName(obj) // It has metadata.
 		if slices.ContainsFunc(optionalKinds, func(k optionalKind) bool { return k.crdName() == name.Name }) {
@@ -92,32 +91,70 @@ func (c *Cache) followOptional(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { c.definitions.RunWithContext(ctx) })
-	next := map[string]followed{}
-	for outdated, inForce := true, false; ; {
-		pause := listingPoll
+	next, outdated := map[string]followed{}, true
+	for {
 		if outdated && c.definitions.HasSynced() {
-			if err := c.redefine(ctx, next, &running); err == nil {
-				outdated = false
-			} else if pause = retryEvery; !unanswered(err) {
+			err := c.redefine(ctx, next, &running)
+			outdated = err != nil
+			c.definitionReads.noteForbidden(err)
+			if outdated && !unanswered(err) && !apierrors.IsForbidden(err) {
 				c.log.Error(err, "cannot read a CRD of Gateway API; trying again")
 			}
 		}
-		if !outdated && !slices.ContainsFunc(slices.Collect(maps.Values(next)), followed.listing) {
-			c.replace(&Listing{maps.Clone(next)})
-			inForce = true
-		}
-		var again <-chan time.Time
-		if !inForce {
-			again = time.After(pause)
+		pause := retryEvery // Nothing announces that RBAC has changed.
+		switch {
+		case outdated && c.Listing() == nil && (c.definitions.isDenied() || c.definitionReads.isDenied()):
+			c.replace(deniedListing())
+		case outdated && c.Listing() == nil && !c.definitions.HasSynced():
+			pause = listingPoll
+		case outdated:
+		case slices.ContainsFunc(slices.Collect(maps.Values(next)), followed.isListing):
+			pause = listingPoll
+		default:
+			c.replace(c.listingOf(next))
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-c.redefined:
-			outdated, inForce = true, false
-		case <-again:
+			outdated = true
+		case <-time.After(pause):
 		}
 	}
+}
+
+// deniedListing is the Listing of an operator that may not read CRDs.
+func deniedListing() *Listing {
+	listing := &Listing{map[string]followed{}}
+	for _, kind := range optionalKinds {
+		listing.kinds[kind.Name] = followed{unreadable: definitionsDenied}
+	}
+	return listing
+}
+
+// listingOf leaves out the informers that RBAC has kept from listing, and says which kinds are unreadable.
+func (c *Cache) listingOf(next map[string]followed) *Listing {
+	listing := &Listing{map[string]followed{}}
+	for _, kind := range optionalKinds {
+		f, defined := next[kind.Name]
+		switch {
+		case !defined:
+			continue
+		case f.optionalInformer == nil:
+			f.unreadable = kind.versionMessage()
+		case f.definition.watchedVersion() == "":
+		case !f.HasSynced():
+			f.optionalInformer = c.Listing().of(kind.Name).optionalInformer
+			if f.optionalInformer == nil || kind.Name == object.BackendTLSPolicy {
+				f.unreadable = kind.deniedMessage()
+			}
+		// The objects that were last seen stay in force. But a new route must not be served without its new policy.
+		case f.isDenied() && kind.Name == object.BackendTLSPolicy:
+			f.unreadable = kind.deniedMessage()
+		}
+		listing.kinds[kind.Name] = f
+	}
+	return listing
 }
 
 // redefine starts an informer for each kind whose CRD has changed, since the same objects may now have other fields.
@@ -129,7 +166,7 @@ func (c *Cache) redefine(ctx context.Context, next map[string]followed, running 
 			return err
 		}
 		if d != nil && old.definition != nil && d.uid == old.definition.uid && d.generation == old.definition.generation {
-			next[kind.Name] = followed{d, old.optionalInformer}
+			next[kind.Name] = followed{definition: d, optionalInformer: old.optionalInformer}
 			continue
 		}
 		if old.optionalInformer != nil && old.optionalInformer != inForce {
@@ -138,15 +175,16 @@ func (c *Cache) redefine(ctx context.Context, next map[string]followed, running 
 		switch {
 		case d == nil:
 			delete(next, kind.Name)
-		case d.Version == "": // The objects still exist, so the last that was seen of them stays in force.
-			c.log.Info("the CRD serves no version that Tidegate reads", "name", kind.crdName(), "versions", kind.Versions)
-			if next[kind.Name] = (followed{d, inForce}); inForce != nil {
+		case d.watchedVersion() == "": // The objects still exist, so the last that was seen of them stays in force.
+			c.log.Info("the CRD does not serve a version that Tidegate reads", "name", kind.crdName(), "versions", kind.Versions)
+			next[kind.Name] = followed{definition: d, optionalInformer: inForce}
+			if inForce != nil {
 				inForce.stop()
 			}
 		default:
 			own, stop := context.WithCancel(ctx)
 			informer := c.watchOptional(kind, d, stop)
-			next[kind.Name] = followed{d, informer}
+			next[kind.Name] = followed{definition: d, optionalInformer: informer}
 			running.Go(func() { informer.RunWithContext(own) })
 		}
 	}
@@ -155,10 +193,12 @@ func (c *Cache) redefine(ctx context.Context, next map[string]followed, running 
 
 func (c *Cache) watchOptional(kind optionalKind, d *Definition, stop context.CancelFunc) *optionalInformer {
 	example, list := &unstructured.Unstructured{}, &unstructured.UnstructuredList{}
-	example.SetGroupVersionKind(d.GroupVersionKind)
-	list.SetGroupVersionKind(d.GroupVersion().WithKind(d.Kind + "List"))
+	watchedKind := d.GroupKind().WithVersion(d.watchedVersion())
+	example.SetGroupVersionKind(watchedKind)
+	list.SetGroupVersionKind(watchedKind.GroupVersion().WithKind(d.Kind + "List"))
 	w := &optionalInformer{stop: stop}
 	w.watched = c.informer(kind.Name, example, list, scope{}, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
+	w.optional = true
 	// No call can fail before the informer runs.
 	_ = w.SetTransform(kind.store)
 	_, _ = w.AddEventHandler(toolscache.FilteringResourceEventHandler{FilterFunc: func(any) bool { return w.announcing.Load() }, Handler: c.handler(kind.Name, scope{})})
@@ -172,6 +212,9 @@ func (c *Cache) watchOptional(kind optionalKind, d *Definition, stop context.Can
 
 // replace puts a listing in force, and announces every object of the kinds whose informer is another.
 func (c *Cache) replace(next *Listing) {
+	if old := c.Listing(); old != nil && maps.Equal(old.kinds, next.kinds) {
+		return
+	}
 	for _, f := range next.kinds {
 		if f.optionalInformer != nil {
 			f.announcing.Store(true)
@@ -190,6 +233,7 @@ func (c *Cache) replace(next *Listing) {
 			c.announce(kind.Name, obj)
 		}
 	}
+	c.announceReadability(old, next)
 	if old == nil {
 		close(c.listed)
 	}

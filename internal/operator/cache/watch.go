@@ -27,19 +27,45 @@ import (
 // would stay out of date after it is back.
 const retryEvery = time.Second
 
+// deniedAfter outlasts the 403s of an API server that has just started, or of a role that is being replaced.
+const deniedAfter = 5 * time.Second
+
 // watched is the informer of one kind.
 type watched struct {
 	toolscache.SharedIndexInformer
 	scope
+	// optional is set for the CRDs and the optional kinds, without which the operator still serves Ingresses.
+	optional bool
 	// downSince is nil while a watch is open, or a single namespace refuses one.
 	downSince atomic.Pointer[time.Time]
-	forbidden atomic.Bool
+	// denial is that of listing.
+	denial
+}
+
+// denial follows whether RBAC denies a request.
+type denial struct {
+	// forbiddenSince is nil unless the last attempt got a 403.
+	forbiddenSince atomic.Pointer[time.Time]
+}
+
+// isDenied reports whether RBAC has denied the request for longer than deniedAfter.
+func (d *denial) isDenied() bool {
+	since := d.forbiddenSince.Load()
+	return since != nil && time.Since(*since) > deniedAfter
+}
+
+func (d *denial) noteForbidden(err error) {
+	if apierrors.IsForbidden(err) {
+		d.forbiddenSince.CompareAndSwap(nil, new(time.Now()))
+	} else {
+		d.forbiddenSince.Store(nil)
+	}
 }
 
 // awaited does not wait for the Secrets of a namespace that refuses them. The right to list them goes when it is
 // deleted, and must not take every other namespace's routes along.
 func (w *watched) awaited() bool {
-	return !w.HasSynced() && (w.namespace == "" || !w.forbidden.Load())
+	return !w.HasSynced() && (w.namespace == "" || w.forbiddenSince.Load() == nil)
 }
 
 type scope struct{ namespace, fields string }
@@ -69,9 +95,13 @@ func (c *Cache) informer(kind string, example client.Object, empty client.Object
 	source := &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 			list := empty.DeepCopyObject().(client.ObjectList)
-			err := w.reach(ctx, func() error { return c.client.List(ctx, list, s.options(opts)) })
-			w.forbidden.Store(apierrors.IsForbidden(err))
-			return list, err
+			attempt := func() error {
+				err := w.reach(ctx, func() error { return c.client.List(ctx, list, s.options(opts)) })
+				w.noteForbidden(err)
+				return err
+			}
+			// With client-go's backoff, a 403 that has passed would count as a denial for up to a minute.
+			return list, repeat(ctx, attempt, func(err error) bool { return w.optional && apierrors.IsForbidden(err) })
 		},
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (stream watch.Interface, err error) {
 			err = w.reach(ctx, func() error {

@@ -25,6 +25,8 @@ var (
 	// GatewayAPI is the standard channel of the release that Tidegate links, and OldestGatewayAPI that of the oldest that it works with.
 	GatewayAPI       = CRD{"sigs.k8s.io/gateway-api@v1.6.3", "config/crd/standard"}
 	OldestGatewayAPI = CRD{"sigs.k8s.io/gateway-api@v1.2.1", "config/crd/standard"}
+	// OldBackendTLSPolicies serves only v1alpha2, which Tidegate does not read.
+	OldBackendTLSPolicies = CRD{"sigs.k8s.io/gateway-api@v1.0.0", "config/crd/experimental/gateway.networking.k8s.io_backendtlspolicies.yaml"}
 	// ExperimentalHTTPRoutes have the filter ExternalAuth.
 	ExperimentalHTTPRoutes = CRD{GatewayAPI.module, "config/crd/experimental/gateway.networking.k8s.io_httproutes.yaml"}
 )

@@ -29,18 +29,24 @@ type claim struct {
 	gatewaysDenied bool
 	// virtual is for a Gateway that has no fleet yet, or may have none. It is translated for its status and ports, and has no feed.
 	virtual bool
+	// awaitsListing keeps the pipeline from starting until Gateway API has been listed. An earlier feed would take the
+	// Gateways' routes from the pods.
+	awaitsListing bool
+	// paused and ingressesOnly say why a kind that the fleet needs cannot be read. The first keeps the pipeline from
+	// starting; one that has started goes on with the objects that it has seen. With the second, the fleet serves no Gateway.
+	paused, ingressesOnly string
 }
 
 // claimsOf returns the claim of every fleet, oldest first, and then the virtual ones.
-func claimsOf(m *cache.Cache, opts Options) []claim {
+func claimsOf(m *cache.Cache, listing *cache.Listing, opts Options) []claim {
 	var claims []claim
 	wanted, wantedForGateways := map[string]bool{}, map[string]bool{opts.GatewayClass: true}
 	own := map[string]bool{}
 	for _, resource := range m.Fleets() {
 		if resource.Spec.OfOneGateway() {
-			// With no feed the pods keep their routes, which is right while Gateways cannot be read.
-			if fleet.MadeForGateway(resource) && !m.Listing().Unreadable(object.Gateway) {
-				claims, own[resource.Name] = append(claims, ownClaim(resource)), true
+			if fleet.MadeForGateway(resource) {
+				claims = append(claims, ownClaim(resource))
+				own[resource.Name] = true
 			}
 			continue
 		}
@@ -79,6 +85,9 @@ func claimsOf(m *cache.Cache, opts Options) []claim {
 			claims = append(claims, c)
 		}
 	}
+	for i := range claims {
+		claims[i].allowForUnreadable(m, listing)
+	}
 	return claims
 }
 
@@ -107,9 +116,9 @@ func (c claim) ownGateway() []object.Ref {
 	return nil
 }
 
-// granted is the resource without a GatewayClass that is someone else's.
+// granted is the resource without a GatewayClass that is someone else's, or whose Gateways cannot be read.
 func (c claim) granted() *v1alpha1.NginxIngressController {
-	if !c.gatewaysDenied {
+	if !c.gatewaysDenied && c.ingressesOnly == "" {
 		return c.resource
 	}
 	resource := c.resource.DeepCopy()
@@ -135,7 +144,8 @@ func (c claim) covers(m *cache.Cache, ingress *networkingv1.Ingress) bool {
 
 func (c claim) same(other claim) bool {
 	return other.resource != nil && c.resource.UID == other.resource.UID && c.resource.Generation == other.resource.Generation &&
-		c.gatewaysDenied == other.gatewaysDenied && (!c.virtual || reflect.DeepEqual(c.resource.Spec, other.resource.Spec)) &&
+		c.gatewaysDenied == other.gatewaysDenied && c.ingressesOnly == other.ingressesOnly &&
+		(!c.virtual || reflect.DeepEqual(c.resource.Spec, other.resource.Spec)) &&
 		c.denied == other.denied && c.rule.Classless == other.rule.Classless && slices.Equal(c.rule.Additional, other.rule.Additional) &&
 		reflect.DeepEqual(c.resource.Status.Settings, other.resource.Status.Settings)
 }

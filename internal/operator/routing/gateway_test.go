@@ -53,6 +53,11 @@ func TestGatewayAPI(t *testing.T) {
 		{"the webhook sees a guard being lost", testHandover},
 		{"a new leader", testNewLeader},
 		{"the first feed waits for every kind", testFirstFeed},
+		{"a ListenerSet's Gateway moves to another controller", testMovedListenerSet},
+		{"RBAC denies policies", testDeniedPolicies},
+		{"RBAC denies routes", testDeniedRoutes},
+		{"RBAC denies CRDs", testDeniedDefinitions},
+		{"policies of an old version", testOldPolicies},
 		{"CRDs change and go", testDefinitions},
 	} {
 		t.Run(part.name, func(t *testing.T) {
@@ -247,6 +252,26 @@ func testForeignStatus(s scene) {
 	cluster.Expect(s, policy, "{.status.ancestors[*].ancestorRef.name}", "b")
 	s.must(cluster.Client.Delete(s.Context(), web))
 	cluster.Expect(s, policy, "{.status.ancestors}", "[]")
+}
+
+func testMovedListenerSet(s scene) {
+	s.leader()
+	const allowing = "allowedListeners: {namespaces: {from: Same}}, " + onPort80
+	const listeners = "{.status.listeners[*].name}"
+	cluster.Apply(s, "", "GatewayClass", "theirs", "controllerName: example.com/other")
+	s.gateway("web", allowing)
+	set := cluster.Apply(s, s.namespace, "ListenerSet", "more", "{parentRef: {name: web}, listeners: [{name: more, port: 81, protocol: HTTP}]}")
+	cluster.Expect(s, set, operatortest.Accepted+" "+listeners, "True Accepted more")
+
+	cluster.Apply(s, s.namespace, "Gateway", "web", "{gatewayClassName: theirs, "+allowing+"}")
+	cluster.Expect(s, set, operatortest.Accepted+listeners, "Unknown Pending")
+
+	s.patchStatus(set, "[{op: replace, path: /status/conditions/0/status, value: 'True'}, {op: replace, path: /status/conditions/0/reason, value: Theirs}]")
+	// The later ListenerSet is in the same queue, so the first has had its turn once that has a status.
+	s.gateway("later", allowing)
+	later := cluster.Apply(s, s.namespace, "ListenerSet", "later", "{parentRef: {name: later}, listeners: [{name: more, port: 81, protocol: HTTP}]}")
+	cluster.Expect(s, later, operatortest.Accepted, "True Accepted")
+	cluster.Expect(s, set, operatortest.Accepted, "True Theirs")
 }
 
 func testSharedClass(s scene) {

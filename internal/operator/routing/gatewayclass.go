@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,7 +41,7 @@ func (c *Controller) reportClasses() {
 // the status of all that name Tidegate.
 func (r *reporter) reconcileClass(ctx context.Context, ref object.Ref) error {
 	d, class := r.cache.Listing().Definition(ref.Kind), r.cache.Stored(ref)
-	if d == nil || d.Version == "" || class != nil && !gateways.IsOurs(class.Object) {
+	if d == nil || d.Version == "" || r.cache.Listing().Unreadable(ref.Kind) || class != nil && !gateways.IsOurs(class.Object) {
 		return nil
 	}
 	fleets := slices.DeleteFunc(r.cache.Fleets(), func(f *v1alpha1.NginxIngressController) bool {
@@ -80,6 +81,11 @@ func (r *reporter) gatewayClassReady(c claim) *metav1.Condition {
 	switch {
 	case name == "":
 		return nil
+	case c.paused != "": // The next operator replica needs it to learn that the fleet has served Gateways.
+		return meta.FindStatusCondition(c.resource.Status.Conditions, v1alpha1.ConditionGatewayClassReady)
+	case c.ingressesOnly != "":
+		return new(gateways.Condition(c.resource, v1alpha1.ConditionGatewayClassReady, false, reasonUnreadable,
+			"the fleet serves its Ingresses but no Gateway, because "+c.ingressesOnly))
 	case c.gatewaysDenied:
 		return condition(false, "GatewayClassCollision", "GatewayClass %s belongs to someone else, so no Gateway is served; choose another spec.gateway.className")
 	case r.cache.Listing().Definition(object.GatewayClass) == nil:

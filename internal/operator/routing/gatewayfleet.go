@@ -100,6 +100,10 @@ func (r *reporter) removeFleet(ctx context.Context, ref object.Ref, cached *gate
 	if live == nil || live.DeletionTimestamp != nil {
 		return nil
 	}
+	if r.cache.Listing().Unreadable(object.GatewayClass, object.Gateway) {
+		r.gatewayQueue.AddAfter(ref, lagGrace)
+		return nil
+	}
 	if confirmed, err := r.cache.Confirms(ctx, ref, cached); !confirmed {
 		r.gatewayQueue.AddAfter(ref, lagGrace)
 		return err

@@ -141,6 +141,9 @@ func (r *reporter) reconcileGateway(ctx context.Context, ref object.Ref) error {
 	switch {
 	case len(views) == 0 && whole && plan == nil:
 		return r.unclaim(ctx, obj, obj.Typed.(*gatewayv1.Gateway))
+	case len(views) == 0 && plan != nil: // Its pipeline may be paused.
+		r.gatewayQueue.AddAfter(ref, pollEvery)
+		return r.tell(ctx, obj, unreadableNotes(r.cache.Listing()))
 	case len(views) == 0 || views[0].Generation != obj.GetGeneration():
 		r.gatewayQueue.AddAfter(ref, pollEvery)
 		return nil
@@ -223,19 +226,25 @@ func (r *reporter) writeListeners(ctx context.Context, obj *cache.Stored, status
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-// unclaim takes back what Tidegate has said of an object that no fleet serves, unless the Gateway that it is, or belongs
-// to, has another controller. That one writes its own.
+// unclaim resets the status that Tidegate has given a Gateway or a ListenerSet that no fleet serves. gateway is the object
+// itself, or the ListenerSet's parent if that exists.
 func (r *reporter) unclaim(ctx context.Context, obj *cache.Stored, gateway *gatewayv1.Gateway) error {
 	r.forget(obj.Ref())
-	message := "the Gateway does not exist; create it, or correct spec.parentRef"
-	if gateway != nil {
-		message = fmt.Sprintf("no controller serves the GatewayClass %s; create it, or correct the Gateway's spec.gatewayClassName", gateway.Spec.GatewayClassName)
-		if r.cache.Stored(classRef(string(gateway.Spec.GatewayClassName))) != nil {
-			return nil
-		}
-	}
 	if !obj.WroteStatus {
 		return nil
+	}
+	message := "the Gateway does not exist; create it, or correct spec.parentRef"
+	if gateway != nil {
+		className := string(gateway.Spec.GatewayClassName)
+		switch class := r.cache.Stored(classRef(className)); {
+		case class == nil:
+			message = fmt.Sprintf("no controller serves the GatewayClass %s; create it, or correct the Gateway's spec.gatewayClassName", className)
+		// The new controller writes the Gateway's status. It may not know ListenerSets, so theirs is reset unless it has written that too.
+		case obj.Kind == object.Gateway, obj.AcceptedByOther, gateways.IsOurs(class.Object):
+			return nil
+		default:
+			message = fmt.Sprintf("the Gateway's class %s belongs to another controller, which has not reported on this ListenerSet", className)
+		}
 	}
 	return r.writeGatewayStatus(ctx, obj, gateways.Unclaimed(obj, message), false)
 }

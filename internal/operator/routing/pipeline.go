@@ -41,6 +41,8 @@ type pipeline struct {
 	published         atomic.Bool
 	claim             atomic.Pointer[claim]
 	store             problemStore
+	// mayStart gets a value from each claim that lets the pipeline start.
+	mayStart chan struct{}
 	// started is set before the cache is first read, and hasGateways once the store has the Gateways of a spec.gateway.
 	started, hasGateways atomic.Bool
 
@@ -64,7 +66,7 @@ func newPipeline(ctx context.Context, c *Controller, first claim) (*pipeline, fu
 	p := &pipeline{
 		name: first.pipelineName(), c: c, table: feed.NewTable(), stop: stop,
 		routes: lane{TypedInterface: fair.NewQueue()}, endpoints: lane{TypedInterface: fair.NewQueue()},
-		previewing: make(chan struct{}, 1), busy: make(chan struct{}, 1),
+		mayStart: make(chan struct{}, 1), previewing: make(chan struct{}, 1), busy: make(chan struct{}, 1),
 		store: problemStore{ingresses: map[object.Ref]time.Time{}, problems: map[object.Ref][]problem.Problem{}, gateways: map[object.Ref]translated{}},
 	}
 	p.source = c.cache.Source(ctx, &p.published)
@@ -83,7 +85,13 @@ func objectOf(ingress *networkingv1.Ingress) object.Ref {
 func (p *pipeline) setClaim(c claim) {
 	p.claim.Store(&c)
 	p.routes.Add(p.obj())
+	if !c.awaitsListing && c.paused == "" {
+		signal(p.mayStart)
+	}
 }
+
+// isPaused reports whether the pipeline waits for someone to make a kind of Gateway API readable.
+func (p *pipeline) isPaused() bool { return !p.started.Load() && p.claim.Load().paused != "" }
 
 func (p *pipeline) changed(ref object.Ref) {
 	spec := &p.claim.Load().resource.Spec
@@ -110,11 +118,10 @@ func (p *pipeline) mayStreamTo(endpoints object.Ref) bool {
 }
 
 func (p *pipeline) run(ctx context.Context) {
-	if p.claim.Load().resource.Spec.Gateway != nil {
-		select {
-		case <-p.c.cache.Listed(): // A feed from before that would take the Gateways' routes from the pods.
-		case <-ctx.Done():
-		}
+	select {
+	case <-p.mayStart:
+	case <-ctx.Done():
+		return
 	}
 	p.started.Store(true)
 	var running sync.WaitGroup

@@ -26,7 +26,7 @@ type view struct {
 // viewsOf also reports whether they are all: a pipeline that has yet to start or to publish may have another.
 func (c *Controller) viewsOf(ref object.Ref) (views []view, whole bool) {
 	running := c.running.Load()
-	whole = running.listing != nil && running.listing == c.cache.Listing() && !running.listing.Unreadable(object.Gateway)
+	whole = running.listing != nil && running.listing == c.cache.Listing() && !running.listing.Unreadable(object.GatewayClass, object.Gateway)
 	for _, p := range running.all {
 		if p.claim.Load().resource.Spec.Gateway == nil {
 			continue

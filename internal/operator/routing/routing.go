@@ -160,7 +160,7 @@ func (c *Controller) Ready(*http.Request) error {
 		return errors.New("still listing the cluster's objects")
 	}
 	for _, p := range c.current() {
-		if !p.published.Load() {
+		if !p.published.Load() && !p.isPaused() {
 			return fmt.Errorf("still translating the routes of %s", p.name)
 		}
 	}
@@ -201,9 +201,12 @@ func (c *Controller) changed(o object.Ref) {
 	c.report(o)
 }
 
-func (c *Controller) replan() {
+func (c *Controller) replan() { signal(c.fleetsChanged) }
+
+// signal wakes the reader of a channel that has room for one value, and never blocks.
+func signal(wake chan<- struct{}) {
 	select {
-	case c.fleetsChanged <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
@@ -246,7 +249,7 @@ func (c *Controller) runPipelines(ctx context.Context) {
 			old[p.name] = p
 		}
 		var starts []func()
-		for _, claim := range claimsOf(c.cache, c.opts) {
+		for _, claim := range claimsOf(c.cache, next.listing, c.opts) {
 			p := old[claim.pipelineName()]
 			if p != nil {
 				p.setClaim(claim)

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/operator/cache"
+	"tidegate.dev/tidegate/internal/operator/gateways"
 	"tidegate.dev/tidegate/internal/translate"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
@@ -34,6 +36,9 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 	}
 	p := pipelines[i]
 	h, _ := r.agentStatusOf(o.Name)
+	if p.isPaused() {
+		return r.reportPaused(ctx, p, resource)
+	}
 	if !p.published.Load() || r.stale() {
 		return nil // The next poll of the agents comes back to it.
 	}
@@ -60,6 +65,9 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 		conditions = append(conditions, *class)
 	}
 	notes := r.notesOn(p, o)
+	if resource.Spec.Gateway != nil {
+		notes = append(unreadableNotes(r.cache.Listing()), notes...)
+	}
 	for _, pod := range slices.Sorted(maps.Keys(h.cut)) {
 		notes = slices.Insert(notes, 0, note{"DrainingCut", fmt.Sprintf("at %s pod %s ended its oldest draining workers and their connections, "+
 			"to keep within its memory; give the fleet more memory, or change snippets less often", h.cut[pod].UTC().Truncate(time.Minute).Format("15:04 MST"), pod)})
@@ -70,6 +78,20 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 		}
 	}
 	return errors.Join(r.writeStatus(ctx, resource, routes, conditions), r.events.tell(ctx, o, v1alpha1.GroupVersion, resource, notes))
+}
+
+// reportPaused leaves status.routes as it is, since nothing has been translated.
+func (r *reporter) reportPaused(ctx context.Context, p *pipeline, resource *v1alpha1.NginxIngressController) error {
+	c := *p.claim.Load()
+	conditions := []metav1.Condition{gateways.Condition(resource, v1alpha1.ConditionRoutesCurrent, false, reasonUnreadable, c.pausedMessage())}
+	if class := r.gatewayClassReady(c); class != nil {
+		conditions = append(conditions, *class)
+	}
+	routes := cmp.Or(resource.Status.Routes, &v1alpha1.RoutesStatus{})
+	return errors.Join(
+		r.writeStatus(ctx, resource, routes, conditions),
+		r.events.tell(ctx, p.obj(), v1alpha1.GroupVersion, resource, unreadableNotes(r.cache.Listing())),
+	)
 }
 
 func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings translate.Settings) metav1.Condition {

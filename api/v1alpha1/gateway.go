@@ -5,16 +5,16 @@ import corev1 "k8s.io/api/core/v1"
 // GatewayController is the controller that Tidegate's GatewayClasses name.
 const GatewayController = "tidegate.dev/gateway"
 
-// Gateway says which Gateways of Gateway API a fleet serves.
+// Gateway says which Gateway API Gateways a fleet serves.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.className) != has(self.name)",message="set className, or name if the fleet is one Gateway's own"
 type Gateway struct {
-	// A GatewayClass, which the operator makes. Its Gateways share the fleet's pods and address with each other and with its Ingresses.
+	// The name of a GatewayClass, which the operator creates. Its Gateways share the fleet's pods and address with each other and with its Ingresses.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	ClassName string `json:"className,omitempty"`
 
-	// The one Gateway, in the fleet's namespace, for which the operator has made the fleet. Such a fleet serves no Ingress.
+	// The name of the one Gateway, in the fleet's namespace, for which the operator created the fleet. Such a fleet serves no Ingress.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name,omitempty"`
 
@@ -27,7 +27,7 @@ type Gateway struct {
 
 	// Labels of the fleet's pods, Services and other objects. The operator copies them from the Gateway's infrastructure.
 	Labels map[string]string `json:"labels,omitempty"`
-	// Annotations of the fleet's pods, Services and ServiceAccount, from the same place.
+	// Annotations of the fleet's pods, Services and ServiceAccount. The operator copies them from the Gateway's infrastructure.
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
@@ -37,7 +37,7 @@ type GatewayPort struct {
 	// +required
 	Port PortNumber `json:"port"`
 
-	// TCP, the default, which also carries HTTP, HTTPS and TLS, or UDP.
+	// The protocol: TCP (the default), which also carries HTTP, HTTPS and TLS, or UDP.
 	// +kubebuilder:default=TCP
 	// +kubebuilder:validation:Enum=TCP;UDP
 	Protocol corev1.Protocol `json:"protocol,omitempty"`

@@ -3,11 +3,11 @@ package v1alpha1
 // GeoIP says where a fleet's pods get databases in MaxMind's format. The objects that it names are in the fleet's namespace.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.licenseKeySecret), has(self.mirror), has(self.persistentVolumeClaim), has(self.configMap)].filter(x, x).size() == 1",message="set one of licenseKeySecret, mirror, persistentVolumeClaim and configMap"
-// +kubebuilder:validation:XValidation:rule="!has(self.editions) || has(self.licenseKeySecret) || has(self.mirror)",message="editions says what to download, and every database of a volume is used; remove it"
+// +kubebuilder:validation:XValidation:rule="!has(self.editions) || has(self.licenseKeySecret) || has(self.mirror)",message="editions applies only to downloads, and every database on a volume is used; remove it"
 type GeoIP struct {
 	// A Secret whose key licenseKey holds a MaxMind licence key, with which each pod downloads the editions.
 	LicenseKeySecret ObjectName `json:"licenseKeySecret,omitempty"`
-	// A URL under which each pod downloads EDITION.tar.gz instead.
+	// The base URL of a mirror, from which each pod downloads EDITION.tar.gz instead of from MaxMind.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[-A-Za-z0-9.:]+(/[-A-Za-z0-9/._~%]*)?$')",message="write an http or https URL, with no user or password"
 	Mirror string `json:"mirror,omitempty"`
@@ -17,9 +17,9 @@ type GeoIP struct {
 	// +kubebuilder:validation:items:Pattern=`^[-A-Za-z0-9_]+$`
 	// +listType=set
 	Editions []string `json:"editions,omitempty"`
-	// A claim that all pods can mount, with files named EDITION.mmdb.
+	// A PersistentVolumeClaim that all pods can mount, with files named EDITION.mmdb.
 	PersistentVolumeClaim ObjectName `json:"persistentVolumeClaim,omitempty"`
-	// A ConfigMap with such files, for databases of up to 1 MiB.
+	// A ConfigMap with keys named EDITION.mmdb, for databases of up to 1 MiB.
 	ConfigMap ObjectName `json:"configMap,omitempty"`
 }
 

@@ -43,7 +43,7 @@ func (s *NginxIngressControllerSpec) OnHostNetwork() bool {
 	return s.HostNetwork || s.PodTemplate != nil && json.Unmarshal(s.PodTemplate.Raw, &template) == nil && template.Spec.HostNetwork
 }
 
-// HostPorts are the ports of a node that lead to its proxy pod.
+// HostPorts are the ports on which a node forwards traffic to its proxy pod.
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.http) ? self.http : 80) != (has(self.https) ? self.https : 443)",message="http and https are the same port; change one"
 type HostPorts struct {
@@ -59,12 +59,12 @@ type HostPorts struct {
 // +kubebuilder:validation:Maximum=65535
 type PortNumber = int32
 
-// StreamService passes a port of the fleet's Service on to another Service.
+// StreamService forwards a port of the fleet's Service to another Service.
 type StreamService struct {
 	// The port that clients connect to.
 	// +required
 	Port PortNumber `json:"port"`
-	// Where connections go.
+	// The Service and port to which connections are forwarded.
 	// +required
 	Service ServicePortReference `json:"service"`
 	// A fixed node port.
@@ -87,9 +87,10 @@ type ServicePortReference struct {
 	Port intstr.IntOrString `json:"port"`
 }
 
-// NetworkPolicy closes the pods' ports to all who do not need them.
+// NetworkPolicy restricts who may connect to the proxy pods.
 type NetworkPolicy struct {
-	// Makes a NetworkPolicy that opens the traffic ports to all, the feed to the fleet's own pods, load reports to the operator, and metrics to the operator and metricsFrom.
+	// Creates a NetworkPolicy. It opens the traffic ports to everyone, the route feed port to the fleet's own pods, the load report port to the operator,
+	// and the metrics port to the operator and metricsFrom.
 	// It does not limit egress.
 	Enabled bool `json:"enabled,omitempty"`
 	// Who may scrape the pods' metrics, such as Prometheus's namespace.

@@ -22,10 +22,10 @@ type NginxIngressController struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What the fleet should be. Every field is optional.
+	// The desired state of the fleet. Every field is optional.
 	// +kubebuilder:default={}
 	Spec NginxIngressControllerSpec `json:"spec"`
-	// What the operator last saw of the fleet.
+	// The state of the fleet as the operator last observed it.
 	Status NginxIngressControllerStatus `json:"status,omitzero"`
 }
 
@@ -55,29 +55,29 @@ type NginxIngressControllerSpec struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="write lower-case letters, digits, '-' and '.', such as nginx"
 	IngressClassName string `json:"ingressClassName,omitempty"`
-	// Further classes that the fleet serves as it does its own. Unless shadow or useExistingIngressClass is set, it makes their IngressClasses.
+	// Additional ingress classes that the fleet serves. The operator creates their IngressClasses, unless shadow or useExistingIngressClass is set.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=253
 	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	// +listType=set
 	AdditionalIngressClassNames []string `json:"additionalIngressClassNames,omitempty"`
-	// A further value of the annotation kubernetes.io/ingress.class that the fleet serves, as with ingress-nginx's --ingress-class.
-	// It does not take an Ingress that has this name in spec.ingressClassName.
+	// An additional value of the annotation kubernetes.io/ingress.class that the fleet serves, like ingress-nginx's --ingress-class.
+	// It does not select an Ingress that has this name in spec.ingressClassName.
 	// +kubebuilder:validation:MaxLength=253
 	IngressClassAnnotation string `json:"ingressClassAnnotation,omitempty"`
 	// The Gateways that the fleet serves.
 	Gateway *Gateway `json:"gateway,omitempty"`
 
-	// The fleet's objects are named PREFIX-NAME, after this prefix and the resource. Defaults to nginx. Immutable.
+	// The prefix of the names of the fleet's objects, which are PREFIX-NAME with the resource's name. Defaults to nginx. Immutable.
 	// +kubebuilder:default=nginx
 	// +kubebuilder:validation:MaxLength=60
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="write lower-case letters, digits and '-', such as nginx"
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="controllerNamePrefix is immutable; create a second fleet with the other prefix"
 	ControllerNamePrefix string `json:"controllerNamePrefix,omitempty"`
-	// Where the fleet's objects go: the operator's namespace by default, or one in the chart's fleetNamespaces. Immutable.
+	// The namespace of the fleet's objects: the operator's by default, or one of the chart's fleetNamespaces. Immutable.
 	Namespace NamespaceName `json:"namespace,omitempty"`
 	// The controller that acts on this resource.
-	// With any value but tidegate.dev/operator, Tidegate leaves the resource wholly alone, its status included.
+	// With any value but tidegate.dev/operator, Tidegate ignores the resource and does not write its status.
 	// Immutable.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-A-Za-z0-9/._~%]+$')",message="write a domain and a path, such as example.com/controller"
@@ -86,20 +86,20 @@ type NginxIngressControllerSpec struct {
 	// How the number of pods follows the load.
 	// +kubebuilder:default={}
 	Scaling Scaling `json:"scaling,omitzero"`
-	// How a pod stops without losing a request. A change restarts the pods.
+	// How a stopping pod drains its connections, so that no request is lost. A change restarts the pods.
 	Drain Drain `json:"drain,omitzero"`
-	// The cloud whose load balancer sets the defaults of drain. By default the nodes' provider IDs tell.
+	// The cloud whose load balancer determines the defaults of drain. By default it is detected from the nodes' provider IDs.
 	Cloud Cloud `json:"cloud,omitempty"`
 
 	// Marks the IngressClass as the cluster's default, so that the fleet also serves Ingresses that name no class.
 	DefaultIngressClass bool `json:"defaultIngressClass,omitempty"`
-	// Serves an IngressClass that is already there as it is, whichever controller it names, instead of making one.
+	// Serves an existing IngressClass without changing it, whichever controller it names, instead of creating one.
 	UseExistingIngressClass bool `json:"useExistingIngressClass,omitempty"`
-	// Serves a class that another controller owns, on the fleet's own address, without touching the IngressClass or any Ingress.
-	// DNS does not move. It has no effect once a Service has been cut over to the fleet.
+	// Serves a class that another controller owns, on the fleet's own address, without changing the IngressClass or any Ingress.
+	// DNS records therefore keep pointing at the other controller. It has no effect once a Service has been cut over to the fleet.
 	Shadow bool `json:"shadow,omitempty"`
-	// Adopt makes the fleet the owner of its IngressClasses and of the Services that it names, although another controller made them,
-	// and moves their traffic to its pods. Return gives them back. Removing the field undoes neither.
+	// With Adopt, the fleet becomes the owner of its IngressClasses and of the Services that it names, although another controller created them, and their
+	// traffic moves to its pods. Return gives them back. Removing the field undoes neither.
 	Takeover Takeover `json:"takeover,omitempty"`
 	// The Service whose address is written into the status of Ingresses.
 	// Defaults to the fleet's own.
@@ -111,72 +111,73 @@ type NginxIngressControllerSpec struct {
 	// +kubebuilder:validation:items:XValidation:rule="isIP(self) || self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?[.])*[a-z]([-a-z0-9]*[a-z0-9])?$')",message="write an IP address or a host name in lower case, with no port"
 	// +listType=set
 	StatusAddresses []string `json:"statusAddresses,omitempty"`
-	// Writes the addresses of the nodes that have a ready pod into the status of Ingresses, in place of the Service's. External takes the internal one of a node that has no other.
-	// Defaults to External for a fleet that has host ports, while its Service has no outside address.
+	// Writes the External or Internal addresses of the nodes that have a ready pod into the status of Ingresses, in place of the Service's address.
+	// With External, a node that has no external address contributes its internal one.
+	// Defaults to External for a fleet that has host ports, while its Service has no external address.
 	PublishNodeAddresses NodeAddresses `json:"publishNodeAddresses,omitempty"`
-	// What stands before the slash in the annotations that the fleet reads. Defaults to nginx.ingress.kubernetes.io.
+	// The prefix, before the slash, of the annotations that the fleet reads. Defaults to nginx.ingress.kubernetes.io.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')",message="write a DNS name with no slash, such as ingress.kubernetes.io"
 	AnnotationsPrefix string `json:"annotationsPrefix,omitempty"`
-	// Serves no Ingress that has a spec.defaultBackend.
+	// Stops the fleet from serving any Ingress that has a spec.defaultBackend.
 	DisableCatchAll bool `json:"disableCatchAll,omitempty"`
-	// Sends no request to an ExternalName Service.
+	// Disables ExternalName Services as backends.
 	DisableExternalName bool `json:"disableExternalName,omitempty"`
 	// Limits the fleet to the Ingresses of namespaces with these labels. Defaults to all namespaces.
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
-	// Who may use a host that no binding names. With Bound, the default, it is the namespace of the host's oldest Ingress.
+	// Which namespaces may use a host that is not in hostBindings. With Bound, the default, only the namespace of the host's oldest Ingress may.
 	// With Open, all namespaces share it, as on ingress-nginx.
 	HostSharing HostSharing `json:"hostSharing,omitempty"`
-	// Gives hosts to namespaces. The namespaces that share a host trust each other.
+	// Reserves hosts for namespaces. Namespaces that share a host must trust each other.
 	// +kubebuilder:validation:MaxItems=1000
 	// +listType=atomic
 	HostBindings []HostBinding `json:"hostBindings,omitempty"`
 
-	// Annotations of the fleet's Service, which set up the cloud's load balancer.
+	// Annotations of the fleet's Service, which configure the cloud's load balancer.
 	LoadBalancerAnnotations map[string]string `json:"loadBalancerAnnotations,omitempty"`
-	// The client addresses that the load balancer admits, as CIDRs. Defaults to all.
+	// The client addresses that the load balancer allows, as CIDRs. Defaults to all.
 	// +kubebuilder:validation:MaxItems=2000
 	// +kubebuilder:validation:items:MaxLength=64
 	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self.trim())",message="write a CIDR, such as 203.0.113.0/24, or 203.0.113.7/32 for one address"
 	// +listType=atomic
 	LoadBalancerSourceRanges []string `json:"loadBalancerSourceRanges,omitempty"`
-	// The rest of the fleet's Service.
+	// The other settings of the fleet's main Service.
 	Service Service `json:"service,omitzero"`
-	// Further Services in front of the same pods, such as an internal load balancer beside a public one.
+	// Additional Services in front of the same pods, such as an internal load balancer beside a public one.
 	// +kubebuilder:validation:MaxItems=8
 	// +kubebuilder:validation:XValidation:rule="self.all(s, has(s.name))",message="give each Service a name"
 	// +listType=atomic
 	AdditionalServices []AdditionalService `json:"additionalServices,omitempty"`
-	// Takes port 80 off the fleet's Services and host ports, which leaves HTTPS only.
+	// Removes port 80 from the fleet's Services and host ports, which leaves only HTTPS.
 	HTTPDisabled bool `json:"httpDisabled,omitempty"`
-	// TCP ports of the fleet's Service that are passed on to other Services.
+	// TCP ports of the fleet's Service that are forwarded to other Services.
 	// +kubebuilder:validation:MaxItems=200
 	// +kubebuilder:validation:XValidation:rule="self.all(s, s.port != 80 && s.port != 443)",message="ports 80 and 443 carry HTTP and HTTPS; choose another port, or use enableSSLPassthrough"
-	// +kubebuilder:validation:XValidation:rule="self.all(a, !(a.port < 1024 || a.port in [8080, 8443, 10254, 10255, 10256]) || self.all(b, b.port != a.port + 21000))",message="in the pod, ports below 1024 and Tidegate's own are moved up by 21000, where one meets another of this list; change one of the two"
+	// +kubebuilder:validation:XValidation:rule="self.all(a, !(a.port < 1024 || a.port in [8080, 8443, 10254, 10255, 10256]) || self.all(b, b.port != a.port + 21000))",message="in the pod, ports below 1024 and Tidegate's own are moved up by 21000, so that two ports of this list collide; change one of the two"
 	// +listType=map
 	// +listMapKey=port
 	TCPServices []StreamService `json:"tcpServices,omitempty"`
-	// UDP ports of the fleet's Service that are passed on to other Services.
+	// UDP ports of the fleet's Service that are forwarded to other Services.
 	// +kubebuilder:validation:MaxItems=200
 	// +kubebuilder:validation:XValidation:rule="self.all(s, !(has(s.acceptProxyProtocol) && s.acceptProxyProtocol) && !(has(s.sendProxyProtocol) && s.sendProxyProtocol))",message="the PROXY protocol is for TCP only; remove acceptProxyProtocol and sendProxyProtocol"
-	// +kubebuilder:validation:XValidation:rule="self.all(a, !(a.port < 1024 || a.port in [8080, 8443, 10254, 10255, 10256]) || self.all(b, b.port != a.port + 21000))",message="in the pod, ports below 1024 and Tidegate's own are moved up by 21000, where one meets another of this list; change one of the two"
+	// +kubebuilder:validation:XValidation:rule="self.all(a, !(a.port < 1024 || a.port in [8080, 8443, 10254, 10255, 10256]) || self.all(b, b.port != a.port + 21000))",message="in the pod, ports below 1024 and Tidegate's own are moved up by 21000, so that two ports of this list collide; change one of the two"
 	// +listType=map
 	// +listMapKey=port
 	UDPServices []StreamService `json:"udpServices,omitempty"`
 	// A NetworkPolicy for the fleet's pods.
 	NetworkPolicy NetworkPolicy `json:"networkPolicy,omitzero"`
 
-	// The certificate of hosts that have none of their own. Without it, each pod makes a self-signed one.
+	// The default certificate, for hosts that have none of their own. Without it, each pod generates a self-signed one.
 	DefaultSSLCertificate *DefaultSSLCertificate `json:"defaultSSLCertificate,omitempty"`
-	// The Service, on its first port, that answers requests which no Ingress matches. Without it they get 404.
+	// The Service that gets the requests that match no Ingress, on its first port. Without it they get 404.
 	DefaultBackendService *ObjectReference `json:"defaultBackendService,omitempty"`
-	// Status codes of backends that the default backend answers instead.
+	// Responses with these status codes are replaced by a page from the default backend.
 	// +kubebuilder:validation:MaxItems=300
 	// +kubebuilder:validation:items:Minimum=300
 	// +kubebuilder:validation:items:Maximum=599
 	// +listType=atomic
 	CustomHTTPErrors []int32 `json:"customHTTPErrors,omitempty"`
-	// The path that answers 200 for unknown hosts, for a load balancer's probes. Defaults to /healthz.
+	// The path that responds with 200 on unknown hosts, for a load balancer's health checks. Defaults to /healthz.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.matches('^/[-A-Za-z0-9/._~]*$')",message="write a path with no query, such as /healthz"
 	HealthCheckPath string `json:"healthCheckPath,omitempty"`
@@ -184,11 +185,12 @@ type NginxIngressControllerSpec struct {
 	GeoIP *GeoIP `json:"geoIP,omitempty"`
 	// The format of the access log, with ingress-nginx's variables.
 	LogFormat string `json:"logFormat,omitempty"`
-	// Lets an Ingress with the ssl-passthrough annotation take its TLS connections unopened.
+	// Lets an Ingress with the ssl-passthrough annotation pass TLS connections to its backend without terminating them.
 	EnableSSLPassthrough bool `json:"enableSSLPassthrough,omitempty"`
-	// ingress-nginx's ConfigMap keys, by their own names and with string values: use-gzip: "true". A change restarts no pod.
+	// ingress-nginx's ConfigMap keys, with the same names and with string values, such as use-gzip: "true". A change restarts no pod.
 	Config map[string]string `json:"config,omitempty"`
-	// Pod, the default, applies a rate limit in each pod, so that it loosens as the fleet grows. Fleet divides it among the ready pods.
+	// With Pod, the default, each pod applies a rate limit in full, so the total grows with the fleet. With Fleet, the limit is divided among the ready
+	// pods.
 	RateLimitScope RateLimitScope `json:"rateLimitScope,omitempty"`
 	// Traces requests with OpenTelemetry. Ingresses override it with ingress-nginx's OpenTelemetry annotations.
 	Tracing *Tracing `json:"tracing,omitempty"`
@@ -197,19 +199,20 @@ type NginxIngressControllerSpec struct {
 	Workload Workload `json:"workload,omitempty"`
 	// Runs the pods in their nodes' network, where they listen on hostPorts and on the ports of tcpServices and udpServices.
 	HostNetwork bool `json:"hostNetwork,omitempty"`
-	// Opens ports on each node that has a pod: these two, and those of tcpServices and udpServices. Write {} for 80 and 443.
+	// Opens host ports on each node that has a pod: http, https, and the ports of tcpServices and udpServices. Write {} for 80 and 443.
 	HostPorts *HostPorts `json:"hostPorts,omitempty"`
-	// A strategic merge patch of the pod template, for volumes, sidecars, variables, sysctls, DNS and spread. The proxy's container is named proxy.
+	// A strategic merge patch of the pod template, for volumes, sidecars, environment variables, sysctls, DNS and topology spread.
+	// The proxy's container is named proxy.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +kubebuilder:validation:Type=object
 	PodTemplate *runtime.RawExtension `json:"podTemplate,omitempty"`
-	// How many pods a node's drain may evict at once. Defaults to one.
+	// How many pods a node drain may evict at once. Defaults to one.
 	PodDisruptionBudget *PodDisruptionBudget `json:"podDisruptionBudget,omitempty"`
 	// Annotations of the pods' ServiceAccount, such as a cloud identity's.
 	ServiceAccountAnnotations map[string]string `json:"serviceAccountAnnotations,omitempty"`
 	// The proxy container's resources, merged over the default requests.
-	// A CPU request is always set, 500m by default, since thresholds are shares of it.
-	// A default request yields to a lower limit.
+	// A CPU request is always set, 500m by default, since scaling thresholds are percentages of it.
+	// A default request is lowered to the limit if the limit is lower.
 	Resources Resources `json:"resources,omitzero"`
 	// The proxy's image. Defaults to the operator's own, and then follows its upgrades.
 	// +kubebuilder:validation:MaxLength=512
@@ -223,7 +226,7 @@ type NginxIngressControllerSpec struct {
 	// Taints that the pods tolerate.
 	// +listType=atomic
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
-	// The pods' affinity. They are spread over nodes and zones in any case.
+	// The pods' affinity. The pods are spread over nodes and zones with or without it.
 	// +kubebuilder:validation:XValidation:rule="!has(self.nodeAffinity) || !has(self.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution) || self.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution.all(t, t.weight >= 1 && t.weight <= 100)",message="give each preference a weight from 1 to 100",fieldPath=".nodeAffinity"
 	// +kubebuilder:validation:XValidation:rule="!has(self.podAffinity) || !has(self.podAffinity.preferredDuringSchedulingIgnoredDuringExecution) || self.podAffinity.preferredDuringSchedulingIgnoredDuringExecution.all(t, t.weight >= 1 && t.weight <= 100)",message="give each preference a weight from 1 to 100",fieldPath=".podAffinity"
 	// +kubebuilder:validation:XValidation:rule="!has(self.podAntiAffinity) || !has(self.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution) || self.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution.all(t, t.weight >= 1 && t.weight <= 100)",message="give each preference a weight from 1 to 100",fieldPath=".podAntiAffinity"
@@ -231,11 +234,11 @@ type NginxIngressControllerSpec struct {
 	// The pods' PriorityClass.
 	// +kubebuilder:validation:MaxLength=253
 	PriorityClassName string `json:"priorityClassName,omitempty"`
-	// More labels for the pods.
+	// Additional labels for the pods.
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="!('tidegate.dev/fleet' in self) && !('app.kubernetes.io/managed-by' in self)",message="Tidegate finds its pods by tidegate.dev/fleet and app.kubernetes.io/managed-by; choose another key"
 	PodLabels map[string]string `json:"podLabels,omitempty"`
-	// More annotations for the pods.
+	// Additional annotations for the pods.
 	PodAnnotations map[string]string `json:"podAnnotations,omitempty"`
 }
 

@@ -8,7 +8,7 @@ type RoutesStatus struct {
 	Ingresses int32 `json:"ingresses"`
 	// The number of problems found in them and in the fleet's settings.
 	Problems int32 `json:"problems"`
-	// Up to ten of the problems, the gravest first. Each object's events have the rest.
+	// Up to ten of the problems, the most severe first. Each object's events have the rest.
 	// +listType=atomic
 	WorstProblems []string `json:"worstProblems,omitempty"`
 	// Up to twenty of the ready pods whose routes have been out of date for more than a few seconds.
@@ -20,7 +20,7 @@ type RoutesStatus struct {
 type LaggingPod struct {
 	// The pod's name.
 	Name string `json:"name"`
-	// Disconnected, ApplyFailed, Behind or OtherVersion.
+	// Why the pod lags: Disconnected, ApplyFailed, Behind or OtherVersion.
 	Reason string `json:"reason"`
 	// The pod's own error, if it has one.
 	Message string `json:"message,omitempty"`
@@ -30,14 +30,14 @@ type LaggingPod struct {
 
 // SettingsStatus lets every operator replica, and so every pod, agree on the settings that are in force.
 type SettingsStatus struct {
-	// The latest spec.config that had no bad setting and that the pods loaded.
+	// The last valid spec.config: the latest that had no bad setting and that the pods loaded.
 	LastWhole *WholeSettings `json:"lastWhole,omitempty"`
-	// The latest few that NGINX has refused since.
+	// The last few versions of spec.config that NGINX has rejected since then.
 	// +listType=atomic
 	Refused []RefusedSettings `json:"refused,omitempty"`
 }
 
-// WholeSettings are a spec.config as it once was.
+// WholeSettings are an earlier, valid spec.config.
 type WholeSettings struct {
 	// The generation of the resource that had it.
 	Generation int64 `json:"generation"`
@@ -45,10 +45,10 @@ type WholeSettings struct {
 	Config map[string]string `json:"config,omitempty"`
 }
 
-// RefusedSettings name a spec.config that NGINX will not load.
+// RefusedSettings identify a spec.config that NGINX has rejected.
 type RefusedSettings struct {
 	// A digest of its keys and values.
 	Digest string `json:"digest"`
-	// NGINX's complaint.
+	// NGINX's error message.
 	Reason string `json:"reason"`
 }

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Service shapes a Service through which traffic reaches the fleet.
+// Service configures a Service through which traffic reaches the fleet.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type == 'LoadBalancer' || (!has(self.loadBalancerClass) && !has(self.loadBalancerIP))",message="loadBalancerClass and loadBalancerIP need type LoadBalancer; remove them or change the type"
 // +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type == 'LoadBalancer' || !has(self.allocateLoadBalancerNodePorts)",message="allocateLoadBalancerNodePorts needs type LoadBalancer; remove it or change the type"
@@ -13,15 +13,16 @@ import (
 // +kubebuilder:validation:XValidation:rule="!has(self.ipFamilies) || size(self.ipFamilies) < 2 || (has(self.ipFamilyPolicy) && self.ipFamilyPolicy != 'SingleStack')",message="two ipFamilies need ipFamilyPolicy PreferDualStack or RequireDualStack"
 // +kubebuilder:validation:XValidation:rule="!has(self.ports) || !has(self.nodePorts)",message="ports and nodePorts are both set; remove nodePorts, and give each of ports its nodePort"
 type Service struct {
-	// The Service's name; for spec.service, PREFIX-NAME by default. One that another controller made is left alone until spec.takeover is Adopt.
+	// The Service's name. For spec.service it defaults to PREFIX-NAME.
+	// A Service that another controller created is not changed until spec.takeover is Adopt.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name,omitempty"`
-	// More labels for the Service.
+	// Additional labels for the Service.
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="!('tidegate.dev/fleet' in self) && !('app.kubernetes.io/managed-by' in self)",message="Tidegate finds its Services by tidegate.dev/fleet and app.kubernetes.io/managed-by; choose another key"
 	Labels map[string]string `json:"labels,omitempty"`
-	// LoadBalancer, the default, NodePort or ClusterIP.
+	// The Service's type: LoadBalancer (the default), NodePort or ClusterIP.
 	// +kubebuilder:validation:Enum=LoadBalancer;NodePort;ClusterIP
 	Type corev1.ServiceType `json:"type,omitempty"`
 	// Local, the default, keeps the client's address. Cluster lets every node take traffic.
@@ -40,13 +41,13 @@ type Service struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	LoadBalancerClass *string `json:"loadBalancerClass,omitempty"`
-	// The address to ask the load balancer for, where it takes no annotation for that.
+	// The IP address to request from the load balancer, for providers that have no annotation for that.
 	// +kubebuilder:validation:MaxLength=45
 	// +kubebuilder:validation:XValidation:rule="isIP(self)",message="write an IP address, such as 203.0.113.7"
 	LoadBalancerIP string `json:"loadBalancerIP,omitempty"`
 	// Set to false for a load balancer that needs no node ports.
 	AllocateLoadBalancerNodePorts *bool `json:"allocateLoadBalancerNodePorts,omitempty"`
-	// Addresses that are routed to the nodes, and on which they take the Service's traffic.
+	// IP addresses that are routed to the nodes, and on which the nodes accept the Service's traffic.
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=45
 	// +kubebuilder:validation:items:XValidation:rule="isIP(self)",message="write an IP address, such as 203.0.113.7"
@@ -57,33 +58,35 @@ type Service struct {
 	// +kubebuilder:validation:items:Enum=IPv4;IPv6
 	// +listType=set
 	IPFamilies []corev1.IPFamily `json:"ipFamilies,omitempty"`
-	// SingleStack, the default, PreferDualStack or RequireDualStack.
+	// The Service's IP family policy: SingleStack (the default), PreferDualStack or RequireDualStack.
 	// +kubebuilder:validation:Enum=SingleStack;PreferDualStack;RequireDualStack
 	IPFamilyPolicy *corev1.IPFamilyPolicy `json:"ipFamilyPolicy,omitempty"`
 	// Fixed node ports for 80 and 443. Kubernetes picks those that are left out.
 	NodePorts NodePorts `json:"nodePorts,omitzero"`
-	// The Service's ports, besides those of tcpServices, udpServices and gateway.ports. Defaults to 80 for the target http and 443 for https; [] is none.
+	// The Service's ports, in addition to those of tcpServices, udpServices and gateway.ports.
+	// Defaults to 80 with the targetPort http and 443 with the targetPort https. Write [] for none.
 	// +optional
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=port
 	Ports []ServicePort `json:"ports,omitzero"`
-	// Those ports of tcpServices, udpServices and gateway.ports that this Service has. Defaults to all; [] is none.
+	// Which ports of tcpServices, udpServices and gateway.ports this Service exposes. Defaults to all. Write [] for none.
 	// +optional
 	// +kubebuilder:validation:MaxItems=400
 	// +listType=set
 	StreamPorts []PortNumber `json:"streamPorts,omitzero"`
 }
 
-// AdditionalService is a further Service. It has the two fields that the first has at the top of the spec.
+// AdditionalService is another Service in front of the pods. Its annotations and loadBalancerSourceRanges are set here, whereas those of the main
+// Service are at the top of the spec.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type == 'LoadBalancer' || !has(self.loadBalancerSourceRanges)",message="only a load balancer filters by source; set type to LoadBalancer, or remove loadBalancerSourceRanges"
 type AdditionalService struct {
 	Service `json:",inline"`
 
-	// The Service's annotations, which set up the cloud's load balancer.
+	// The Service's annotations, which configure the cloud's load balancer.
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// The client addresses that the load balancer admits, as CIDRs. Defaults to all.
+	// The client addresses that the load balancer allows, as CIDRs. Defaults to all.
 	// +kubebuilder:validation:MaxItems=500
 	// +kubebuilder:validation:items:MaxLength=64
 	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self.trim())",message="write a CIDR, such as 203.0.113.0/24, or 203.0.113.7/32 for one address"
@@ -91,9 +94,9 @@ type AdditionalService struct {
 	LoadBalancerSourceRanges []string `json:"loadBalancerSourceRanges,omitempty"`
 }
 
-// ServicePort is a TCP port of a Service, and where it leads in the pods.
+// ServicePort is a TCP port of a Service, and its target in the pods.
 type ServicePort struct {
-	// The port's name, by which a load balancer's annotations may know it.
+	// The port's name, by which a load balancer's annotations may refer to it.
 	// +required
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
@@ -101,7 +104,8 @@ type ServicePort struct {
 	// The port that clients connect to.
 	// +required
 	Port PortNumber `json:"port"`
-	// http, https, or the number or name of a port on which a snippet or a sidecar listens. Where TLS ends at the load balancer, 443 leads to http.
+	// The target in the pods: http, https, or the number or name of a port on which a snippet or a sidecar listens.
+	// If the load balancer terminates TLS, give port 443 the target http.
 	// +required
 	// +kubebuilder:validation:XValidation:rule="type(self) in [string] || (self >= 1 && self <= 65535)",message="write a port from 1 to 65535, or its name"
 	TargetPort intstr.IntOrString `json:"targetPort"`
@@ -125,7 +129,7 @@ func (s *NginxIngressControllerSpec) Services() []AdditionalService {
 	return append([]AdditionalService{{s.Service, s.LoadBalancerAnnotations, s.LoadBalancerSourceRanges}}, s.AdditionalServices...)
 }
 
-// Cloud names the maker of a load balancer.
+// Cloud names the provider of a load balancer.
 //
 // +kubebuilder:validation:Enum=Azure;AWS;GCP;Other
 type Cloud string

@@ -64,13 +64,13 @@ type Tracing struct {
 	TLS bool `json:"tls,omitempty"`
 	// The spans' service.name. Defaults to nginx.
 	ServiceName string `json:"serviceName,omitempty"`
-	// The share of new traces that are sampled, from 0 to 100. Defaults to 100.
+	// The percentage of new traces that are sampled, from 0 to 100. Defaults to 100.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	SamplingPercentage *float64 `json:"samplingPercentage,omitempty"`
 	// Attributes for every span. A value may hold NGINX variables, such as $host or $http_x_tenant.
 	// +kubebuilder:validation:MaxProperties=64
 	Tags map[string]string `json:"tags,omitempty"`
-	// Set to false to send no spans but still pass context on.
+	// Set to false to export no spans but still propagate trace context.
 	ReportSpans *bool `json:"reportSpans,omitempty"`
 }

@@ -24,18 +24,19 @@ const (
 type NginxIngressControllerStatus struct {
 	// The generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Available says whether the fleet serves. The others say why not, or what holds it back.
+	// The condition Available says whether the fleet serves traffic. The other conditions say why it does not, or what limits it.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// The class that the fleet serves.
 	IngressClassName string `json:"ingressClassName,omitempty"`
-	// The address of the fleet's main Service: its load balancer's, an external IP, or else its cluster IP. For a fleet that has only host ports, a node's.
+	// The address of the fleet's main Service: its load balancer's, an external IP, or else its cluster IP.
+	// For a fleet that has only host ports, it is a node's address.
 	Address string `json:"address,omitempty"`
-	// The addresses of the nodes that have a ready pod, where Ingresses get those.
+	// The addresses of the nodes that have a ready pod, if those are published in the status of Ingresses.
 	// +listType=atomic
 	NodeAddresses []string `json:"nodeAddresses,omitempty"`
-	// The cloud whose load balancer sets the defaults of spec.drain.
+	// The cloud whose load balancer determines the defaults of spec.drain.
 	Cloud Cloud `json:"cloud,omitempty"`
 	// Present once a Service of another controller has been cut over to the fleet.
 	Takeover *TakeoverStatus `json:"takeover,omitempty"`
@@ -45,20 +46,20 @@ type NginxIngressControllerStatus struct {
 	DaemonSet *ObjectReference `json:"daemonSet,omitempty"`
 	// The number of proxy pods.
 	ControllerReplicas int32 `json:"controllerReplicas"`
-	// The pods that serve the current routes.
+	// The number of pods that serve the current routes.
 	ControllerReadyReplicas int32 `json:"controllerReadyReplicas"`
-	// The pods that the Deployment counts as available.
+	// The number of pods that the Deployment counts as available.
 	ControllerAvailableReplicas int32 `json:"controllerAvailableReplicas"`
-	// The pods that the Deployment still lacks.
+	// The number of pods that the Deployment counts as unavailable.
 	ControllerUnavailableReplicas int32 `json:"controllerUnavailableReplicas"`
-	// The objects that the operator keeps for this fleet.
+	// The objects that the operator manages for this fleet.
 	// +listType=atomic
 	ManagedResourceRefs []ManagedObjectReference `json:"managedResourceRefs,omitempty"`
-	// The floor, what holds it up, and its next planned rise.
+	// The temporary minimum number of pods (the floor), what has raised it, and its next planned increase.
 	Scaling *ScalingStatus `json:"scaling,omitempty"`
-	// What the fleet serves.
+	// A summary of the fleet's Ingresses, their problems, and the pods whose routes are out of date.
 	Routes *RoutesStatus `json:"routes,omitempty"`
-	// What the fleet falls back on while spec.config has a bad setting.
+	// The settings that the fleet falls back on while spec.config is invalid.
 	Settings *SettingsStatus `json:"settings,omitempty"`
 }
 

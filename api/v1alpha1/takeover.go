@@ -11,8 +11,8 @@ const (
 	TakeoverReturn Takeover = "Return"
 )
 
-// TakeoverStatus says how far a fleet has taken another controller's place. The operator reads that from the Services,
-// so that an old copy of the spec cannot undo it.
+// TakeoverStatus says how far a fleet has replaced another controller. The operator reads that from the Services, so that an old copy of the spec cannot
+// undo it.
 type TakeoverStatus struct {
 	// The Service whose address goes into the status of Ingresses, unless spec.publishService names another.
 	Service string `json:"service"`

@@ -60,12 +60,12 @@ spec:
             type: object
           spec:
             default: {}
-            description: What the fleet should be. Every field is optional.
+            description: The desired state of the fleet. Every field is optional.
             properties:
               additionalIngressClassNames:
-                description: Further classes that the fleet serves as it does its
-                  own. Unless shadow or useExistingIngressClass is set, it makes their
-                  IngressClasses.
+                description: Additional ingress classes that the fleet serves. The
+                  operator creates their IngressClasses, unless shadow or useExistingIngressClass
+                  is set.
                 items:
                   maxLength: 253
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -74,11 +74,12 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               additionalServices:
-                description: Further Services in front of the same pods, such as an
-                  internal load balancer beside a public one.
+                description: Additional Services in front of the same pods, such as
+                  an internal load balancer beside a public one.
                 items:
-                  description: AdditionalService is a further Service. It has the
-                    two fields that the first has at the top of the spec.
+                  description: |-
+                    AdditionalService is another Service in front of the pods. Its annotations and loadBalancerSourceRanges are set here, whereas those of the main
+                    Service are at the top of the spec.
                   properties:
                     allocateLoadBalancerNodePorts:
                       description: Set to false for a load balancer that needs no
@@ -87,12 +88,12 @@ spec:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: The Service's annotations, which set up the cloud's
-                        load balancer.
+                      description: The Service's annotations, which configure the
+                        cloud's load balancer.
                       type: object
                     externalIPs:
-                      description: Addresses that are routed to the nodes, and on
-                        which they take the Service's traffic.
+                      description: IP addresses that are routed to the nodes, and
+                        on which the nodes accept the Service's traffic.
                       items:
                         maxLength: 45
                         type: string
@@ -131,7 +132,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: set
                     ipFamilyPolicy:
-                      description: SingleStack, the default, PreferDualStack or RequireDualStack.
+                      description: 'The Service''s IP family policy: SingleStack (the
+                        default), PreferDualStack or RequireDualStack.'
                       enum:
                       - SingleStack
                       - PreferDualStack
@@ -140,7 +142,7 @@ spec:
                     labels:
                       additionalProperties:
                         type: string
-                      description: More labels for the Service.
+                      description: Additional labels for the Service.
                       maxProperties: 64
                       type: object
                       x-kubernetes-validations:
@@ -155,15 +157,15 @@ spec:
                       minLength: 1
                       type: string
                     loadBalancerIP:
-                      description: The address to ask the load balancer for, where
-                        it takes no annotation for that.
+                      description: The IP address to request from the load balancer,
+                        for providers that have no annotation for that.
                       maxLength: 45
                       type: string
                       x-kubernetes-validations:
                       - message: write an IP address, such as 203.0.113.7
                         rule: isIP(self)
                     loadBalancerSourceRanges:
-                      description: The client addresses that the load balancer admits,
+                      description: The client addresses that the load balancer allows,
                         as CIDRs. Defaults to all.
                       items:
                         maxLength: 64
@@ -176,9 +178,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     name:
-                      description: The Service's name; for spec.service, PREFIX-NAME
-                        by default. One that another controller made is left alone
-                        until spec.takeover is Adopt.
+                      description: |-
+                        The Service's name. For spec.service it defaults to PREFIX-NAME.
+                        A Service that another controller created is not changed until spec.takeover is Adopt.
                       maxLength: 63
                       pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -200,12 +202,12 @@ spec:
                           type: integer
                       type: object
                     ports:
-                      description: The Service's ports, besides those of tcpServices,
-                        udpServices and gateway.ports. Defaults to 80 for the target
-                        http and 443 for https; [] is none.
+                      description: |-
+                        The Service's ports, in addition to those of tcpServices, udpServices and gateway.ports.
+                        Defaults to 80 with the targetPort http and 443 with the targetPort https. Write [] for none.
                       items:
-                        description: ServicePort is a TCP port of a Service, and where
-                          it leads in the pods.
+                        description: ServicePort is a TCP port of a Service, and its
+                          target in the pods.
                         properties:
                           appProtocol:
                             description: The application protocol, by which Azure's
@@ -214,7 +216,7 @@ spec:
                             type: string
                           name:
                             description: The port's name, by which a load balancer's
-                              annotations may know it.
+                              annotations may refer to it.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -234,9 +236,9 @@ spec:
                             anyOf:
                             - type: integer
                             - type: string
-                            description: http, https, or the number or name of a port
-                              on which a snippet or a sidecar listens. Where TLS ends
-                              at the load balancer, 443 leads to http.
+                            description: |-
+                              The target in the pods: http, https, or the number or name of a port on which a snippet or a sidecar listens.
+                              If the load balancer terminates TLS, give port 443 the target http.
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - message: write a port from 1 to 65535, or its name
@@ -260,8 +262,8 @@ spec:
                       - ClientIP
                       type: string
                     streamPorts:
-                      description: Those ports of tcpServices, udpServices and gateway.ports
-                        that this Service has. Defaults to all; [] is none.
+                      description: Which ports of tcpServices, udpServices and gateway.ports
+                        this Service exposes. Defaults to all. Write [] for none.
                       items:
                         description: PortNumber is a TCP or UDP port.
                         format: int32
@@ -280,7 +282,8 @@ spec:
                       - PreferSameNode
                       type: string
                     type:
-                      description: LoadBalancer, the default, NodePort or ClusterIP.
+                      description: 'The Service''s type: LoadBalancer (the default),
+                        NodePort or ClusterIP.'
                       enum:
                       - LoadBalancer
                       - NodePort
@@ -316,8 +319,8 @@ spec:
                 - message: give each Service a name
                   rule: self.all(s, has(s.name))
               affinity:
-                description: The pods' affinity. They are spread over nodes and zones
-                  in any case.
+                description: The pods' affinity. The pods are spread over nodes and
+                  zones with or without it.
                 properties:
                   nodeAffinity:
                     description: Describes node affinity scheduling rules for the
@@ -1245,7 +1248,7 @@ spec:
                     || self.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution.all(t,
                     t.weight >= 1 && t.weight <= 100)'
               annotationsPrefix:
-                description: What stands before the slash in the annotations that
+                description: The prefix, before the slash, of the annotations that
                   the fleet reads. Defaults to nginx.ingress.kubernetes.io.
                 maxLength: 253
                 type: string
@@ -1253,8 +1256,8 @@ spec:
                 - message: write a DNS name with no slash, such as ingress.kubernetes.io
                   rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               cloud:
-                description: The cloud whose load balancer sets the defaults of drain.
-                  By default the nodes' provider IDs tell.
+                description: The cloud whose load balancer determines the defaults
+                  of drain. By default it is detected from the nodes' provider IDs.
                 enum:
                 - Azure
                 - AWS
@@ -1264,13 +1267,14 @@ spec:
               config:
                 additionalProperties:
                   type: string
-                description: 'ingress-nginx''s ConfigMap keys, by their own names
-                  and with string values: use-gzip: "true". A change restarts no pod.'
+                description: 'ingress-nginx''s ConfigMap keys, with the same names
+                  and with string values, such as use-gzip: "true". A change restarts
+                  no pod.'
                 type: object
               controllerNamePrefix:
                 default: nginx
-                description: The fleet's objects are named PREFIX-NAME, after this
-                  prefix and the resource. Defaults to nginx. Immutable.
+                description: The prefix of the names of the fleet's objects, which
+                  are PREFIX-NAME with the resource's name. Defaults to nginx. Immutable.
                 maxLength: 60
                 type: string
                 x-kubernetes-validations:
@@ -1280,8 +1284,8 @@ spec:
                     with the other prefix
                   rule: self == oldSelf
               customHTTPErrors:
-                description: Status codes of backends that the default backend answers
-                  instead.
+                description: Responses with these status codes are replaced by a page
+                  from the default backend.
                 items:
                   format: int32
                   maximum: 599
@@ -1291,8 +1295,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               defaultBackendService:
-                description: The Service, on its first port, that answers requests
-                  which no Ingress matches. Without it they get 404.
+                description: The Service that gets the requests that match no Ingress,
+                  on its first port. Without it they get 404.
                 properties:
                   name:
                     description: The object's name.
@@ -1313,8 +1317,8 @@ spec:
                   the fleet also serves Ingresses that name no class.
                 type: boolean
               defaultSSLCertificate:
-                description: The certificate of hosts that have none of their own.
-                  Without it, each pod makes a self-signed one.
+                description: The default certificate, for hosts that have none of
+                  their own. Without it, each pod generates a self-signed one.
                 properties:
                   forceSSLRedirect:
                     description: Redirects HTTP to HTTPS on every host, also those
@@ -1355,42 +1359,42 @@ spec:
                   rule: '!(has(self.forceSSLRedirect) && self.forceSSLRedirect) ||
                     has(self.secret) || has(self.keyVaultURI)'
               disableCatchAll:
-                description: Serves no Ingress that has a spec.defaultBackend.
+                description: Stops the fleet from serving any Ingress that has a spec.defaultBackend.
                 type: boolean
               disableExternalName:
-                description: Sends no request to an ExternalName Service.
+                description: Disables ExternalName Services as backends.
                 type: boolean
               drain:
-                description: How a pod stops without losing a request. A change restarts
-                  the pods.
+                description: How a stopping pod drains its connections, so that no
+                  request is lost. A change restarts the pods.
                 properties:
                   balancerWaitSeconds:
                     description: |-
-                      Seconds for which a stopping pod still takes new connections, until the load balancer has noticed.
-                      The default follows the cloud: 15 on Azure, 70 on AWS, 190 with its IP targets, and 30 elsewhere.
+                      The seconds for which a stopping pod still accepts new connections, so that the load balancer has time to remove it.
+                      The default depends on the cloud: 15 on Azure, 70 on AWS, 190 on AWS with IP targets, and 30 elsewhere.
                     format: int32
                     maximum: 3600
                     minimum: 0
                     type: integer
                   minReadySeconds:
                     description: |-
-                      Seconds for which a new pod is ready before a rollout stops an old one, until the load balancer has found it.
-                      The default follows the cloud: 7 on Azure, 25 on AWS, 190 with its IP targets, and 12 elsewhere. It is 0 if balancerWaitSeconds is.
+                      The seconds for which a new pod must be ready before a rollout stops an old one, so that the load balancer has time to add it.
+                      The default depends on the cloud: 7 on Azure, 25 on AWS, 190 on AWS with IP targets, and 12 elsewhere. It is 0 if balancerWaitSeconds is 0.
                     format: int32
                     maximum: 3600
                     minimum: 0
                     type: integer
                   timeoutSeconds:
-                    description: Seconds after balancerWaitSeconds for which open
-                      requests and WebSockets may go on. Defaults to 240.
+                    description: The seconds after balancerWaitSeconds for which open
+                      requests and WebSockets may continue. Defaults to 240.
                     format: int32
                     maximum: 86400
                     minimum: 0
                     type: integer
                 type: object
               enableSSLPassthrough:
-                description: Lets an Ingress with the ssl-passthrough annotation take
-                  its TLS connections unopened.
+                description: Lets an Ingress with the ssl-passthrough annotation pass
+                  TLS connections to its backend without terminating them.
                 type: boolean
               gateway:
                 description: The Gateways that the fleet serves.
@@ -1398,13 +1402,13 @@ spec:
                   annotations:
                     additionalProperties:
                       type: string
-                    description: Annotations of the fleet's pods, Services and ServiceAccount,
-                      from the same place.
+                    description: Annotations of the fleet's pods, Services and ServiceAccount.
+                      The operator copies them from the Gateway's infrastructure.
                     type: object
                   className:
-                    description: A GatewayClass, which the operator makes. Its Gateways
-                      share the fleet's pods and address with each other and with
-                      its Ingresses.
+                    description: The name of a GatewayClass, which the operator creates.
+                      Its Gateways share the fleet's pods and address with each other
+                      and with its Ingresses.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -1415,8 +1419,9 @@ spec:
                       The operator copies them from the Gateway's infrastructure.
                     type: object
                   name:
-                    description: The one Gateway, in the fleet's namespace, for which
-                      the operator has made the fleet. Such a fleet serves no Ingress.
+                    description: The name of the one Gateway, in the fleet's namespace,
+                      for which the operator created the fleet. Such a fleet serves
+                      no Ingress.
                     maxLength: 253
                     type: string
                   ports:
@@ -1433,8 +1438,8 @@ spec:
                           type: integer
                         protocol:
                           default: TCP
-                          description: TCP, the default, which also carries HTTP,
-                            HTTPS and TLS, or UDP.
+                          description: 'The protocol: TCP (the default), which also
+                            carries HTTP, HTTPS and TLS, or UDP.'
                           enum:
                           - TCP
                           - UDP
@@ -1457,8 +1462,8 @@ spec:
                   from. A change restarts the pods; a new database does not.
                 properties:
                   configMap:
-                    description: A ConfigMap with such files, for databases of up
-                      to 1 MiB.
+                    description: A ConfigMap with keys named EDITION.mmdb, for databases
+                      of up to 1 MiB.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -1479,16 +1484,16 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   mirror:
-                    description: A URL under which each pod downloads EDITION.tar.gz
-                      instead.
+                    description: The base URL of a mirror, from which each pod downloads
+                      EDITION.tar.gz instead of from MaxMind.
                     maxLength: 1024
                     type: string
                     x-kubernetes-validations:
                     - message: write an http or https URL, with no user or password
                       rule: self.matches('^https?://[-A-Za-z0-9.:]+(/[-A-Za-z0-9/._~%]*)?$')
                   persistentVolumeClaim:
-                    description: A claim that all pods can mount, with files named
-                      EDITION.mmdb.
+                    description: A PersistentVolumeClaim that all pods can mount,
+                      with files named EDITION.mmdb.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -1498,20 +1503,20 @@ spec:
                     and configMap
                   rule: '[has(self.licenseKeySecret), has(self.mirror), has(self.persistentVolumeClaim),
                     has(self.configMap)].filter(x, x).size() == 1'
-                - message: editions says what to download, and every database of a
-                    volume is used; remove it
+                - message: editions applies only to downloads, and every database
+                    on a volume is used; remove it
                   rule: '!has(self.editions) || has(self.licenseKeySecret) || has(self.mirror)'
               healthCheckPath:
-                description: The path that answers 200 for unknown hosts, for a load
-                  balancer's probes. Defaults to /healthz.
+                description: The path that responds with 200 on unknown hosts, for
+                  a load balancer's health checks. Defaults to /healthz.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
                 - message: write a path with no query, such as /healthz
                   rule: self.matches('^/[-A-Za-z0-9/._~]*$')
               hostBindings:
-                description: Gives hosts to namespaces. The namespaces that share
-                  a host trust each other.
+                description: Reserves hosts for namespaces. Namespaces that share
+                  a host must trust each other.
                 items:
                   description: HostBinding reserves hosts for the Ingresses of some
                     namespaces.
@@ -1544,8 +1549,9 @@ spec:
                   on hostPorts and on the ports of tcpServices and udpServices.
                 type: boolean
               hostPorts:
-                description: 'Opens ports on each node that has a pod: these two,
-                  and those of tcpServices and udpServices. Write {} for 80 and 443.'
+                description: 'Opens host ports on each node that has a pod: http,
+                  https, and the ports of tcpServices and udpServices. Write {} for
+                  80 and 443.'
                 properties:
                   http:
                     description: The port for HTTP. Defaults to 80.
@@ -1566,15 +1572,15 @@ spec:
                     : 443)'
               hostSharing:
                 description: |-
-                  Who may use a host that no binding names. With Bound, the default, it is the namespace of the host's oldest Ingress.
+                  Which namespaces may use a host that is not in hostBindings. With Bound, the default, only the namespace of the host's oldest Ingress may.
                   With Open, all namespaces share it, as on ingress-nginx.
                 enum:
                 - Bound
                 - Open
                 type: string
               httpDisabled:
-                description: Takes port 80 off the fleet's Services and host ports,
-                  which leaves HTTPS only.
+                description: Removes port 80 from the fleet's Services and host ports,
+                  which leaves only HTTPS.
                 type: boolean
               image:
                 description: The proxy's image. Defaults to the operator's own, and
@@ -1607,8 +1613,8 @@ spec:
                 x-kubernetes-list-type: atomic
               ingressClassAnnotation:
                 description: |-
-                  A further value of the annotation kubernetes.io/ingress.class that the fleet serves, as with ingress-nginx's --ingress-class.
-                  It does not take an Ingress that has this name in spec.ingressClassName.
+                  An additional value of the annotation kubernetes.io/ingress.class that the fleet serves, like ingress-nginx's --ingress-class.
+                  It does not select an Ingress that has this name in spec.ingressClassName.
                 maxLength: 253
                 type: string
               ingressClassName:
@@ -1623,11 +1629,11 @@ spec:
               loadBalancerAnnotations:
                 additionalProperties:
                   type: string
-                description: Annotations of the fleet's Service, which set up the
+                description: Annotations of the fleet's Service, which configure the
                   cloud's load balancer.
                 type: object
               loadBalancerSourceRanges:
-                description: The client addresses that the load balancer admits, as
+                description: The client addresses that the load balancer allows, as
                   CIDRs. Defaults to all.
                 items:
                   maxLength: 64
@@ -1645,7 +1651,7 @@ spec:
               managedBy:
                 description: |-
                   The controller that acts on this resource.
-                  With any value but tidegate.dev/operator, Tidegate leaves the resource wholly alone, its status included.
+                  With any value but tidegate.dev/operator, Tidegate ignores the resource and does not write its status.
                   Immutable.
                 maxLength: 63
                 type: string
@@ -1653,8 +1659,8 @@ spec:
                 - message: write a domain and a path, such as example.com/controller
                   rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-A-Za-z0-9/._~%]+$')
               namespace:
-                description: 'Where the fleet''s objects go: the operator''s namespace
-                  by default, or one in the chart''s fleetNamespaces. Immutable.'
+                description: 'The namespace of the fleet''s objects: the operator''s
+                  by default, or one of the chart''s fleetNamespaces. Immutable.'
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
@@ -1710,7 +1716,8 @@ spec:
                 properties:
                   enabled:
                     description: |-
-                      Makes a NetworkPolicy that opens the traffic ports to all, the feed to the fleet's own pods, load reports to the operator, and metrics to the operator and metricsFrom.
+                      Creates a NetworkPolicy. It opens the traffic ports to everyone, the route feed port to the fleet's own pods, the load report port to the operator,
+                      and the metrics port to the operator and metricsFrom.
                       It does not limit egress.
                     type: boolean
                   metricsFrom:
@@ -1859,20 +1866,20 @@ spec:
               podAnnotations:
                 additionalProperties:
                   type: string
-                description: More annotations for the pods.
+                description: Additional annotations for the pods.
                 type: object
               podDisruptionBudget:
-                description: How many pods a node's drain may evict at once. Defaults
+                description: How many pods a node drain may evict at once. Defaults
                   to one.
                 properties:
                   enabled:
-                    description: Set to false for no budget.
+                    description: Set to false to create no PodDisruptionBudget.
                     type: boolean
                   maxUnavailable:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: The number or percentage of pods that may be away.
+                    description: The number or percentage of pods that may be unavailable.
                       Defaults to 1.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -1883,7 +1890,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: The number or percentage of pods that must stay.
+                    description: The number or percentage of pods that must stay available.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a number of pods, or a percentage such as 50%
@@ -1896,7 +1903,7 @@ spec:
               podLabels:
                 additionalProperties:
                   type: string
-                description: More labels for the pods.
+                description: Additional labels for the pods.
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:
@@ -1905,9 +1912,9 @@ spec:
                   rule: '!(''tidegate.dev/fleet'' in self) && !(''app.kubernetes.io/managed-by''
                     in self)'
               podTemplate:
-                description: A strategic merge patch of the pod template, for volumes,
-                  sidecars, variables, sysctls, DNS and spread. The proxy's container
-                  is named proxy.
+                description: |-
+                  A strategic merge patch of the pod template, for volumes, sidecars, environment variables, sysctls, DNS and topology spread.
+                  The proxy's container is named proxy.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               priorityClassName:
@@ -1916,8 +1923,9 @@ spec:
                 type: string
               publishNodeAddresses:
                 description: |-
-                  Writes the addresses of the nodes that have a ready pod into the status of Ingresses, in place of the Service's. External takes the internal one of a node that has no other.
-                  Defaults to External for a fleet that has host ports, while its Service has no outside address.
+                  Writes the External or Internal addresses of the nodes that have a ready pod into the status of Ingresses, in place of the Service's address.
+                  With External, a node that has no external address contributes its internal one.
+                  Defaults to External for a fleet that has host ports, while its Service has no external address.
                 enum:
                 - External
                 - Internal
@@ -1943,8 +1951,8 @@ spec:
                 - namespace
                 type: object
               rateLimitScope:
-                description: Pod, the default, applies a rate limit in each pod, so
-                  that it loosens as the fleet grows. Fleet divides it among the ready
+                description: |-
+                  With Pod, the default, each pod applies a rate limit in full, so the total grows with the fleet. With Fleet, the limit is divided among the ready
                   pods.
                 enum:
                 - Pod
@@ -1953,8 +1961,8 @@ spec:
               resources:
                 description: |-
                   The proxy container's resources, merged over the default requests.
-                  A CPU request is always set, 500m by default, since thresholds are shares of it.
-                  A default request yields to a lower limit.
+                  A CPU request is always set, 500m by default, since scaling thresholds are percentages of it.
+                  A default request is lowered to the limit if the limit is lower.
                 properties:
                   limits:
                     additionalProperties:
@@ -1983,8 +1991,8 @@ spec:
                     maxProperties: 8
                     type: object
                     x-kubernetes-validations:
-                    - message: thresholds are shares of the CPU request; set cpu above
-                        zero, such as 500m
+                    - message: thresholds are percentages of the CPU request; set
+                        cpu above zero, such as 500m
                       rule: '!(''cpu'' in self) || quantity(string(self[''cpu''])).isGreaterThan(quantity(''0''))'
                     - message: write amounts such as 500m or 128Mi
                       rule: self.all(name, isQuantity(string(self[name])) && !string(self[name]).startsWith('-'))
@@ -2005,23 +2013,24 @@ spec:
                 description: How the number of pods follows the load.
                 properties:
                   burst:
-                    description: Gives overloaded pods more CPU in place, until new
-                      pods have taken the load. Defaults to true.
+                    description: Resizes overloaded pods in place to give them more
+                      CPU, until new pods have taken over the load. Defaults to true.
                     type: boolean
                   forecast:
                     description: Learns the daily and weekly pattern of the load,
-                      and raises the floor ahead of it. It never lowers the count.
+                      and raises the minimum number of pods ahead of it. It never
+                      lowers the number of pods.
                     type: boolean
                   maxReplicas:
-                    description: The most pods. Defaults to 100, or to minReplicas
-                      if that is higher.
+                    description: The maximum number of pods. Defaults to 100, or to
+                      minReplicas if that is higher.
                     format: int32
                     maximum: 100000
                     minimum: 1
                     type: integer
                   minReplicas:
-                    description: The fewest pods. Defaults to 2, or to maxReplicas
-                      if that is lower.
+                    description: The minimum number of pods. Defaults to 2, or to
+                      maxReplicas if that is lower.
                     format: int32
                     maximum: 100000
                     minimum: 1
@@ -2030,23 +2039,23 @@ spec:
                     default: Managed
                     description: |-
                       Managed, the default, scales by the threshold.
-                      With External, Tidegate makes no HorizontalPodAutoscaler, ignores the bounds and the threshold, and leaves the scale of the Deployment in status.deployment to you.
+                      With External, Tidegate creates no HorizontalPodAutoscaler and ignores minReplicas, maxReplicas and threshold. You scale the Deployment that
+                      status.deployment names.
                     enum:
                     - Managed
                     - External
                     type: string
                   schedules:
-                    description: Times at which the fleet has more pods, whatever
-                      the load. Where they overlap, the highest counts.
+                    description: Periods with a higher minimum number of pods, whatever
+                      the load. Where they overlap, the highest minimum applies.
                     items:
                       description: |-
-                        Schedule raises the floor for a while, again and again or once. The floor rises five minutes ahead, so that the pods
-                        are ready when it begins.
+                        Schedule raises the minimum number of pods for a period, either repeatedly or once. The minimum rises five minutes early, so that the pods are ready
+                        when the period begins.
                       properties:
                         at:
-                          description: The one date and time at which it begins, such
-                            as 2027-11-26T09:00. An RFC 3339 time, with its offset,
-                            will do too.
+                          description: When a single period begins, such as 2027-11-26T09:00.
+                            An RFC 3339 time with an offset is accepted too.
                           maxLength: 25
                           type: string
                           x-kubernetes-validations:
@@ -2059,8 +2068,8 @@ spec:
                               || timestamp(self.substring(0, 10) + ''T00:00:00Z'')
                               > timestamp(0)'
                         cron:
-                          description: When it begins, in a CronJob's five fields,
-                            such as "0 8 * * mon-fri".
+                          description: When each period begins, in a CronJob's five
+                            fields, such as "0 8 * * mon-fri".
                           maxLength: 100
                           type: string
                           x-kubernetes-validations:
@@ -2108,8 +2117,8 @@ spec:
                               <= 'jan feb mar apr may jun jul aug sep oct nov dec
                               sun mon tue wed thu fri sat'.indexOf(r.substring(4)))
                         duration:
-                          description: How long it lasts, such as 45m, 10h or 1h30m,
-                            up to 744h, which is 31 days.
+                          description: How long the period lasts, such as 45m, 10h
+                            or 1h30m. The maximum is 744h, which is 31 days.
                           maxLength: 20
                           type: string
                           x-kubernetes-validations:
@@ -2119,7 +2128,7 @@ spec:
                               && duration(self) >= duration('1s') && duration(self)
                               <= duration('744h')
                         minReplicas:
-                          description: The fewest pods while it lasts.
+                          description: The minimum number of pods during the period.
                           format: int32
                           maximum: 100000
                           minimum: 1
@@ -2135,7 +2144,7 @@ spec:
                         timeZone:
                           description: |-
                             The time zone of cron or at, such as Europe/Berlin. Defaults to UTC.
-                            A time that a change of the clocks skips begins as they change. One that it repeats begins the first time.
+                            If daylight saving time skips the start time, the period begins when the clocks change. If the start time occurs twice, it begins at the first.
                           maxLength: 64
                           type: string
                           x-kubernetes-validations:
@@ -2166,8 +2175,8 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   sparePods:
-                    description: Keeps room for this many more pods on the nodes,
-                      with placeholders that give way to a real pod.
+                    description: Reserves node capacity for this many additional pods,
+                      with placeholder pods that a proxy pod preempts.
                     format: int32
                     maximum: 1000
                     minimum: 0
@@ -2175,7 +2184,8 @@ spec:
                   threshold:
                     default: balanced
                     description: |-
-                      How early the fleet grows: rapid keeps pods at 55% of their CPU request, for sudden surges; balanced, the default, at 70%; steady at 80%, for the lowest cost.
+                      How early the fleet scales out. rapid keeps pods at 55% of their CPU request, which suits sudden surges. balanced, the default, keeps them at 70%, and
+                      steady at 80%, which costs the least.
                       A change restarts no pod.
                     enum:
                     - rapid
@@ -2196,25 +2206,25 @@ spec:
                     <= (has(self.maxReplicas) ? self.maxReplicas : has(self.minReplicas)
                     && self.minReplicas > 100 ? self.minReplicas : 100))'
                 - fieldPath: .schedules
-                  message: with mode External Tidegate sets no floor; remove schedules,
-                    or set mode to Managed
+                  message: with mode External Tidegate does not set the number of
+                    pods; remove schedules, or set mode to Managed
                   rule: '!has(self.mode) || self.mode != ''External'' || !has(self.schedules)
                     || size(self.schedules) == 0'
                 - fieldPath: .forecast
-                  message: with mode External Tidegate sets no floor; remove forecast,
-                    or set mode to Managed
+                  message: with mode External Tidegate does not set the number of
+                    pods; remove forecast, or set mode to Managed
                   rule: '!has(self.mode) || self.mode != ''External'' || !has(self.forecast)
                     || !self.forecast'
               service:
-                description: The rest of the fleet's Service.
+                description: The other settings of the fleet's main Service.
                 properties:
                   allocateLoadBalancerNodePorts:
                     description: Set to false for a load balancer that needs no node
                       ports.
                     type: boolean
                   externalIPs:
-                    description: Addresses that are routed to the nodes, and on which
-                      they take the Service's traffic.
+                    description: IP addresses that are routed to the nodes, and on
+                      which the nodes accept the Service's traffic.
                     items:
                       maxLength: 45
                       type: string
@@ -2253,7 +2263,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   ipFamilyPolicy:
-                    description: SingleStack, the default, PreferDualStack or RequireDualStack.
+                    description: 'The Service''s IP family policy: SingleStack (the
+                      default), PreferDualStack or RequireDualStack.'
                     enum:
                     - SingleStack
                     - PreferDualStack
@@ -2262,7 +2273,7 @@ spec:
                   labels:
                     additionalProperties:
                       type: string
-                    description: More labels for the Service.
+                    description: Additional labels for the Service.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
@@ -2277,17 +2288,17 @@ spec:
                     minLength: 1
                     type: string
                   loadBalancerIP:
-                    description: The address to ask the load balancer for, where it
-                      takes no annotation for that.
+                    description: The IP address to request from the load balancer,
+                      for providers that have no annotation for that.
                     maxLength: 45
                     type: string
                     x-kubernetes-validations:
                     - message: write an IP address, such as 203.0.113.7
                       rule: isIP(self)
                   name:
-                    description: The Service's name; for spec.service, PREFIX-NAME
-                      by default. One that another controller made is left alone until
-                      spec.takeover is Adopt.
+                    description: |-
+                      The Service's name. For spec.service it defaults to PREFIX-NAME.
+                      A Service that another controller created is not changed until spec.takeover is Adopt.
                     maxLength: 63
                     pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -2309,12 +2320,12 @@ spec:
                         type: integer
                     type: object
                   ports:
-                    description: The Service's ports, besides those of tcpServices,
-                      udpServices and gateway.ports. Defaults to 80 for the target
-                      http and 443 for https; [] is none.
+                    description: |-
+                      The Service's ports, in addition to those of tcpServices, udpServices and gateway.ports.
+                      Defaults to 80 with the targetPort http and 443 with the targetPort https. Write [] for none.
                     items:
-                      description: ServicePort is a TCP port of a Service, and where
-                        it leads in the pods.
+                      description: ServicePort is a TCP port of a Service, and its
+                        target in the pods.
                       properties:
                         appProtocol:
                           description: The application protocol, by which Azure's
@@ -2323,7 +2334,7 @@ spec:
                           type: string
                         name:
                           description: The port's name, by which a load balancer's
-                            annotations may know it.
+                            annotations may refer to it.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -2343,9 +2354,9 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          description: http, https, or the number or name of a port
-                            on which a snippet or a sidecar listens. Where TLS ends
-                            at the load balancer, 443 leads to http.
+                          description: |-
+                            The target in the pods: http, https, or the number or name of a port on which a snippet or a sidecar listens.
+                            If the load balancer terminates TLS, give port 443 the target http.
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: write a port from 1 to 65535, or its name
@@ -2369,8 +2380,8 @@ spec:
                     - ClientIP
                     type: string
                   streamPorts:
-                    description: Those ports of tcpServices, udpServices and gateway.ports
-                      that this Service has. Defaults to all; [] is none.
+                    description: Which ports of tcpServices, udpServices and gateway.ports
+                      this Service exposes. Defaults to all. Write [] for none.
                     items:
                       description: PortNumber is a TCP or UDP port.
                       format: int32
@@ -2389,7 +2400,8 @@ spec:
                     - PreferSameNode
                     type: string
                   type:
-                    description: LoadBalancer, the default, NodePort or ClusterIP.
+                    description: 'The Service''s type: LoadBalancer (the default),
+                      NodePort or ClusterIP.'
                     enum:
                     - LoadBalancer
                     - NodePort
@@ -2422,8 +2434,8 @@ spec:
                 type: object
               shadow:
                 description: |-
-                  Serves a class that another controller owns, on the fleet's own address, without touching the IngressClass or any Ingress.
-                  DNS does not move. It has no effect once a Service has been cut over to the fleet.
+                  Serves a class that another controller owns, on the fleet's own address, without changing the IngressClass or any Ingress.
+                  DNS records therefore keep pointing at the other controller. It has no effect once a Service has been cut over to the fleet.
                 type: boolean
               statusAddresses:
                 description: IP addresses or host names that are written into the
@@ -2440,18 +2452,18 @@ spec:
                 x-kubernetes-list-type: set
               takeover:
                 description: |-
-                  Adopt makes the fleet the owner of its IngressClasses and of the Services that it names, although another controller made them,
-                  and moves their traffic to its pods. Return gives them back. Removing the field undoes neither.
+                  With Adopt, the fleet becomes the owner of its IngressClasses and of the Services that it names, although another controller created them, and their
+                  traffic moves to its pods. Return gives them back. Removing the field undoes neither.
                 enum:
                 - Adopt
                 - Return
                 type: string
               tcpServices:
-                description: TCP ports of the fleet's Service that are passed on to
+                description: TCP ports of the fleet's Service that are forwarded to
                   other Services.
                 items:
-                  description: StreamService passes a port of the fleet's Service
-                    on to another Service.
+                  description: StreamService forwards a port of the fleet's Service
+                    to another Service.
                   properties:
                     acceptProxyProtocol:
                       description: Expects the PROXY protocol from the load balancer.
@@ -2472,7 +2484,7 @@ spec:
                       description: Sends the PROXY protocol to the Service.
                       type: boolean
                     service:
-                      description: Where connections go.
+                      description: The Service and port to which connections are forwarded.
                       properties:
                         name:
                           description: The object's name.
@@ -2513,7 +2525,7 @@ spec:
                     or use enableSSLPassthrough
                   rule: self.all(s, s.port != 80 && s.port != 443)
                 - message: in the pod, ports below 1024 and Tidegate's own are moved
-                    up by 21000, where one meets another of this list; change one
+                    up by 21000, so that two ports of this list collide; change one
                     of the two
                   rule: self.all(a, !(a.port < 1024 || a.port in [8080, 8443, 10254,
                     10255, 10256]) || self.all(b, b.port != a.port + 21000))
@@ -2570,12 +2582,12 @@ spec:
                     - message: write a host and a port with no scheme, such as collector.observability.svc:4317
                       rule: self.matches('^([-a-zA-Z0-9.]+|[[][0-9a-fA-F:.]+[]]):[0-9]{1,5}$')
                   reportSpans:
-                    description: Set to false to send no spans but still pass context
-                      on.
+                    description: Set to false to export no spans but still propagate
+                      trace context.
                     type: boolean
                   samplingPercentage:
-                    description: The share of new traces that are sampled, from 0
-                      to 100. Defaults to 100.
+                    description: The percentage of new traces that are sampled, from
+                      0 to 100. Defaults to 100.
                     maximum: 100
                     minimum: 0
                     type: number
@@ -2598,11 +2610,11 @@ spec:
                     to pass context only
                   rule: has(self.endpoint) || (has(self.reportSpans) && !self.reportSpans)
               udpServices:
-                description: UDP ports of the fleet's Service that are passed on to
+                description: UDP ports of the fleet's Service that are forwarded to
                   other Services.
                 items:
-                  description: StreamService passes a port of the fleet's Service
-                    on to another Service.
+                  description: StreamService forwards a port of the fleet's Service
+                    to another Service.
                   properties:
                     acceptProxyProtocol:
                       description: Expects the PROXY protocol from the load balancer.
@@ -2623,7 +2635,7 @@ spec:
                       description: Sends the PROXY protocol to the Service.
                       type: boolean
                     service:
-                      description: Where connections go.
+                      description: The Service and port to which connections are forwarded.
                       properties:
                         name:
                           description: The object's name.
@@ -2665,13 +2677,13 @@ spec:
                   rule: self.all(s, !(has(s.acceptProxyProtocol) && s.acceptProxyProtocol)
                     && !(has(s.sendProxyProtocol) && s.sendProxyProtocol))
                 - message: in the pod, ports below 1024 and Tidegate's own are moved
-                    up by 21000, where one meets another of this list; change one
+                    up by 21000, so that two ports of this list collide; change one
                     of the two
                   rule: self.all(a, !(a.port < 1024 || a.port in [8080, 8443, 10254,
                     10255, 10256]) || self.all(b, b.port != a.port + 21000))
               useExistingIngressClass:
-                description: Serves an IngressClass that is already there as it is,
-                  whichever controller it names, instead of making one.
+                description: Serves an existing IngressClass without changing it,
+                  whichever controller it names, instead of creating one.
                 type: boolean
               workload:
                 description: Deployment, the default, scales with the load. DaemonSet
@@ -2731,15 +2743,16 @@ spec:
               rule: '!(has(self.hostNetwork) && self.hostNetwork && has(self.httpDisabled)
                 && self.httpDisabled)'
           status:
-            description: What the operator last saw of the fleet.
+            description: The state of the fleet as the operator last observed it.
             properties:
               address:
-                description: 'The address of the fleet''s main Service: its load balancer''s,
-                  an external IP, or else its cluster IP. For a fleet that has only
-                  host ports, a node''s.'
+                description: |-
+                  The address of the fleet's main Service: its load balancer's, an external IP, or else its cluster IP.
+                  For a fleet that has only host ports, it is a node's address.
                 type: string
               cloud:
-                description: The cloud whose load balancer sets the defaults of spec.drain.
+                description: The cloud whose load balancer determines the defaults
+                  of spec.drain.
                 enum:
                 - Azure
                 - AWS
@@ -2747,8 +2760,9 @@ spec:
                 - Other
                 type: string
               conditions:
-                description: Available says whether the fleet serves. The others say
-                  why not, or what holds it back.
+                description: The condition Available says whether the fleet serves
+                  traffic. The other conditions say why it does not, or what limits
+                  it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2808,11 +2822,11 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               controllerAvailableReplicas:
-                description: The pods that the Deployment counts as available.
+                description: The number of pods that the Deployment counts as available.
                 format: int32
                 type: integer
               controllerReadyReplicas:
-                description: The pods that serve the current routes.
+                description: The number of pods that serve the current routes.
                 format: int32
                 type: integer
               controllerReplicas:
@@ -2820,7 +2834,7 @@ spec:
                 format: int32
                 type: integer
               controllerUnavailableReplicas:
-                description: The pods that the Deployment still lacks.
+                description: The number of pods that the Deployment counts as unavailable.
                 format: int32
                 type: integer
               daemonSet:
@@ -2862,7 +2876,7 @@ spec:
                 description: The class that the fleet serves.
                 type: string
               managedResourceRefs:
-                description: The objects that the operator keeps for this fleet.
+                description: The objects that the operator manages for this fleet.
                 items:
                   description: ManagedObjectReference names an object that belongs
                     to a fleet.
@@ -2883,8 +2897,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               nodeAddresses:
-                description: The addresses of the nodes that have a ready pod, where
-                  Ingresses get those.
+                description: The addresses of the nodes that have a ready pod, if
+                  those are published in the status of Ingresses.
                 items:
                   type: string
                 type: array
@@ -2894,7 +2908,8 @@ spec:
                 format: int64
                 type: integer
               routes:
-                description: What the fleet serves.
+                description: A summary of the fleet's Ingresses, their problems, and
+                  the pods whose routes are out of date.
                 properties:
                   ingresses:
                     description: The number of Ingresses of the fleet's class.
@@ -2914,7 +2929,8 @@ spec:
                           description: The pod's name.
                           type: string
                         reason:
-                          description: Disconnected, ApplyFailed, Behind or OtherVersion.
+                          description: 'Why the pod lags: Disconnected, ApplyFailed,
+                            Behind or OtherVersion.'
                           type: string
                         since:
                           description: When the operator first saw it lag.
@@ -2929,19 +2945,20 @@ spec:
                     format: int32
                     type: integer
                   worstProblems:
-                    description: Up to ten of the problems, the gravest first. Each
-                      object's events have the rest.
+                    description: Up to ten of the problems, the most severe first.
+                      Each object's events have the rest.
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
               scaling:
-                description: The floor, what holds it up, and its next planned rise.
+                description: The temporary minimum number of pods (the floor), what
+                  has raised it, and its next planned increase.
                 properties:
                   floor:
-                    description: The fewest pods that the fleet may have for now,
-                      if that is above minReplicas.
+                    description: The current minimum number of pods, if that is above
+                      minReplicas.
                     format: int32
                     type: integer
                   floorTime:
@@ -2949,7 +2966,7 @@ spec:
                     format: date-time
                     type: string
                   lastDecision:
-                    description: The last decision and its reason.
+                    description: The last scaling decision and its reason.
                     type: string
                   nextRise:
                     description: The next time at which a schedule or the forecast
@@ -2964,7 +2981,7 @@ spec:
                           in words.
                         type: string
                       source:
-                        description: Schedule or Forecast.
+                        description: 'What raises the floor: Schedule or Forecast.'
                         type: string
                       time:
                         description: When the floor rises, which is some minutes before
@@ -2973,31 +2990,31 @@ spec:
                         type: string
                     type: object
                   reason:
-                    description: The same in words, with the schedule's name or the
-                      demand that is expected.
+                    description: The source in words, with the schedule's name or
+                      the expected demand.
                     type: string
                   source:
-                    description: 'What holds the floor up: Surge, Schedule, Forecast
+                    description: 'What has raised the floor: Surge, Schedule, Forecast
                       or Connections.'
                     type: string
                   surgeFloor:
-                    description: The floor that a surge alone calls for, while another
-                      source holds a higher one.
+                    description: The floor that a surge alone would need, while another
+                      source sets a higher one.
                     format: int32
                     type: integer
                   until:
-                    description: When that source lets go. It is absent for a surge,
-                      and if no end is in sight.
+                    description: When the source stops raising the floor. It is absent
+                      for a surge, and if no end is known.
                     format: date-time
                     type: string
                 type: object
               settings:
-                description: What the fleet falls back on while spec.config has a
-                  bad setting.
+                description: The settings that the fleet falls back on while spec.config
+                  is invalid.
                 properties:
                   lastWhole:
-                    description: The latest spec.config that had no bad setting and
-                      that the pods loaded.
+                    description: 'The last valid spec.config: the latest that had
+                      no bad setting and that the pods loaded.'
                     properties:
                       config:
                         additionalProperties:
@@ -3010,16 +3027,17 @@ spec:
                         type: integer
                     type: object
                   refused:
-                    description: The latest few that NGINX has refused since.
+                    description: The last few versions of spec.config that NGINX has
+                      rejected since then.
                     items:
-                      description: RefusedSettings name a spec.config that NGINX will
-                        not load.
+                      description: RefusedSettings identify a spec.config that NGINX
+                        has rejected.
                       properties:
                         digest:
                           description: A digest of its keys and values.
                           type: string
                         reason:
-                          description: NGINX's complaint.
+                          description: NGINX's error message.
                           type: string
                       type: object
                     type: array

@@ -71,7 +71,7 @@ func TestCheckOfGateways(t *testing.T) {
 		"an own fleet": {"check" + own, "", 0, []string{"served       TLSRoute default/vault", "for Gateway default/edge", "6 objects of Gateway API: 6 served", "!Ingress", "!could not load"}},
 		"a tie":        {"check" + shared, "", 0, []string{"shadowed     HTTPRoute default/next", "shared.yaml:32: spec.rules[0].matches[1]", "1 Ingress: 1 same"}},
 		"both":         {"check" + shared + own + " --fleet default/edge", "", 0, []string{"6 served", "Skipped 1 Gateway: it belongs to another fleet"}},
-		"held back":    {"check" + shared, guardedIngress("/api"), 1, []string{"partial      HTTPRoute default/next", "without its address list"}},
+		"held back":    {"check" + shared, guardedIngress("/api"), 1, []string{"partial      HTTPRoute default/next", "without its IP allowlist or denylist"}},
 		"a guard that would be lost": {"check" + shared, guardedIngress("/api/secret"), 1, []string{
 			"same         default/admin", "unguarded    HTTPRoute default/next", `without its path "/api/secret"`,
 		}},
@@ -154,8 +154,8 @@ func TestExplainOfGateways(t *testing.T) {
 
 		"the route's is longer":   {"explain app.test/api" + shared, "", 0, []string{"wins   HTTPRoute default/next", "HTTPRoute default/next has a more specific path"}},
 		"the Ingress's is longer": {"explain app.test/api/v1" + shared, "", 0, []string{"wins   default/site", "Ingress default/site has the more specific path /api/v1"}},
-		"a tie":                   {"explain app.test/cart" + shared, "", 0, []string{"wins   default/site", "a tie goes to the Ingress"}},
-		"held back":               {"explain app.test/api" + shared, guardedIngress("/api"), 0, []string{"wins   default/admin", "it is held back", "without its address list"}},
+		"a tie":                   {"explain app.test/cart" + shared, "", 0, []string{"wins   default/site", "the Ingress wins a tie"}},
+		"held back":               {"explain app.test/api" + shared, guardedIngress("/api"), 0, []string{"wins   default/admin", "it is held back", "without its IP allowlist or denylist"}},
 		"a port with no listener": {"explain https://app.test/api" + shared, "", 0, []string{"wins   default/site", "no listener of its parents"}},
 		"a hostless route": {"explain app.test/x" + shared, ofGatewayAPI("HTTPRoute", "x", "parentRefs: [{name: front}], "+toB), 0, []string{
 			"wins   default/site", "only a route with that exact hostname joins",

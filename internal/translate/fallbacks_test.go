@@ -46,6 +46,7 @@ func TestWhichSettingsAreInForce(t *testing.T) {
 		{"block-cidrs", "typo", "", "2 held"},
 		{"ssl-ciphers", "UNKNOWN", "no cipher match", "2 held"},
 		{"hsts-max-age", "8", "", "5"},
+		{"proxy-body-size", "typo", "", "5 held"},
 	} {
 		fleet.Generation, fleet.Spec.Config = int64(i+1), map[string]string{step.key: step.text}
 		x.SetFleet(fleet, Options{}, ingresstest.All)

@@ -71,7 +71,7 @@ func chooseSettings(last Settings, resource *v1alpha1.NginxIngressController, op
 		next.InForce, next.Held = *whole, true
 		for _, p := range found {
 			if cause, _, isEffect := strings.Cut(p.Reason, ", so "); isEffect || p.Effect == problem.Refused {
-				p.Effect, p.Reason = problem.Refused, fmt.Sprintf("%s, so the last settings that were whole stay in force", cause)
+				p.Effect, p.Reason = problem.Refused, fmt.Sprintf("%s, so the last valid settings stay in force", cause)
 				next.Problems = append(next.Problems, p)
 			}
 		}

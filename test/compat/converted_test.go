@@ -29,7 +29,7 @@ var unconverted = map[string]string{
 	"own/guards/passthrough-guards":            "a TLSRoute cannot share port 443",
 	"own/guards/pools-by-name":                 "reads $subdomain",
 	"own/logs/default-format":                  "logs name it as the upstream",
-	"own/names/final-dot":                      "leads into namespace other",
+	"own/names/final-dot":                      "points into namespace other",
 	"own/settings/flags":                       "disableExternalName",
 	"own/snippets/variables":                   "reads $server_name",
 	"own/streams/two-ports-passed-through":     "a TLSRoute cannot share port 443",

@@ -24,8 +24,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: FleetParameters shape the fleet of a Gateway. They are the parametersRef
-          of a GatewayClass, or of a Gateway's infrastructure.
+        description: |-
+          FleetParameters configure the fleet of NGINX pods that serves a Gateway. A GatewayClass, or a Gateway's infrastructure, names them in its
+          parametersRef.
         properties:
           apiVersion:
             description: |-
@@ -45,10 +46,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: What the fleet should be. Every field is optional.
+            description: The desired state of the fleet. Every field is optional.
             properties:
               affinity:
-                description: The pods' affinity. Only for a class.
+                description: The pods' affinity. Only a GatewayClass may set it.
                 properties:
                   nodeAffinity:
                     description: Describes node affinity scheduling rules for the
@@ -961,8 +962,8 @@ spec:
                 type: object
               allowedInfrastructureKeys:
                 description: |-
-                  Keys of labels and annotations that Gateways may set, besides those with no prefix. A final * stands for any ending, as in example.com/*.
-                  Other controllers act on such keys, and may hand out an identity, a sidecar or a DNS name. Only for a class.
+                  The label and annotation keys that Gateways may set, in addition to keys with no prefix. A final * matches any ending, as in example.com/*.
+                  Other controllers act on such keys, and may grant an identity, a sidecar or a DNS name. Only a GatewayClass may set it.
                 items:
                   maxLength: 317
                   pattern: ^([-A-Za-z0-9_./]+[*]?|[*])$
@@ -971,13 +972,13 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               annotationsPrefix:
-                description: What stands before the slash in the annotations that
-                  the fleet reads. Only for a class.
+                description: The prefix, before the slash, of the annotations that
+                  the fleet reads. Only a GatewayClass may set it.
                 maxLength: 253
                 type: string
               cloud:
-                description: The cloud whose load balancer sets the defaults of drain.
-                  Only for a class.
+                description: The cloud whose load balancer determines the defaults
+                  of drain. Only a GatewayClass may set it.
                 enum:
                 - Azure
                 - AWS
@@ -987,13 +988,13 @@ spec:
               config:
                 additionalProperties:
                   type: string
-                description: ingress-nginx's ConfigMap keys. A Gateway may set those
-                  for timeouts, buffers, compression and logs, and add guards that
-                  its class lacks.
+                description: |-
+                  ingress-nginx's ConfigMap keys. A Gateway may set those for timeouts, buffers, compression and logs, and may add access controls that its class does
+                  not set.
                 type: object
               customHTTPErrors:
-                description: Status codes of backends that the default backend answers
-                  instead. Only for a class.
+                description: Responses with these status codes are replaced by a page
+                  from the default backend. Only a GatewayClass may set it.
                 items:
                   format: int32
                   maximum: 599
@@ -1004,7 +1005,7 @@ spec:
                 x-kubernetes-list-type: atomic
               defaultBackendService:
                 description: The Service that has the error pages for customHTTPErrors.
-                  Only for a class.
+                  Only a GatewayClass may set it.
                 properties:
                   name:
                     description: The object's name.
@@ -1021,8 +1022,9 @@ spec:
                 - namespace
                 type: object
               defaultSSLCertificate:
-                description: The certificate of hosts that have none of their own.
-                  Every Gateway's pods get its key. Only for a class.
+                description: The default certificate, for hosts that have none of
+                  their own. The pods of every Gateway get its private key. Only a
+                  GatewayClass may set it.
                 properties:
                   forceSSLRedirect:
                     description: Redirects HTTP to HTTPS on every host, also those
@@ -1063,31 +1065,31 @@ spec:
                   rule: '!(has(self.forceSSLRedirect) && self.forceSSLRedirect) ||
                     has(self.secret) || has(self.keyVaultURI)'
               disableExternalName:
-                description: Sends no request to an ExternalName Service.
+                description: Disables ExternalName Services as backends.
                 type: boolean
               drain:
-                description: How a pod stops without losing a request. A change restarts
-                  the pods.
+                description: How a stopping pod drains its connections, so that no
+                  request is lost. A change restarts the pods.
                 properties:
                   balancerWaitSeconds:
                     description: |-
-                      Seconds for which a stopping pod still takes new connections, until the load balancer has noticed.
-                      The default follows the cloud: 15 on Azure, 70 on AWS, 190 with its IP targets, and 30 elsewhere.
+                      The seconds for which a stopping pod still accepts new connections, so that the load balancer has time to remove it.
+                      The default depends on the cloud: 15 on Azure, 70 on AWS, 190 on AWS with IP targets, and 30 elsewhere.
                     format: int32
                     maximum: 3600
                     minimum: 0
                     type: integer
                   minReadySeconds:
                     description: |-
-                      Seconds for which a new pod is ready before a rollout stops an old one, until the load balancer has found it.
-                      The default follows the cloud: 7 on Azure, 25 on AWS, 190 with its IP targets, and 12 elsewhere. It is 0 if balancerWaitSeconds is.
+                      The seconds for which a new pod must be ready before a rollout stops an old one, so that the load balancer has time to add it.
+                      The default depends on the cloud: 7 on Azure, 25 on AWS, 190 on AWS with IP targets, and 12 elsewhere. It is 0 if balancerWaitSeconds is 0.
                     format: int32
                     maximum: 3600
                     minimum: 0
                     type: integer
                   timeoutSeconds:
-                    description: Seconds after balancerWaitSeconds for which open
-                      requests and WebSockets may go on. Defaults to 240.
+                    description: The seconds after balancerWaitSeconds for which open
+                      requests and WebSockets may continue. Defaults to 240.
                     format: int32
                     maximum: 86400
                     minimum: 0
@@ -1095,11 +1097,11 @@ spec:
                 type: object
               geoIP:
                 description: Where the databases for the config key use-geoip2 come
-                  from, in each Gateway's namespace. Only for a class.
+                  from, in each Gateway's namespace. Only a GatewayClass may set it.
                 properties:
                   configMap:
-                    description: A ConfigMap with such files, for databases of up
-                      to 1 MiB.
+                    description: A ConfigMap with keys named EDITION.mmdb, for databases
+                      of up to 1 MiB.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -1120,16 +1122,16 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   mirror:
-                    description: A URL under which each pod downloads EDITION.tar.gz
-                      instead.
+                    description: The base URL of a mirror, from which each pod downloads
+                      EDITION.tar.gz instead of from MaxMind.
                     maxLength: 1024
                     type: string
                     x-kubernetes-validations:
                     - message: write an http or https URL, with no user or password
                       rule: self.matches('^https?://[-A-Za-z0-9.:]+(/[-A-Za-z0-9/._~%]*)?$')
                   persistentVolumeClaim:
-                    description: A claim that all pods can mount, with files named
-                      EDITION.mmdb.
+                    description: A PersistentVolumeClaim that all pods can mount,
+                      with files named EDITION.mmdb.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -1139,12 +1141,12 @@ spec:
                     and configMap
                   rule: '[has(self.licenseKeySecret), has(self.mirror), has(self.persistentVolumeClaim),
                     has(self.configMap)].filter(x, x).size() == 1'
-                - message: editions says what to download, and every database of a
-                    volume is used; remove it
+                - message: editions applies only to downloads, and every database
+                    on a volume is used; remove it
                   rule: '!has(self.editions) || has(self.licenseKeySecret) || has(self.mirror)'
               hostBindings:
-                description: Gives hosts to namespaces. A Gateway may set it if its
-                  class sets neither this nor hostSharing.
+                description: Reserves hosts for namespaces. A Gateway may set it if
+                  its class sets neither this nor hostSharing.
                 items:
                   description: HostBinding reserves hosts for the Ingresses of some
                     namespaces.
@@ -1174,11 +1176,12 @@ spec:
                 x-kubernetes-list-type: atomic
               hostNetwork:
                 description: Runs the pods in their nodes' network, where they listen
-                  on the listeners' ports. Only for a class.
+                  on the listeners' ports. Only a GatewayClass may set it.
                 type: boolean
               hostPorts:
                 description: Opens the listeners' ports on each node that has a pod.
-                  Write {} to leave 80 and 443 as they are. Only for a class.
+                  Write {} to leave 80 and 443 as they are. Only a GatewayClass may
+                  set it.
                 properties:
                   http:
                     description: The port for HTTP. Defaults to 80.
@@ -1198,19 +1201,19 @@ spec:
                   rule: '(has(self.http) ? self.http : 80) != (has(self.https) ? self.https
                     : 443)'
               hostSharing:
-                description: Who may use a host that no binding names. A Gateway may
-                  set it if its class does not.
+                description: 'Which namespaces may use a host that is not in hostBindings:
+                  Bound or Open. A Gateway may set it if its class does not.'
                 enum:
                 - Bound
                 - Open
                 type: string
               image:
-                description: The proxy's image. Only for a class.
+                description: The proxy's image. Only a GatewayClass may set it.
                 maxLength: 512
                 type: string
               imagePullSecrets:
                 description: Secrets in each Gateway's namespace to pull the image
-                  with. Only for a class.
+                  with. Only a GatewayClass may set it.
                 items:
                   description: |-
                     LocalObjectReference contains enough information to let you locate the
@@ -1232,11 +1235,12 @@ spec:
               loadBalancerAnnotations:
                 additionalProperties:
                   type: string
-                description: Annotations of the Service, which set up the cloud's
-                  load balancer. A Gateway's are held to allowedInfrastructureKeys.
+                description: Annotations of the Service, which configure the cloud's
+                  load balancer. A Gateway may set only the keys that allowedInfrastructureKeys
+                  permits.
                 type: object
               loadBalancerSourceRanges:
-                description: The client addresses that the load balancer admits, as
+                description: The client addresses that the load balancer allows, as
                   CIDRs. A Gateway may set it if its class does not.
                 items:
                   maxLength: 64
@@ -1258,7 +1262,8 @@ spec:
                 properties:
                   enabled:
                     description: |-
-                      Makes a NetworkPolicy that opens the traffic ports to all, the feed to the fleet's own pods, load reports to the operator, and metrics to the operator and metricsFrom.
+                      Creates a NetworkPolicy. It opens the traffic ports to everyone, the route feed port to the fleet's own pods, the load report port to the operator,
+                      and the metrics port to the operator and metricsFrom.
                       It does not limit egress.
                     type: boolean
                   metricsFrom:
@@ -1402,27 +1407,27 @@ spec:
               nodeSelector:
                 additionalProperties:
                   type: string
-                description: Labels that a node must have to run the pods. Only for
-                  a class.
+                description: Labels that a node must have to run the pods. Only a
+                  GatewayClass may set it.
                 type: object
               podAnnotations:
                 additionalProperties:
                   type: string
-                description: More annotations for the pods. A Gateway's are held to
-                  allowedInfrastructureKeys.
+                description: Additional annotations for the pods. A Gateway may set
+                  only the keys that allowedInfrastructureKeys permits.
                 type: object
               podDisruptionBudget:
-                description: How many pods a node's drain may evict at once. A Gateway
+                description: How many pods a node drain may evict at once. A Gateway
                   may set it if its class does not.
                 properties:
                   enabled:
-                    description: Set to false for no budget.
+                    description: Set to false to create no PodDisruptionBudget.
                     type: boolean
                   maxUnavailable:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: The number or percentage of pods that may be away.
+                    description: The number or percentage of pods that may be unavailable.
                       Defaults to 1.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -1433,7 +1438,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: The number or percentage of pods that must stay.
+                    description: The number or percentage of pods that must stay available.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a number of pods, or a percentage such as 50%
@@ -1446,29 +1451,31 @@ spec:
               podLabels:
                 additionalProperties:
                   type: string
-                description: More labels for the pods. A Gateway's are held to allowedInfrastructureKeys.
+                description: Additional labels for the pods. A Gateway may set only
+                  the keys that allowedInfrastructureKeys permits.
                 maxProperties: 64
                 type: object
               podTemplate:
                 description: A strategic merge patch of the pod template. The proxy's
-                  container is named proxy. Only for a class.
+                  container is named proxy. Only a GatewayClass may set it.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               priorityClassName:
-                description: The pods' PriorityClass. Only for a class.
+                description: The pods' PriorityClass. Only a GatewayClass may set
+                  it.
                 maxLength: 253
                 type: string
               publishNodeAddresses:
                 description: Publishes the addresses of the nodes that have a ready
-                  pod, in place of the Service's. Only for a class.
+                  pod, in place of the Service's. Only a GatewayClass may set it.
                 enum:
                 - External
                 - Internal
                 type: string
               rateLimitScope:
-                description: Pod, the default, applies a rate limit in each pod. Fleet
-                  divides it among the ready pods. A Gateway may set it if its class
-                  does not.
+                description: |-
+                  With Pod, the default, each pod applies a rate limit in full. With Fleet, the limit is divided among the ready pods.
+                  A Gateway may set it if its class does not.
                 enum:
                 - Pod
                 - Fleet
@@ -1504,8 +1511,8 @@ spec:
                     maxProperties: 8
                     type: object
                     x-kubernetes-validations:
-                    - message: thresholds are shares of the CPU request; set cpu above
-                        zero, such as 500m
+                    - message: thresholds are percentages of the CPU request; set
+                        cpu above zero, such as 500m
                       rule: '!(''cpu'' in self) || quantity(string(self[''cpu''])).isGreaterThan(quantity(''0''))'
                     - message: write amounts such as 500m or 128Mi
                       rule: self.all(name, isQuantity(string(self[name])) && !string(self[name]).startsWith('-'))
@@ -1525,23 +1532,23 @@ spec:
                 description: How the number of pods follows the load.
                 properties:
                   burst:
-                    description: Gives overloaded pods more CPU in place, until new
-                      pods have taken the load. Defaults to true.
+                    description: Resizes overloaded pods in place to give them more
+                      CPU, until new pods have taken over the load. Defaults to true.
                     type: boolean
                   forecast:
                     description: Learns the daily and weekly pattern of the load,
-                      and raises the floor ahead of it.
+                      and raises the minimum number of pods ahead of it.
                     type: boolean
                   maxReplicas:
-                    description: The most pods. Defaults to 100, or to minReplicas
-                      if that is higher.
+                    description: The maximum number of pods. Defaults to 100, or to
+                      minReplicas if that is higher.
                     format: int32
                     maximum: 100000
                     minimum: 1
                     type: integer
                   minReplicas:
-                    description: The fewest pods. Defaults to 2, or to maxReplicas
-                      if that is lower.
+                    description: The minimum number of pods. Defaults to 2, or to
+                      maxReplicas if that is lower.
                     format: int32
                     maximum: 100000
                     minimum: 1
@@ -1554,17 +1561,16 @@ spec:
                     - External
                     type: string
                   schedules:
-                    description: Times at which the fleet has more pods, whatever
+                    description: Periods with a higher minimum number of pods, whatever
                       the load. A Gateway's list replaces its class's.
                     items:
                       description: |-
-                        Schedule raises the floor for a while, again and again or once. The floor rises five minutes ahead, so that the pods
-                        are ready when it begins.
+                        Schedule raises the minimum number of pods for a period, either repeatedly or once. The minimum rises five minutes early, so that the pods are ready
+                        when the period begins.
                       properties:
                         at:
-                          description: The one date and time at which it begins, such
-                            as 2027-11-26T09:00. An RFC 3339 time, with its offset,
-                            will do too.
+                          description: When a single period begins, such as 2027-11-26T09:00.
+                            An RFC 3339 time with an offset is accepted too.
                           maxLength: 25
                           type: string
                           x-kubernetes-validations:
@@ -1577,8 +1583,8 @@ spec:
                               || timestamp(self.substring(0, 10) + ''T00:00:00Z'')
                               > timestamp(0)'
                         cron:
-                          description: When it begins, in a CronJob's five fields,
-                            such as "0 8 * * mon-fri".
+                          description: When each period begins, in a CronJob's five
+                            fields, such as "0 8 * * mon-fri".
                           maxLength: 100
                           type: string
                           x-kubernetes-validations:
@@ -1626,8 +1632,8 @@ spec:
                               <= 'jan feb mar apr may jun jul aug sep oct nov dec
                               sun mon tue wed thu fri sat'.indexOf(r.substring(4)))
                         duration:
-                          description: How long it lasts, such as 45m, 10h or 1h30m,
-                            up to 744h, which is 31 days.
+                          description: How long the period lasts, such as 45m, 10h
+                            or 1h30m. The maximum is 744h, which is 31 days.
                           maxLength: 20
                           type: string
                           x-kubernetes-validations:
@@ -1637,7 +1643,7 @@ spec:
                               && duration(self) >= duration('1s') && duration(self)
                               <= duration('744h')
                         minReplicas:
-                          description: The fewest pods while it lasts.
+                          description: The minimum number of pods during the period.
                           format: int32
                           maximum: 100000
                           minimum: 1
@@ -1653,7 +1659,7 @@ spec:
                         timeZone:
                           description: |-
                             The time zone of cron or at, such as Europe/Berlin. Defaults to UTC.
-                            A time that a change of the clocks skips begins as they change. One that it repeats begins the first time.
+                            If daylight saving time skips the start time, the period begins when the clocks change. If the start time occurs twice, it begins at the first.
                           maxLength: 64
                           type: string
                           x-kubernetes-validations:
@@ -1684,14 +1690,14 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   sparePods:
-                    description: Keeps room for this many more pods on the nodes.
+                    description: Reserves node capacity for this many additional pods.
                     format: int32
                     maximum: 1000
                     minimum: 0
                     type: integer
                   threshold:
-                    description: 'How early the fleet grows: rapid, balanced, which
-                      is the default, or steady.'
+                    description: 'How early the fleet scales out: rapid, balanced
+                      (the default) or steady.'
                     enum:
                     - rapid
                     - balanced
@@ -1705,16 +1711,16 @@ spec:
                   rule: '!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas
                     <= self.maxReplicas'
               service:
-                description: The fleet's Service. Its name is the operator's to choose,
-                  and its ports are the listeners'.
+                description: The fleet's Service. The operator chooses its name, and
+                  takes its ports from the Gateway's listeners.
                 properties:
                   allocateLoadBalancerNodePorts:
                     description: Set to false for a load balancer that needs no node
                       ports.
                     type: boolean
                   externalIPs:
-                    description: Addresses that are routed to the nodes, and on which
-                      they take the Service's traffic.
+                    description: IP addresses that are routed to the nodes, and on
+                      which the nodes accept the Service's traffic.
                     items:
                       maxLength: 45
                       type: string
@@ -1753,7 +1759,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   ipFamilyPolicy:
-                    description: SingleStack, the default, PreferDualStack or RequireDualStack.
+                    description: 'The Service''s IP family policy: SingleStack (the
+                      default), PreferDualStack or RequireDualStack.'
                     enum:
                     - SingleStack
                     - PreferDualStack
@@ -1762,7 +1769,7 @@ spec:
                   labels:
                     additionalProperties:
                       type: string
-                    description: More labels for the Service.
+                    description: Additional labels for the Service.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
@@ -1777,17 +1784,17 @@ spec:
                     minLength: 1
                     type: string
                   loadBalancerIP:
-                    description: The address to ask the load balancer for, where it
-                      takes no annotation for that.
+                    description: The IP address to request from the load balancer,
+                      for providers that have no annotation for that.
                     maxLength: 45
                     type: string
                     x-kubernetes-validations:
                     - message: write an IP address, such as 203.0.113.7
                       rule: isIP(self)
                   name:
-                    description: The Service's name; for spec.service, PREFIX-NAME
-                      by default. One that another controller made is left alone until
-                      spec.takeover is Adopt.
+                    description: |-
+                      The Service's name. For spec.service it defaults to PREFIX-NAME.
+                      A Service that another controller created is not changed until spec.takeover is Adopt.
                     maxLength: 63
                     pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -1809,12 +1816,12 @@ spec:
                         type: integer
                     type: object
                   ports:
-                    description: The Service's ports, besides those of tcpServices,
-                      udpServices and gateway.ports. Defaults to 80 for the target
-                      http and 443 for https; [] is none.
+                    description: |-
+                      The Service's ports, in addition to those of tcpServices, udpServices and gateway.ports.
+                      Defaults to 80 with the targetPort http and 443 with the targetPort https. Write [] for none.
                     items:
-                      description: ServicePort is a TCP port of a Service, and where
-                        it leads in the pods.
+                      description: ServicePort is a TCP port of a Service, and its
+                        target in the pods.
                       properties:
                         appProtocol:
                           description: The application protocol, by which Azure's
@@ -1823,7 +1830,7 @@ spec:
                           type: string
                         name:
                           description: The port's name, by which a load balancer's
-                            annotations may know it.
+                            annotations may refer to it.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -1843,9 +1850,9 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          description: http, https, or the number or name of a port
-                            on which a snippet or a sidecar listens. Where TLS ends
-                            at the load balancer, 443 leads to http.
+                          description: |-
+                            The target in the pods: http, https, or the number or name of a port on which a snippet or a sidecar listens.
+                            If the load balancer terminates TLS, give port 443 the target http.
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: write a port from 1 to 65535, or its name
@@ -1869,8 +1876,8 @@ spec:
                     - ClientIP
                     type: string
                   streamPorts:
-                    description: Those ports of tcpServices, udpServices and gateway.ports
-                      that this Service has. Defaults to all; [] is none.
+                    description: Which ports of tcpServices, udpServices and gateway.ports
+                      this Service exposes. Defaults to all. Write [] for none.
                     items:
                       description: PortNumber is a TCP or UDP port.
                       format: int32
@@ -1889,7 +1896,8 @@ spec:
                     - PreferSameNode
                     type: string
                   type:
-                    description: LoadBalancer, the default, NodePort or ClusterIP.
+                    description: 'The Service''s type: LoadBalancer (the default),
+                      NodePort or ClusterIP.'
                     enum:
                     - LoadBalancer
                     - NodePort
@@ -1921,10 +1929,11 @@ spec:
                 additionalProperties:
                   type: string
                 description: Annotations of the pods' ServiceAccount, such as a cloud
-                  identity's. Only for a class.
+                  identity's. Only a GatewayClass may set it.
                 type: object
               tolerations:
-                description: Taints that the pods tolerate. Only for a class.
+                description: Taints that the pods tolerate. Only a GatewayClass may
+                  set it.
                 items:
                   description: |-
                     The pod this Toleration is attached to tolerates any taint that matches
@@ -1976,12 +1985,12 @@ spec:
                     - message: write a host and a port with no scheme, such as collector.observability.svc:4317
                       rule: self.matches('^([-a-zA-Z0-9.]+|[[][0-9a-fA-F:.]+[]]):[0-9]{1,5}$')
                   reportSpans:
-                    description: Set to false to send no spans but still pass context
-                      on.
+                    description: Set to false to export no spans but still propagate
+                      trace context.
                     type: boolean
                   samplingPercentage:
-                    description: The share of new traces that are sampled, from 0
-                      to 100. Defaults to 100.
+                    description: The percentage of new traces that are sampled, from
+                      0 to 100. Defaults to 100.
                     maximum: 100
                     minimum: 0
                     type: number
@@ -2004,7 +2013,8 @@ spec:
                     to pass context only
                   rule: has(self.endpoint) || (has(self.reportSpans) && !self.reportSpans)
               workload:
-                description: Deployment, the default, or DaemonSet. Only for a class.
+                description: 'The kind of workload that runs the pods: Deployment
+                  (the default) or DaemonSet. Only a GatewayClass may set it.'
                 enum:
                 - Deployment
                 - DaemonSet

@@ -117,7 +117,7 @@ func testHandover(s scene) {
 	}
 	for _, change := range changes {
 		s.expect("true", func() any {
-			return strings.Contains(fmt.Sprint(change()), "/shop gets those requests, and lacks its address list")
+			return strings.Contains(fmt.Sprint(change()), "/shop, which lacks its IP allowlist or denylist")
 		})
 	}
 	s.update(next, func() { next.SetAnnotations(guarded.Annotations) })
@@ -133,6 +133,6 @@ func testHandover(s scene) {
 	s.expect("<nil> true", func() any {
 		*heard = nil
 		err := changes[0]()
-		return fmt.Sprint(err, " ", strings.Contains(fmt.Sprint(*heard), "/any gets those requests"))
+		return fmt.Sprint(err, " ", strings.Contains(fmt.Sprint(*heard), "/any, which lacks its"))
 	})
 }

@@ -6,17 +6,17 @@ import (
 	"tidegate.dev/tidegate/internal/translate/table"
 )
 
-var accessRows = table.Group{Title: "Addresses and rate limits", Rows: []table.Row{
-	{Name: "allowlist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "All other clients get 403."},
-	{Name: "whitelist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "Its older name."},
-	{Name: "denylist-source-range", Format: table.CIDRs, Setting: "denylist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "These clients get 403, even if they are allowed."},
-	{Name: "satisfy", Format: table.OneOf("any", "all"), Default: "all", Doc: "With `any`, one of the address list, the password and `auth-url` is enough."},
-	{Name: "limit-rps", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Requests a second, for each client and pod."},
-	{Name: "limit-rpm", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Requests a minute."},
-	{Name: "limit-burst-multiplier", Format: table.AtLeast(1), Default: "5", Doc: "How many times the rate may arrive at once."},
-	{Name: "limit-connections", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Requests in progress, for each client and pod."},
-	{Name: "limit-allowlist", Format: table.CIDRs, Invalid: problem.Dropped, Doc: "Clients that have no limits."},
-	{Name: "limit-whitelist", Format: table.CIDRs, Invalid: problem.Dropped, Doc: "Its older name."},
+var accessRows = table.Group{Title: "IP allowlists and rate limits", Rows: []table.Row{
+	{Name: "allowlist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "Allows only these client addresses. All other clients get 403."},
+	{Name: "whitelist-source-range", Format: table.CIDRs, Setting: "whitelist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "The older name of `allowlist-source-range`."},
+	{Name: "denylist-source-range", Format: table.CIDRs, Setting: "denylist-source-range", Risk: table.Medium, Guard: table.Asks, Doc: "These clients get 403, even if the allowlist has them."},
+	{Name: "satisfy", Format: table.OneOf("any", "all"), Default: "all", Doc: "With `any`, a request has to pass only one of the IP allowlist and denylist, the password check and `auth-url`."},
+	{Name: "limit-rps", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Limits the requests per second from one client, in each pod."},
+	{Name: "limit-rpm", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Limits the requests per minute from one client, in each pod."},
+	{Name: "limit-burst-multiplier", Format: table.AtLeast(1), Default: "5", Doc: "Sets the allowed burst, as a multiple of the rate limit."},
+	{Name: "limit-connections", Format: table.Int, Default: "0", Invalid: problem.Dropped, Doc: "Limits the concurrent requests from one client, in each pod."},
+	{Name: "limit-allowlist", Format: table.CIDRs, Invalid: problem.Dropped, Doc: "Exempts these clients from the rate and connection limits."},
+	{Name: "limit-whitelist", Format: table.CIDRs, Invalid: problem.Dropped, Doc: "The older name of `limit-allowlist`."},
 }}
 
 // olderNames maps a name to the one that wins over it.

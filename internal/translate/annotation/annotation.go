@@ -135,7 +135,7 @@ func (f *Fleet) read(ingress object.Ref, given, strays map[string]string, around
 		scope: snippet.Scope{Variables: f.config.Scope.Variables, Namespace: ingress.Namespace, AllowLocal: f.config.Scope.AllowLocal, FleetRules: f.config.Scope.FleetRules},
 	}
 	for _, older := range overruled {
-		r.Report(older, problem.NoEffect, problem.Same, "it is ignored, since "+olderNames[older]+" wins", "remove it")
+		r.Report(older, problem.NoEffect, problem.Same, "it is ignored, since "+olderNames[older]+" takes precedence", "remove it")
 	}
 	for _, key := range slices.Sorted(maps.Keys(strays)) {
 		r.stray(key, strays[key])
@@ -168,17 +168,17 @@ func (r *reader) admit(given map[string]string) {
 	}
 	for name, text := range given {
 		if row := Table.Row(name); row != nil && row.Risk > most {
-			fix := "remove it, or have the fleet set annotations-risk-level to " + table.Risks[row.Risk]
+			fix := "remove it, or in the fleet's spec.config set annotations-risk-level to " + table.Risks[row.Risk]
 			if row.Risk == table.Critical {
 				fix += ` and allow-snippet-annotations to "true"`
 			}
-			bar(name, "its risk is above the fleet's level", fix)
+			bar(name, "its risk is above the fleet's annotations-risk-level", fix)
 		}
 		if invalid := value.CheckGroups(text, r.scope.Variables); invalid != nil {
 			bar(name, invalid.Reason, invalid.Fix)
 		}
 		if at := slices.IndexFunc(words, func(word string) bool { return strings.Contains(text, word) }); at >= 0 {
-			bar(name, fmt.Sprintf("it holds %q, which the fleet blocks", words[at]), "remove the word, or have it taken from annotation-value-word-blocklist")
+			bar(name, fmt.Sprintf("it contains the blocked word %q", words[at]), "remove the word, or remove it from annotation-value-word-blocklist in the fleet's spec.config")
 		}
 	}
 }
@@ -199,6 +199,6 @@ func (r *reader) refuseFor(key string) {
 	}
 	r.Problems = append(r.Problems, problem.Problem{
 		Object: r.ingress, Field: field, Cause: problem.InvalidValue, Effect: problem.Refused, Other: r.fleet.config.Object(),
-		Reason: "the fleet's " + key + " is broken, so requests are refused", Fix: "have the fleet's owner correct it",
+		Reason: "the fleet's " + key + " is invalid, so requests are rejected", Fix: "ask the fleet's owner to correct it in spec.config",
 	})
 }

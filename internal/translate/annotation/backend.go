@@ -16,22 +16,22 @@ var (
 	fastCGIName = table.Chars("file name", "-._")
 	serviceName = table.Format{Name: "Service", Check: func(text string) *value.Problem {
 		if len(validation.IsDNS1035Label(text)) > 0 {
-			return value.Invalid(text, "is not a Service's name", "name a Service of this namespace, without the namespace")
+			return value.Invalid(text, "is not a valid Service name", "name a Service of this namespace, without the namespace")
 		}
 		return nil
 	}}
 )
 
 var backendRows = table.Group{Title: "Backends", Rows: []table.Row{
-	{Name: "backend-protocol", Format: table.AnyCaseOf("HTTP", "HTTPS", "AUTO_HTTP", "GRPC", "GRPCS", "FCGI"), Default: "HTTP", Doc: "What the backends speak."},
+	{Name: "backend-protocol", Format: table.AnyCaseOf("HTTP", "HTTPS", "AUTO_HTTP", "GRPC", "GRPCS", "FCGI"), Default: "HTTP", Doc: "Sets the protocol with which the proxy connects to the backends."},
 	{Name: "service-upstream", Format: table.Bool, Setting: "service-upstream", Doc: "Sends requests to the Service's cluster IP, not to its pods."},
-	{Name: "upstream-vhost", Format: serverName, Invalid: problem.Dropped, Doc: "Replaces the Host header. It may hold variables."},
-	{Name: "connection-proxy-header", Format: table.OneOf("close", "keep-alive"), Invalid: problem.Dropped, Doc: "Replaces the Connection header."},
-	{Name: "default-backend", Format: serviceName, Invalid: problem.Dropped, Doc: "Takes the requests of a Service with no endpoints, and `custom-http-errors`."},
-	{Name: "custom-http-errors", Format: table.Codes, Invalid: problem.Dropped, Doc: "Statuses that go to the default backend, in place of the fleet's list."},
-	{Name: "disable-proxy-intercept-errors", Format: table.Bool, Default: "false", Needs: "custom-http-errors", Doc: "Sends only the proxy's own errors there."},
-	{Name: "fastcgi-index", Format: fastCGIName, Risk: table.Medium, Invalid: problem.Dropped, Doc: "The script for a path that ends in a slash."},
-	{Name: "fastcgi-params-configmap", Format: table.Reference, Risk: table.Medium, Invalid: problem.Dropped, Doc: "A ConfigMap of FastCGI parameters."},
+	{Name: "upstream-vhost", Format: serverName, Invalid: problem.Dropped, Doc: "Replaces the Host header that backends get. It may contain variables."},
+	{Name: "connection-proxy-header", Format: table.OneOf("close", "keep-alive"), Invalid: problem.Dropped, Doc: "Replaces the Connection header that backends get."},
+	{Name: "default-backend", Format: serviceName, Invalid: problem.Dropped, Doc: "This Service gets the requests for a backend with no endpoints, and serves the error pages for `custom-http-errors`."},
+	{Name: "custom-http-errors", Format: table.Codes, Invalid: problem.Dropped, Doc: "Responses with these statuses are replaced by a page from the default backend. This list replaces the fleet's."},
+	{Name: "disable-proxy-intercept-errors", Format: table.Bool, Default: "false", Needs: "custom-http-errors", Doc: "Uses the error pages only for the proxy's own errors, and passes the backend's on unchanged."},
+	{Name: "fastcgi-index", Format: fastCGIName, Risk: table.Medium, Invalid: problem.Dropped, Doc: "Names the script for a path that ends in a slash."},
+	{Name: "fastcgi-params-configmap", Format: table.Reference, Risk: table.Medium, Invalid: problem.Dropped, Doc: "Names a ConfigMap of FastCGI parameters."},
 }}
 
 var protocols = map[string]route.Protocol{

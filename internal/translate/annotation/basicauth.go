@@ -11,12 +11,12 @@ import (
 	"tidegate.dev/tidegate/internal/translate/table"
 )
 
-var basicAuthRows = table.Group{Title: "Passwords", Rows: []table.Row{
-	{Name: "auth-type", Format: table.OneOf("basic", "digest"), Invalid: problem.Dropped, Guard: table.Asks, Doc: "Asks for a password."},
-	{Name: "auth-secret", Format: table.Reference.Named("name or namespace/name"), Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Guard: table.Asks, Doc: "The Secret with the users."},
+var basicAuthRows = table.Group{Title: "Basic and digest authentication", Rows: []table.Row{
+	{Name: "auth-type", Format: table.OneOf("basic", "digest"), Invalid: problem.Dropped, Guard: table.Asks, Doc: "Requires HTTP basic or digest authentication."},
+	{Name: "auth-secret", Format: table.Reference.Named("name or namespace/name"), Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Guard: table.Asks, Doc: "Names the Secret with the users and their password hashes."},
 	{Name: "auth-secret-type", Format: table.OneOf("auth-file", "auth-map"), Default: "auth-file", Invalid: problem.Dropped, Needs: "auth-type",
-		Doc: "An htpasswd or htdigest file under the key `auth`, or a key for each user."},
-	{Name: "auth-realm", Format: word, Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Doc: "What the browser shows."},
+		Doc: "With `auth-file`, the Secret has an htpasswd or htdigest file under the key `auth`. With `auth-map`, it has one key for each user."},
+	{Name: "auth-realm", Format: word, Risk: table.Medium, Invalid: problem.Dropped, Needs: "auth-type", Doc: "Sets the realm, which the browser shows when it asks for the password."},
 }}
 
 func (r *reader) basicAuth() {
@@ -43,9 +43,9 @@ func (r *reader) basicAuth() {
 	}
 	r.base.BasicAuth = &route.BasicAuth{Realm: r.String("auth-realm"), Users: route.Secret(users), Digest: r.String("auth-type") == "digest"}
 	if err := route.CheckPasswords(r.base.BasicAuth.Users); err != nil && !r.base.BasicAuth.Digest {
-		r.Refuse("auth-secret", problem.OverLimit, err.Error(), "make it again with `htpasswd -B -C 10`")
+		r.Refuse("auth-secret", problem.OverLimit, err.Error(), "generate the hash again with `htpasswd -B -C 10`")
 	}
 	if r.base.BasicAuth.Realm == "off" {
-		r.Refuse("auth-realm", problem.InvalidValue, `NGINX takes the realm "off" to mean no password`, "choose another realm, or remove auth-type")
+		r.Refuse("auth-realm", problem.InvalidValue, `the realm "off" turns authentication off in NGINX`, "choose another realm, or remove auth-type")
 	}
 }

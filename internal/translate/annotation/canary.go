@@ -9,13 +9,13 @@ import (
 
 var canaryRows = table.Group{Title: "Canaries", Rows: []table.Row{
 	{Name: "canary", Format: table.Bool, Default: "false",
-		Doc: "Takes some requests from the Ingress with the same host, path and type, whose other annotations apply."},
-	{Name: "canary-by-header", Format: word.Named("header name"), Risk: table.Medium, Needs: "canary", Doc: "`always` or `never` in this header decides first."},
-	{Name: "canary-by-header-value", Format: word, Risk: table.Medium, Needs: "canary", Doc: "The value that picks the canary, in place of those two."},
-	{Name: "canary-by-header-pattern", Format: table.Chars("regex", regexChars).And(value.CheckRegex), Risk: table.Medium, Needs: "canary", Doc: "The same as a regex. The value wins."},
-	{Name: "canary-by-cookie", Format: word.Named("cookie name"), Risk: table.Medium, Needs: "canary", Doc: "`always` or `never` in this cookie decides next."},
-	{Name: "canary-weight", Format: table.Int, Default: "0", Needs: "canary", Doc: "Its share of the other requests."},
-	{Name: "canary-weight-total", Format: table.Int, Default: "100", Needs: "canary", Doc: "What the weight is a share of; at least 100."},
+		Doc: "Sends some of the requests of the main Ingress, which has the same host, path and `pathType`, to this one's backend. All other annotations come from the main Ingress."},
+	{Name: "canary-by-header", Format: word.Named("header name"), Risk: table.Medium, Needs: "canary", Doc: "A request with `always` in this header goes to the canary, and one with `never` does not. The header is checked first."},
+	{Name: "canary-by-header-value", Format: word, Risk: table.Medium, Needs: "canary", Doc: "This header value selects the canary, in place of `always` and `never`."},
+	{Name: "canary-by-header-pattern", Format: table.Chars("regex", regexChars).And(value.CheckRegex), Risk: table.Medium, Needs: "canary", Doc: "A header value that matches this regex selects the canary. `canary-by-header-value` takes precedence."},
+	{Name: "canary-by-cookie", Format: word.Named("cookie name"), Risk: table.Medium, Needs: "canary", Doc: "A request with `always` in this cookie goes to the canary, and one with `never` does not. The cookie is checked after the header."},
+	{Name: "canary-weight", Format: table.Int, Default: "0", Needs: "canary", Doc: "Sets the canary's share of the remaining requests."},
+	{Name: "canary-weight-total", Format: table.Int, Default: "100", Needs: "canary", Doc: "Sets the total that the weight is a share of. It is at least 100."},
 }}
 
 // Canary says which of a rule's requests an Ingress takes, as the second of its two backends.

@@ -12,17 +12,17 @@ import (
 )
 
 var corsRows = table.Group{Title: "CORS", Rows: []table.Row{
-	{Name: "enable-cors", Format: table.Bool, Default: "false", Doc: "Answers preflights from allowed origins, and marks other answers to them."},
+	{Name: "enable-cors", Format: table.Bool, Default: "false", Doc: "Responds to preflight requests from allowed origins, and adds CORS headers to the other responses to them."},
 	{Name: "cors-allow-origin", Format: table.Later.Named("origins"), Default: "*", Risk: table.Medium, Needs: "enable-cors",
-		Doc: "Entries such as `https://*.example.com:8443`, where `*` is one label, and `null`. An invalid entry allows nobody."},
+		Doc: "Lists the allowed origins, such as `https://*.example.com:8443`, where `*` matches one label, or `null`. An invalid entry matches no request."},
 	{Name: "cors-allow-methods", Format: table.Pattern("methods", `^ *(?:[A-Za-z]+,? ?)+$`, "GET, POST"),
-		Default: "GET, PUT, POST, DELETE, PATCH, OPTIONS", Risk: table.Medium, Needs: "enable-cors", Doc: "Access-Control-Allow-Methods."},
-	{Name: "cors-allow-headers", Format: table.Headers, Risk: table.Medium, Needs: "enable-cors", Doc: "Access-Control-Allow-Headers.",
+		Default: "GET, PUT, POST, DELETE, PATCH, OPTIONS", Risk: table.Medium, Needs: "enable-cors", Doc: "Sets Access-Control-Allow-Methods."},
+	{Name: "cors-allow-headers", Format: table.Headers, Risk: table.Medium, Needs: "enable-cors", Doc: "Sets Access-Control-Allow-Headers.",
 		Default: "DNT,Keep-Alive,User-Agent,X-Requested-With,If-Modified-Since,Cache-Control,Content-Type,Range,Authorization"},
 	{Name: "cors-expose-headers", Format: table.Pattern("header names or *", `^ *(?:(?:[\w-]+|\*),? ?)+$`, "ETag, X-Total"),
-		Risk: table.Medium, Needs: "enable-cors", Doc: "Access-Control-Expose-Headers."},
-	{Name: "cors-allow-credentials", Format: table.Bool, Default: "true", Needs: "enable-cors", Doc: "Access-Control-Allow-Credentials."},
-	{Name: "cors-max-age", Format: table.Age, Default: "1728000", Needs: "enable-cors", Doc: "Access-Control-Max-Age."},
+		Risk: table.Medium, Needs: "enable-cors", Doc: "Sets Access-Control-Expose-Headers."},
+	{Name: "cors-allow-credentials", Format: table.Bool, Default: "true", Needs: "enable-cors", Doc: "Sets Access-Control-Allow-Credentials."},
+	{Name: "cors-max-age", Format: table.Age, Default: "1728000", Needs: "enable-cors", Doc: "Sets Access-Control-Max-Age."},
 }}
 
 var (
@@ -55,7 +55,7 @@ func (r *reader) cors() {
 		if origin.MatchString(entry) {
 			cors.Origins = append(cors.Origins, strings.ToLower(entry))
 		} else {
-			r.Report("cors-allow-origin", problem.InvalidValue, effect, value.Quote(entry)+" is not an origin, so it allows nobody",
+			r.Report("cors-allow-origin", problem.InvalidValue, effect, value.Quote(entry)+" is not an origin, so it matches no request",
 				`write a scheme and a host with no path, such as "https://app.example.com"`)
 		}
 	}

@@ -16,21 +16,21 @@ import (
 
 var externalAuthRows = table.Group{Title: "External authentication", Rows: []table.Row{
 	{Name: "auth-url", Format: variableURL.OrAsBefore(anyURL), Risk: table.High, Invalid: problem.Dropped,
-		Guard: table.Asks, Doc: "Asked about each request: 2xx admits, 401 and 403 are passed on, and anything else gives 500."},
-	{Name: "auth-method", Format: table.Method, Invalid: problem.Refused, Needs: "auth-url", Doc: "The method of that request; by default GET."},
-	{Name: "auth-signin", Format: variableURL.OrAsBefore(anyURL), Risk: table.High, Needs: "auth-url", Doc: "Where a 401 is redirected."},
-	{Name: "auth-signin-redirect-param", Format: literalURL.Named("text"), Default: "rd", Risk: table.Medium, Needs: "auth-url", Doc: "The parameter that carries the original URL there."},
-	{Name: "auth-response-headers", Format: table.Headers, Risk: table.Medium, Needs: "auth-url", Guard: table.Asks, Doc: "Headers of the answer that go to the backend, in place of the client's."},
-	{Name: "auth-proxy-set-headers", Format: table.Reference, Risk: table.Medium, Needs: "auth-url", Guard: table.Asks, Doc: "A ConfigMap of headers for the service."},
-	{Name: "auth-request-redirect", Format: literalURL.OrAsBefore(anyURL), Risk: table.Medium, Invalid: problem.Refused, Needs: "auth-url", Doc: "Replaces X-Auth-Request-Redirect."},
-	{Name: "auth-always-set-cookie", Format: table.Bool, Default: "false", Invalid: problem.Refused, Needs: "auth-url", Doc: "Passes the service's cookie on with errors too."},
-	{Name: "auth-cache-key", Format: variables, Risk: table.Medium, Needs: "auth-url", Doc: "Reuses an answer for requests with the same key."},
-	{Name: "auth-cache-duration", Format: table.CacheTimes, Default: "200 202 401 5m", Risk: table.Medium, Invalid: problem.Refused, Needs: "auth-url", Doc: "Which answers are kept, and how long."},
-	{Name: "auth-keepalive", Format: table.Int, Default: "0", Needs: "auth-url", Doc: "Above 0, connections to the service are kept, in a pool of 320 that each worker has for all auth services."},
-	{Name: "auth-keepalive-requests", Format: table.Int, Default: "1000", Needs: "auth-url", Doc: "Requests on one of them."},
-	{Name: "auth-keepalive-timeout", Format: table.Age, Default: "60", Needs: "auth-url", Doc: "How long one stays idle."},
-	{Name: "auth-keepalive-share-vars", Format: table.Bool, Default: "false", Needs: "auth-url", Doc: "Shares variables with the request to the service, which is always done here."},
-	{Name: "enable-global-auth", Format: table.Bool, Default: "true", Doc: "Set to false to skip the fleet's `global-auth-url`."},
+		Guard: table.Asks, Doc: "Sends a subrequest to this auth service for each request. A 2xx allows the request, a 401 or 403 goes to the client, and any other status gives 500."},
+	{Name: "auth-method", Format: table.Method, Invalid: problem.Refused, Needs: "auth-url", Doc: "Sets the method of the subrequest, which defaults to GET."},
+	{Name: "auth-signin", Format: variableURL.OrAsBefore(anyURL), Risk: table.High, Needs: "auth-url", Doc: "Redirects the client to this URL when the auth service responds with 401."},
+	{Name: "auth-signin-redirect-param", Format: literalURL.Named("text"), Default: "rd", Risk: table.Medium, Needs: "auth-url", Doc: "Names the query parameter that carries the original URL to the sign-in page."},
+	{Name: "auth-response-headers", Format: table.Headers, Risk: table.Medium, Needs: "auth-url", Guard: table.Asks, Doc: "Copies these headers from the auth service's response to the backend's request, replacing any that the client sent."},
+	{Name: "auth-proxy-set-headers", Format: table.Reference, Risk: table.Medium, Needs: "auth-url", Guard: table.Asks, Doc: "Names a ConfigMap of headers to send to the auth service."},
+	{Name: "auth-request-redirect", Format: literalURL.OrAsBefore(anyURL), Risk: table.Medium, Invalid: problem.Refused, Needs: "auth-url", Doc: "Replaces the X-Auth-Request-Redirect header of the subrequest."},
+	{Name: "auth-always-set-cookie", Format: table.Bool, Default: "false", Invalid: problem.Refused, Needs: "auth-url", Doc: "Passes the auth service's cookie to the client on error responses too."},
+	{Name: "auth-cache-key", Format: variables, Risk: table.Medium, Needs: "auth-url", Doc: "Caches the auth service's response for requests with the same key."},
+	{Name: "auth-cache-duration", Format: table.CacheTimes, Default: "200 202 401 5m", Risk: table.Medium, Invalid: problem.Refused, Needs: "auth-url", Doc: "Says which statuses are cached, and for how long."},
+	{Name: "auth-keepalive", Format: table.Int, Default: "0", Needs: "auth-url", Doc: "A value above 0 keeps connections to the auth service open. Each worker has one pool of 320 for all auth services."},
+	{Name: "auth-keepalive-requests", Format: table.Int, Default: "1000", Needs: "auth-url", Doc: "Limits the requests on one keep-alive connection to the auth service."},
+	{Name: "auth-keepalive-timeout", Format: table.Age, Default: "60", Needs: "auth-url", Doc: "Sets how long an idle connection to the auth service stays open."},
+	{Name: "auth-keepalive-share-vars", Format: table.Bool, Default: "false", Needs: "auth-url", Doc: "Shares variables with the subrequest. Tidegate always does so, whatever the value."},
+	{Name: "enable-global-auth", Format: table.Bool, Default: "true", Doc: "Set it to false to skip the fleet's `global-auth-url`."},
 }}
 
 func (r *reader) externalAuth() {
@@ -67,8 +67,8 @@ func (r *reader) externalAuth() {
 func noteVerification(v *table.Values, name string, fleet *table.Values) {
 	if strings.HasPrefix(strings.ToLower(v.String(name)), "https:") && !fleet.Has("auth-url-verify") && !fleet.Has("auth-url-ca-secret") {
 		v.Report(name, problem.NotAllowed, problem.Differs,
-			"the service's certificate is verified, which ingress-nginx does not do, so requests fail unless it is from a public CA and for this name",
-			`have the fleet set auth-url-verify to "true" if it is, name its CA in auth-url-ca-secret, or set auth-url-verify to "false"`)
+			"Tidegate verifies the auth service's certificate and ingress-nginx does not, so requests fail unless a public CA issued it for this host",
+			`in the fleet's spec.config, set auth-url-verify to "true" if a public CA did, name your CA in auth-url-ca-secret, or set auth-url-verify to "false"`)
 		v.Problems[len(v.Problems)-1].Need = problem.Need{Key: "auth-url-verify", Value: "false"}
 	}
 }

@@ -31,11 +31,11 @@ var aliases = table.Format{Name: "hosts", Check: func(text string) *value.Proble
 
 var hostRows = table.Group{Title: "The whole host", Rows: []table.Row{
 	{Name: "server-alias", Format: aliases, Risk: table.High, Invalid: problem.Dropped,
-		Doc: "Further names: `a.example.com`, `*.example.com` for any depth, `.example.com`, `www.example.*`, or `~` and a regex."},
-	{Name: "ssl-ciphers", Format: table.Ciphers, Doc: "The ciphers of TLS 1.2, in place of the fleet's."},
-	{Name: "ssl-prefer-server-ciphers", Format: table.Bool, Default: "true", Doc: "Picks by that list's order, not the client's."},
+		Doc: "Adds names to the host: `a.example.com`, `*.example.com` for subdomains of any depth, `.example.com`, `www.example.*`, or `~` and a regex."},
+	{Name: "ssl-ciphers", Format: table.Ciphers, Doc: "Sets the TLS 1.2 ciphers, in place of the fleet's."},
+	{Name: "ssl-prefer-server-ciphers", Format: table.Bool, Default: "true", Doc: "Chooses the cipher by the server's order of preference, not the client's."},
 	{Name: "ssl-passthrough", Format: table.Bool, Default: "false", Invalid: problem.Dropped,
-		Doc: "Hands TLS connections, unopened, to the Service of the path `/`. The fleet needs `enableSSLPassthrough`."},
+		Doc: "Passes TLS connections to the Service of the path `/` without terminating them. The fleet needs `enableSSLPassthrough`."},
 }}
 
 func (r *reader) host() {

@@ -76,25 +76,25 @@ func (c *Config) Unlike(above snippet.Inherited) (reason, fix string) {
 	listsAreData := !namesClient(slices.Concat(c.base.Snippet, c.fleet.config.Settings.LocationSnippet))
 	switch {
 	case listsAreData && above.ListsAddresses && !own.ListsAddresses && !c.ownsAllowlist && (c.base.Allow != nil || c.base.Deny != nil):
-		return "the allow and deny of the server's snippet hold for its paths, where on ingress-nginx a denylist, or the fleet's allowlist, hides them",
-			"make sure that they admit every client, or set allowlist-source-range"
+		return "the allow and deny directives of the server snippet apply to its paths, whereas on ingress-nginx a denylist or the fleet's allowlist overrides them",
+			"make sure that they allow every legitimate client, or set allowlist-source-range"
 	case listsAreData && c.base.Allow != nil && snippet.Has(c.base.Snippet, "deny"):
-		return "its snippet's deny holds beside its allowlist, where on ingress-nginx the allowlist comes first and decides alone", "keep one of the two"
+		return "both the deny directive of its snippet and its allowlist apply, whereas on ingress-nginx the allowlist comes first and decides alone", "keep one of the two"
 	case above.LimitsRate && !own.LimitsRate && c.base.RateLimit != nil && c.base.RateLimit.PerSecond+c.base.RateLimit.PerMinute > 0:
-		return "the limit_req of the server's snippet holds beside its rate limit, where on ingress-nginx the rate limit hides it", "keep one of the two"
+		return "both the limit_req of the server snippet and its own rate limit apply, whereas on ingress-nginx its own rate limit overrides the limit_req", "keep one of the two"
 	case slices.ContainsFunc(c.base.Snippet, above.ComesEarly):
-		return "its snippet sees a request header as the server's snippet has changed it, where on ingress-nginx it sees the client's",
+		return "its snippet sees a request header after the server snippet has changed it, whereas on ingress-nginx it sees the value that the client sent",
 			"move more_set_input_headers or more_clear_input_headers into this snippet"
 	case slices.ContainsFunc(c.base.Snippet, admitsOtherMethods):
-		return "a request that its limit_except admits reaches the backend, where on ingress-nginx it fails for want of variables", "keep it, if that is meant"
+		return "a request that its limit_except allows reaches the backend, whereas on ingress-nginx it fails because variables are not set", "keep it if that is intended"
 	case slices.ContainsFunc(c.Nested, func(n *Config) bool { return above.Under(n.base.Snippet).ReadsPathVariables }),
 		snippet.Has(c.base.Snippet, "limit_except") && above.Under(c.base.Snippet).ReadsPathVariables:
-		return "variables such as $service_name have values in its nested location or limit_except, where on ingress-nginx they are empty", "keep it, if that is meant"
+		return "variables such as $service_name have values in its nested location or limit_except, whereas on ingress-nginx they are empty", "keep it if that is intended"
 	case slices.ContainsFunc(c.base.Snippet, func(d route.Directive) bool { return d.Name == "try_files" && d.Args[len(d.Args)-1] == "/index.html" }):
-		return "its try_files finds no /index.html, so a request that comes back to it gets 500, where ingress-nginx has a file of that name",
-			"let the backend answer unknown paths, or write `rewrite ^ /index.html break;`"
+		return "the proxy has no file /index.html for its try_files, so a request that is redirected to it gets 500, whereas ingress-nginx has such a file",
+			"let the backend handle unknown paths, or write `rewrite ^ /index.html break;`"
 	case above.HasRegexLocation && slices.ContainsFunc(c.Nested, func(n *Config) bool { return n.location.IsRegex }):
-		return "the regex locations of the server's snippet are tried before its own, where on ingress-nginx they are tried after",
+		return "the regex locations of the server snippet are tried before its own, whereas on ingress-nginx they are tried after",
 			"move its location into server-snippet, before the others"
 	}
 	return "", ""
@@ -119,7 +119,7 @@ func (r *reader) nest() {
 		}
 		if location.Passes && !b.SnippetsHeaders && !slices.ContainsFunc(location.Own, func(d route.Directive) bool { return slices.Contains(d.Defines(), "best_http_host") }) {
 			r.Report("configuration-snippet", problem.AcceptedHere, problem.Differs,
-				"its location sends the usual Host and X-Forwarded headers, which on ingress-nginx are empty there", "keep it, unless the backend relies on their absence")
+				"its nested location sends the usual Host and X-Forwarded headers, which ingress-nginx leaves empty there", "keep it, unless the backend relies on their absence")
 		}
 		if (snippet.Inherited{}).Under(location.Own).ListsAddresses {
 			b.Allow, b.Deny, c.ownsAllowlist = nil, nil, false

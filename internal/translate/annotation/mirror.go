@@ -8,9 +8,9 @@ import (
 )
 
 var mirrorRows = table.Group{Title: "Mirroring", Rows: []table.Row{
-	{Name: "mirror-target", Format: serverName.Named("URL with variables"), Risk: table.High, Doc: "Gets a copy of each request; end it in `$request_uri` to keep the path."},
-	{Name: "mirror-host", Format: serverName, Risk: table.High, Needs: "mirror-target", Doc: "The copy's Host; by default the URL's."},
-	{Name: "mirror-request-body", Format: table.OnOff, Default: "on", Needs: "mirror-target", Doc: "Copies the body too."},
+	{Name: "mirror-target", Format: serverName.Named("URL with variables"), Risk: table.High, Doc: "Sends a copy of each request to this URL. End it in `$request_uri` to keep the path."},
+	{Name: "mirror-host", Format: serverName, Risk: table.High, Needs: "mirror-target", Doc: "Sets the Host header of the copy, which defaults to the URL's host."},
+	{Name: "mirror-request-body", Format: table.OnOff, Default: "on", Needs: "mirror-target", Doc: "Copies the request body too."},
 }}
 
 func (r *reader) mirror() {

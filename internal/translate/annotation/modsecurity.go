@@ -12,8 +12,8 @@ import (
 var modSecurityRows = table.Group{Title: "ModSecurity", Rows: []table.Row{
 	{Name: "enable-modsecurity", Format: table.Bool, Setting: "enable-modsecurity", Guard: table.Asks, Doc: "[Inspects requests](../guides/waf.md). It only logs, until a snippet says `SecRuleEngine On`."},
 	{Name: "enable-owasp-core-rules", Format: table.Bool, Default: "false", Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Adds the OWASP Core Rule Set 4."},
-	{Name: "modsecurity-transaction-id", Format: variables, Risk: table.High, Invalid: problem.Dropped, Needs: "enable-modsecurity", Doc: "The id in its logs, such as `$request_id`."},
-	{Name: "modsecurity-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Rules, which run before the fleet's. They take the place of the recommended settings."},
+	{Name: "modsecurity-transaction-id", Format: variables, Risk: table.High, Invalid: problem.Dropped, Needs: "enable-modsecurity", Doc: "Sets the transaction ID in ModSecurity's logs, such as `$request_id`."},
+	{Name: "modsecurity-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "enable-modsecurity", Guard: table.Asks, Doc: "Adds ModSecurity rules, which run before the fleet's. They replace the recommended settings."},
 }}
 
 func (r *reader) modSecurity() {

@@ -7,12 +7,12 @@ import (
 )
 
 var observationRows = table.Group{Title: "Logs and tracing", Rows: []table.Row{
-	{Name: "enable-access-log", Format: table.Bool, Default: "true", Doc: "Logs the Ingress's requests."},
+	{Name: "enable-access-log", Format: table.Bool, Default: "true", Doc: "Writes the Ingress's requests to the access log."},
 	{Name: "enable-rewrite-log", Format: table.Bool, Default: "false", Doc: "Logs rewrites in the error log, at the level notice."},
 	{Name: "enable-opentelemetry", Format: table.Bool, Setting: "enable-opentelemetry", Doc: "Traces the Ingress's requests."},
 	{Name: "opentelemetry-operation-name", Format: table.Chars("text", "-_ ").OrAsBefore(table.Text), Setting: "opentelemetry-operation-name", Risk: table.Medium,
-		Invalid: problem.Dropped, Doc: "The spans' name; by default the method and the rule's path."},
-	{Name: "opentelemetry-trust-incoming-span", Format: table.Bool, Setting: "opentelemetry-trust-incoming-span", Doc: "Continues the client's trace."},
+		Invalid: problem.Dropped, Doc: "Names the spans. The default is the method and the rule's path."},
+	{Name: "opentelemetry-trust-incoming-span", Format: table.Bool, Setting: "opentelemetry-trust-incoming-span", Doc: "Continues the trace whose context the client sent."},
 }}
 
 func (r *reader) observation() {

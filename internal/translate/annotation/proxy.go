@@ -24,31 +24,31 @@ var bodyBuffer = table.Format{Name: table.Size.Name, Check: func(text string) *v
 }}
 
 var proxyRows = table.Group{Title: "Timeouts, retries and buffers", Rows: []table.Row{
-	{Name: "proxy-connect-timeout", Format: table.Timeout, Setting: "proxy-connect-timeout", Doc: "Time to connect to an endpoint."},
-	{Name: "proxy-send-timeout", Format: table.Timeout, Setting: "proxy-send-timeout", Doc: "Time between two writes to it."},
-	{Name: "proxy-read-timeout", Format: table.Timeout, Setting: "proxy-read-timeout", Doc: "Time between two reads from it."},
-	{Name: "proxy-next-upstream", Format: table.Retries, Setting: "proxy-next-upstream", Risk: table.Medium, Doc: "What is tried again."},
-	{Name: "proxy-next-upstream-tries", Format: table.Count, Setting: "proxy-next-upstream-tries", Doc: "Tries in all."},
-	{Name: "proxy-next-upstream-timeout", Format: table.Seconds, Setting: "proxy-next-upstream-timeout", Doc: "Time for all tries; 0 for no limit."},
-	{Name: "proxy-http-version", Format: table.OneOf("1.0", "1.1"), Setting: "proxy-http-version", Doc: "The version spoken to backends."},
-	{Name: "proxy-body-size", Format: table.Size, Setting: "proxy-body-size", Risk: table.Medium, Doc: "The largest request body; 0 for no limit."},
-	{Name: "client-body-buffer-size", Format: bodyBuffer, Setting: "client-body-buffer-size", Invalid: problem.Dropped, Doc: "How much of a body is kept in memory."},
-	{Name: "proxy-request-buffering", Format: table.OnOff, Setting: "proxy-request-buffering", Doc: "Reads a whole body before passing it on."},
-	{Name: "proxy-buffering", Format: table.OnOff, Setting: "proxy-buffering", Doc: "Reads answers ahead of the client."},
-	{Name: "proxy-buffer-size", Format: table.Buffer, Setting: "proxy-buffer-size", Doc: "One buffer. An answer's headers must fit in it. If nobody sets it, it is halved, down to 4k, until a snippet's `proxy_buffers` or `proxy_busy_buffers_size` fits."},
-	{Name: "proxy-buffers-number", Format: table.AtLeast(2), Setting: "proxy-buffers-number", Doc: "Buffers for one answer."},
-	{Name: "proxy-busy-buffers-size", Format: table.Buffer, Setting: "proxy-busy-buffers-size", Doc: "How much of them may be on its way to the client; by default two buffers, and never less than one."},
-	{Name: "proxy-max-temp-file-size", Format: table.Size, Setting: "proxy-max-temp-file-size", Doc: "How much of an answer may wait on disk."},
-	{Name: "limit-rate", Format: table.Count, Setting: "limit-rate", Doc: "KiB a second for each answer, with `proxy-buffering`."},
-	{Name: "limit-rate-after", Format: table.Count, Setting: "limit-rate-after", Doc: "KiB that are sent at full speed first."},
+	{Name: "proxy-connect-timeout", Format: table.Timeout, Setting: "proxy-connect-timeout", Doc: "Sets the timeout for connecting to an endpoint."},
+	{Name: "proxy-send-timeout", Format: table.Timeout, Setting: "proxy-send-timeout", Doc: "Sets the timeout between two writes to the endpoint."},
+	{Name: "proxy-read-timeout", Format: table.Timeout, Setting: "proxy-read-timeout", Doc: "Sets the timeout between two reads from the endpoint."},
+	{Name: "proxy-next-upstream", Format: table.Retries, Setting: "proxy-next-upstream", Risk: table.Medium, Doc: "Lists the failures after which a request is retried."},
+	{Name: "proxy-next-upstream-tries", Format: table.Count, Setting: "proxy-next-upstream-tries", Doc: "Limits the number of attempts, including the first."},
+	{Name: "proxy-next-upstream-timeout", Format: table.Seconds, Setting: "proxy-next-upstream-timeout", Doc: "Limits the time for all attempts together. 0 means no limit."},
+	{Name: "proxy-http-version", Format: table.OneOf("1.0", "1.1"), Setting: "proxy-http-version", Doc: "Sets the HTTP version of requests to backends."},
+	{Name: "proxy-body-size", Format: table.Size, Setting: "proxy-body-size", Risk: table.Medium, Doc: "Limits the size of a request body. 0 means no limit."},
+	{Name: "client-body-buffer-size", Format: bodyBuffer, Setting: "client-body-buffer-size", Invalid: problem.Dropped, Doc: "Sets how much of a request body is kept in memory."},
+	{Name: "proxy-request-buffering", Format: table.OnOff, Setting: "proxy-request-buffering", Doc: "Reads the whole request body before sending it to the backend."},
+	{Name: "proxy-buffering", Format: table.OnOff, Setting: "proxy-buffering", Doc: "Buffers the backend's response when the client reads it more slowly."},
+	{Name: "proxy-buffer-size", Format: table.Buffer, Setting: "proxy-buffer-size", Doc: "Sets the size of one response buffer, in which the response headers must fit. If neither the Ingress nor the fleet sets it, it is halved, down to 4k, until a snippet's `proxy_buffers` or `proxy_busy_buffers_size` fits."},
+	{Name: "proxy-buffers-number", Format: table.AtLeast(2), Setting: "proxy-buffers-number", Doc: "Sets the number of buffers for one response."},
+	{Name: "proxy-busy-buffers-size", Format: table.Buffer, Setting: "proxy-busy-buffers-size", Doc: "Limits how much of the buffers may be busy sending to the client. The default is two buffers, and the minimum is one."},
+	{Name: "proxy-max-temp-file-size", Format: table.Size, Setting: "proxy-max-temp-file-size", Doc: "Limits how much of a response is buffered on disk."},
+	{Name: "limit-rate", Format: table.Count, Setting: "limit-rate", Doc: "Limits each response to this many KiB per second. It works with `proxy-buffering`."},
+	{Name: "limit-rate-after", Format: table.Count, Setting: "limit-rate-after", Doc: "Sends this many KiB at full speed before `limit-rate` applies."},
 }}
 
-var responseRows = table.Group{Title: "Changing answers", Rows: []table.Row{
-	{Name: "proxy-redirect-from", Format: literalURL.OrAsBefore(anyRedirect), Setting: "proxy-redirect-from", Risk: table.Medium, Doc: "The start of a Location or Refresh header to replace."},
-	{Name: "proxy-redirect-to", Format: literalURL.OrAsBefore(anyRedirect), Setting: "proxy-redirect-to", Risk: table.Medium, Doc: "Its replacement."},
-	{Name: "proxy-cookie-domain", Format: word.Named("two words").And(table.Pair), Setting: "proxy-cookie-domain", Risk: table.Medium, Doc: "A cookie's Domain, and its replacement."},
-	{Name: "proxy-cookie-path", Format: table.Chars("two words", urlChars+" ").And(table.Pair), Setting: "proxy-cookie-path", Risk: table.Medium, Doc: "A cookie's Path, and its replacement."},
-	{Name: "custom-headers", Format: table.Reference, Risk: table.Medium, Doc: "A ConfigMap of headers for answers. The fleet must allow their names."},
+var responseRows = table.Group{Title: "Response headers", Rows: []table.Row{
+	{Name: "proxy-redirect-from", Format: literalURL.OrAsBefore(anyRedirect), Setting: "proxy-redirect-from", Risk: table.Medium, Doc: "Replaces this text at the start of a Location or Refresh header."},
+	{Name: "proxy-redirect-to", Format: literalURL.OrAsBefore(anyRedirect), Setting: "proxy-redirect-to", Risk: table.Medium, Doc: "Sets the replacement for `proxy-redirect-from`."},
+	{Name: "proxy-cookie-domain", Format: word.Named("two words").And(table.Pair), Setting: "proxy-cookie-domain", Risk: table.Medium, Doc: "Rewrites the Domain of cookies. Write the backend's value and then its replacement."},
+	{Name: "proxy-cookie-path", Format: table.Chars("two words", urlChars+" ").And(table.Pair), Setting: "proxy-cookie-path", Risk: table.Medium, Doc: "Rewrites the Path of cookies. Write the backend's value and then its replacement."},
+	{Name: "custom-headers", Format: table.Reference, Risk: table.Medium, Doc: "Names a ConfigMap of response headers. The fleet must list their names in `global-allowed-response-headers`."},
 	{Name: "http2-push-preload", Inert: problem.Same, Doc: "NGINX and browsers have dropped HTTP/2 push"},
 }}
 
@@ -103,7 +103,7 @@ func (r *reader) response() {
 	allowed := r.fleet.config.List("global-allowed-response-headers")
 	r.eachEntry("custom-headers", true, func(name, text string) *value.Problem {
 		if !slices.Contains(allowed, name) {
-			return value.Invalid(name, "is not allowed", "have it added to the fleet's global-allowed-response-headers")
+			return value.Invalid(name, "is not allowed", "add it to global-allowed-response-headers in the fleet's spec.config")
 		}
 		r.base.ResponseHeaders = append(r.base.ResponseHeaders, route.ResponseHeader{Name: route.HeaderName(name), Value: route.Literal(text)})
 		return nil

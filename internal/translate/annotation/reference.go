@@ -19,10 +19,10 @@ func (r *reader) locate(annotation string, kind string, needsNamespace bool) (ob
 	}
 	switch {
 	case !qualified && needsNamespace:
-		r.Refuse(annotation, problem.InvalidValue, value.Quote(text)+" names no namespace", "write "+value.Quote(namespace+"/"+name))
+		r.Refuse(annotation, problem.InvalidValue, value.Quote(text)+" has no namespace", "write "+value.Quote(namespace+"/"+name))
 	case namespace != r.ingress.Namespace && !r.fleet.config.Bool("allow-cross-namespace-resources"):
 		r.Refuse(annotation, problem.NotAllowed, value.Quote(text)+" is in another namespace",
-			"copy the "+kind+` to this one, or have the fleet set allow-cross-namespace-resources to "true"`)
+			"copy the "+kind+` to this namespace, or set allow-cross-namespace-resources to "true" in the fleet's spec.config`)
 	default:
 		return object.Ref{Kind: kind, Namespace: namespace, Name: name}, true
 	}

@@ -10,10 +10,10 @@ import (
 
 var rewriteRows = table.Group{Title: "Rewrites", Rows: []table.Row{
 	{Name: "rewrite-target", Format: path.OrAsBefore(anyURL), Risk: table.Medium,
-		Doc: "Replaces the whole path; `$1` is the first group of the rule's path. Makes every path of the host a regex."},
-	{Name: "use-regex", Format: table.Bool, Default: "false", Doc: "Makes every path of the host a regex, anchored at its start and blind to case."},
-	{Name: "x-forwarded-prefix", Format: path, Risk: table.Medium, Invalid: problem.Dropped, Doc: "Sent as X-Forwarded-Prefix with a rewrite."},
-	{Name: "app-root", Format: path.And(rooted), Risk: table.Medium, Doc: "Sends `/` of the whole host to this path with a 302."},
+		Doc: "Replaces the whole path, where `$1` is the first capture group of the rule's path. It makes every path of the host a regex."},
+	{Name: "use-regex", Format: table.Bool, Default: "false", Doc: "Makes every path of the host a case-insensitive regex, anchored at its start."},
+	{Name: "x-forwarded-prefix", Format: path, Risk: table.Medium, Invalid: problem.Dropped, Doc: "Sets X-Forwarded-Prefix on requests that `rewrite-target` rewrites."},
+	{Name: "app-root", Format: path.And(rooted), Risk: table.Medium, Doc: "Redirects `/` to this path with a 302, for the whole host."},
 }}
 
 func rooted(text string) *value.Problem {

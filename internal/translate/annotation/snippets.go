@@ -14,21 +14,21 @@ import (
 
 // The first three rows stand in the order in which their snippets run.
 var snippetRows = table.Group{Title: "Snippets", Rows: []table.Row{
-	{Name: "server-snippet", Format: table.Snippet, Risk: table.Critical, Guard: snippet.MayDeny, Doc: "Directives for the whole host, `location` among them."},
-	{Name: "configuration-snippet", Format: table.Snippet, Risk: table.Critical, Guard: snippet.MayDeny, Doc: "Directives for the Ingress's paths."},
-	{Name: "auth-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "auth-url", Guard: table.Asks, Doc: "Directives for the request to `auth-url`."},
+	{Name: "server-snippet", Format: table.Snippet, Risk: table.Critical, Guard: snippet.MayDeny, Doc: "Adds NGINX directives for the whole host, which may include `location`."},
+	{Name: "configuration-snippet", Format: table.Snippet, Risk: table.Critical, Guard: snippet.MayDeny, Doc: "Adds NGINX directives to the Ingress's paths."},
+	{Name: "auth-snippet", Format: table.Snippet, Risk: table.Critical, Needs: "auth-url", Guard: table.Asks, Doc: "Adds NGINX directives to the subrequest to `auth-url`."},
 	{Name: "stream-snippet", Risk: table.Critical, Inert: problem.Unsupported,
-		Doc: "it would let an Ingress open ports of the whole fleet; use the fleet's tcpServices and udpServices"},
+		Doc: "it would let one Ingress open ports on the whole fleet; use the fleet's spec.tcpServices and spec.udpServices"},
 }}
 
 // acts reports whether a snippet is given and the fleet allows snippets.
 func (r *reader) acts(name string) bool {
 	allowed := r.fleet.config.Bool("allow-snippet-annotations")
-	const fix = `remove it, or have the fleet set allow-snippet-annotations to "true"`
+	const fix = `remove it, or set allow-snippet-annotations to "true" in the fleet's spec.config`
 	switch {
 	case !r.Has(name) || allowed:
 	case r.AsksGuard(name):
-		r.Refuse(name, problem.NotAllowed, "it may guard, and the fleet allows no snippets", fix)
+		r.Refuse(name, problem.NotAllowed, "it may restrict access, and the fleet allows no snippets", fix)
 	default:
 		r.Report(name, problem.NotAllowed, problem.Same, "it is ignored, since the fleet allows no snippets", fix)
 	}
@@ -77,11 +77,11 @@ func (r *reader) snippets() {
 	replaced, repeated := snippet.Collisions(r.base.Snippet)
 	if replaced != nil {
 		r.Report("configuration-snippet", problem.Conflict, problem.Differs,
-			"it replaces the proxy's own "+strings.Join(replaced, ", ")+", where ingress-nginx sends both values", "remove the line if the proxy's value will do")
+			"it replaces the proxy's own "+strings.Join(replaced, ", ")+", whereas ingress-nginx sends both values", "remove the line if the proxy's value is sufficient")
 	}
 	if repeated != nil {
 		r.Report("configuration-snippet", problem.Conflict, problem.Same,
-			"the backend gets the proxy's own "+strings.Join(repeated, ", ")+" as well, and gets it first", "remove the line if the proxy's value will do")
+			"the backend gets the proxy's own "+strings.Join(repeated, ", ")+" first, and then the snippet's value", "remove the line if the proxy's value is sufficient")
 	}
 }
 
@@ -96,7 +96,7 @@ func (r *reader) tree(name string) []route.Directive {
 	}
 	directives, found := snippet.WithoutResolver(parsed(r.Values, name))
 	if found {
-		r.Report(name, problem.NoEffect, problem.Same, "its resolver is ignored, since every name goes to the pod's own DNS", "remove the directive")
+		r.Report(name, problem.NoEffect, problem.Same, "its resolver directive is ignored, since the proxy resolves every name with the pod's DNS", "remove the directive")
 	}
 	return directives
 }
@@ -142,14 +142,14 @@ func checked(v *table.Values, name string, directives []route.Directive, scope s
 	}
 	if variable := snippet.Splittable(allowed); variable != "" {
 		v.Report(name, problem.InvalidValue, problem.Same,
-			"it puts "+variable+" into a header, and a client can put a line break into that", "use $request_uri, or another variable that is not decoded")
+			"it puts "+variable+" into a header, and a client can inject a line break through that variable", "use $request_uri, or another variable that is not decoded")
 	}
 	return allowed
 }
 
 func checkedAuth(v *table.Values, name string, directives []route.Directive, scope snippet.Scope) []route.Directive {
 	if snippet.Has(directives, "location") {
-		v.Refuse(name, problem.SnippetRefused, `a "location" cannot stand in the request to an auth service`, "move it to server-snippet")
+		v.Refuse(name, problem.SnippetRefused, `a "location" is not allowed in the subrequest to an auth service`, "move it to server-snippet")
 		return nil
 	}
 	return checked(v, name, directives, scope, snippet.Location)

@@ -51,7 +51,7 @@ func (r *reader) stray(key, text string) {
 		unset = unset && (row.Name != older && row.Name != newer || r.Written(older)+r.Written(newer) == "")
 	}
 	if unset {
-		p.Fix = "write " + r.fleet.Prefix + row.Name + ", if it should act"
+		p.Fix = "write " + r.fleet.Prefix + row.Name + ", if it should take effect"
 	}
 	switch {
 	case !isMisspelt(key) && name != key:
@@ -59,11 +59,11 @@ func (r *reader) stray(key, text string) {
 		if !unset || !row.Guard(text) {
 			return
 		}
-		p.Effect, p.Reason = problem.Differs, p.Reason+", so this guard does not act here"
+		p.Effect, p.Reason = problem.Differs, p.Reason+", so this access control is not enforced here"
 	case strings.HasPrefix(key, Prefix) && strings.HasSuffix(name, "list-source-range") && !strings.HasPrefix(name, "deny") && strings.Contains(text, "0.0.0.0/0"):
 		// cert-manager writes this on its solvers, whatever the fleet's prefix is.
 	case unset && r.Mistake(row, text):
-		p.Effect, p.Reason = problem.Refused, "it asks for a guard, and only annotations under "+r.fleet.Prefix+" are read, so requests are refused"
+		p.Effect, p.Reason = problem.Refused, "it asks for access control, but only annotations under "+r.fleet.Prefix+" are read, so requests are rejected"
 	}
 	r.Problems = append(r.Problems, p)
 }

@@ -22,22 +22,22 @@ var (
 )
 
 var clientCertificateRows = table.Group{Title: "Client certificates (for the whole host)", Rows: []table.Row{
-	{Name: "auth-tls-secret", Format: table.Reference, Risk: table.Medium, Invalid: problem.Dropped, Guard: table.Asks, Doc: "A Secret with `ca.crt`, and perhaps `ca.crl`. Without a usable one the host answers 403."},
-	{Name: "auth-tls-verify-client", Format: table.OneOf("on", "off", "optional", "optional_no_ca"), Default: "on", Risk: table.Medium, Needs: "auth-tls-secret", Doc: "Whether a certificate is needed."},
-	{Name: "auth-tls-verify-depth", Format: table.Count, Default: "1", Needs: "auth-tls-secret", Doc: "The longest chain."},
-	{Name: "auth-tls-match-cn", Format: subject, Risk: table.High, Invalid: problem.Dropped, Needs: "auth-tls-secret", Guard: table.Asks, Doc: "Other subjects get 403."},
-	{Name: "auth-tls-error-page", Format: errorPage, Risk: table.High, Invalid: problem.Dropped, Needs: "auth-tls-secret", Doc: "Where a missing or bad certificate is sent."},
-	{Name: "auth-tls-pass-certificate-to-upstream", Format: table.Bool, Default: "false", Invalid: problem.Dropped, Needs: "auth-tls-secret", Doc: "Sends the certificate in ssl-client-cert."},
+	{Name: "auth-tls-secret", Format: table.Reference, Risk: table.Medium, Invalid: problem.Dropped, Guard: table.Asks, Doc: "Names a Secret with the clients' CA in `ca.crt`, and optionally `ca.crl`. If the Secret is unusable, the host responds with 403."},
+	{Name: "auth-tls-verify-client", Format: table.OneOf("on", "off", "optional", "optional_no_ca"), Default: "on", Risk: table.Medium, Needs: "auth-tls-secret", Doc: "Says whether a client certificate is required."},
+	{Name: "auth-tls-verify-depth", Format: table.Count, Default: "1", Needs: "auth-tls-secret", Doc: "Limits the depth of the client's certificate chain."},
+	{Name: "auth-tls-match-cn", Format: subject, Risk: table.High, Invalid: problem.Dropped, Needs: "auth-tls-secret", Guard: table.Asks, Doc: "A client whose certificate subject does not match gets 403."},
+	{Name: "auth-tls-error-page", Format: errorPage, Risk: table.High, Invalid: problem.Dropped, Needs: "auth-tls-secret", Doc: "Redirects a client with a missing or invalid certificate to this URL."},
+	{Name: "auth-tls-pass-certificate-to-upstream", Format: table.Bool, Default: "false", Invalid: problem.Dropped, Needs: "auth-tls-secret", Doc: "Sends the client's certificate to the backend in the header ssl-client-cert."},
 }}
 
 var backendTLSRows = table.Group{Title: "TLS to backends", Rows: []table.Row{
-	{Name: "proxy-ssl-secret", Format: table.Reference, Risk: table.Medium, Invalid: problem.Dropped, Doc: "A Secret with `ca.crt` to trust, `tls.crt` and `tls.key` to show, or both."},
-	{Name: "proxy-ssl-verify", Format: table.OnOff, Default: "off", Needs: "proxy-ssl-secret", Guard: table.Asks, Doc: "Checks the backend's certificate."},
-	{Name: "proxy-ssl-verify-depth", Format: table.Count, Default: "1", Needs: "proxy-ssl-secret", Doc: "The longest chain."},
-	{Name: "proxy-ssl-name", Format: serverName, Risk: table.High, Needs: "proxy-ssl-secret", Doc: "The name that it must have."},
-	{Name: "proxy-ssl-server-name", Format: table.OnOff, Default: "off", Needs: "proxy-ssl-secret", Doc: "Sends that name by SNI."},
-	{Name: "proxy-ssl-ciphers", Format: table.Ciphers, Default: "DEFAULT", Risk: table.Medium, Needs: "proxy-ssl-secret", Doc: "The ciphers of TLS 1.2."},
-	{Name: "proxy-ssl-protocols", Format: table.Pattern("protocols", `^ *(?:TLSv1\.[23](?: +|$))+$`, "TLSv1.2 TLSv1.3"), Default: "TLSv1.2", Needs: "proxy-ssl-secret", Doc: "The versions offered."},
+	{Name: "proxy-ssl-secret", Format: table.Reference, Risk: table.Medium, Invalid: problem.Dropped, Doc: "Names a Secret with a CA to trust in `ca.crt`, a client certificate in `tls.crt` and `tls.key`, or both."},
+	{Name: "proxy-ssl-verify", Format: table.OnOff, Default: "off", Needs: "proxy-ssl-secret", Guard: table.Asks, Doc: "Verifies the backend's certificate."},
+	{Name: "proxy-ssl-verify-depth", Format: table.Count, Default: "1", Needs: "proxy-ssl-secret", Doc: "Limits the depth of the backend's certificate chain."},
+	{Name: "proxy-ssl-name", Format: serverName, Risk: table.High, Needs: "proxy-ssl-secret", Doc: "Sets the name that the backend's certificate must have."},
+	{Name: "proxy-ssl-server-name", Format: table.OnOff, Default: "off", Needs: "proxy-ssl-secret", Doc: "Sends `proxy-ssl-name` to the backend by SNI."},
+	{Name: "proxy-ssl-ciphers", Format: table.Ciphers, Default: "DEFAULT", Risk: table.Medium, Needs: "proxy-ssl-secret", Doc: "Sets the TLS 1.2 ciphers that are offered to backends."},
+	{Name: "proxy-ssl-protocols", Format: table.Pattern("protocols", `^ *(?:TLSv1\.[23](?: +|$))+$`, "TLSv1.2 TLSv1.3"), Default: "TLSv1.2", Needs: "proxy-ssl-secret", Doc: "Sets the TLS versions that are offered to backends."},
 }}
 
 func (r *reader) clientCertificate() {
@@ -100,7 +100,7 @@ func (r *reader) backendTLS() {
 	case err != nil:
 		r.Refuse("proxy-ssl-secret", problem.UnusableObject, "the Secret is unusable: "+err.Error(), "correct it")
 	case found && tls.CA == "" && r.Bool("proxy-ssl-verify"):
-		r.Refuse("proxy-ssl-secret", problem.UnusableObject, "the Secret has no ca.crt to check backends against", "add it, or turn proxy-ssl-verify off")
+		r.Refuse("proxy-ssl-secret", problem.UnusableObject, "the Secret has no ca.crt to verify backends against", "add it, or turn proxy-ssl-verify off")
 	}
 	// ingress-nginx applies these only with a CA.
 	if tls.CA != "" {

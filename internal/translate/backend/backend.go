@@ -120,14 +120,14 @@ func (r *Resolver) Port(objects object.Reader, n Name, protocol corev1.Protocol)
 	}
 	external := service.Spec.Type == corev1.ServiceTypeExternalName
 	if external && r.NoExternalNames {
-		return unusable(problem.NotAllowed, problem.Same, "is an ExternalName, and the fleet has disableExternalName, so the answer is 503", "name a Service with endpoints")
+		return unusable(problem.NotAllowed, problem.Same, "is an ExternalName, and the fleet sets disableExternalName, so requests get 503", "name a Service with endpoints")
 	}
 	if external && value.IsLocal(service.Spec.ExternalName) {
-		return unusable(problem.NotAllowed, problem.Refused, "names a loopback, link-local or metadata address, so requests are refused", "name another host")
+		return unusable(problem.NotAllowed, problem.Refused, "names a loopback, link-local or metadata address, so requests are rejected", "name another host")
 	}
 	if other := r.crossing(objects, service); other != "" {
-		_, p := unusable(problem.NotAllowed, problem.Refused, "is an ExternalName that leads into namespace "+other+", so requests are refused",
-			`put the Ingress or route beside that Service, or have the fleet set allow-cross-namespace-services to "true"`)
+		_, p := unusable(problem.NotAllowed, problem.Refused, "is an ExternalName that points into namespace "+other+", so requests are rejected",
+			`move the Ingress or route to that namespace, or set allow-cross-namespace-services to "true" in the fleet's spec.config`)
 		p.Need = problem.Need{Key: "allow-cross-namespace-services", Value: "true"}
 		return nil, p
 	}

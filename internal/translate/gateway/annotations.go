@@ -103,7 +103,7 @@ func (p *parser) readAnnotations(obj *gatewayapi.Object) {
 		case standard.acts:
 			r.others = append(r.others, report(problem.Same, "it works, and Gateway API has a standard field for it", "prefer "+standard.field))
 		case row.Guard != nil && row.Guard(given[key]):
-			r.rejected = append(r.rejected, report(problem.Refused, "this guard cannot act on a "+obj.Kind+", so requests are refused", "use "+standard.field).as(unsupportedValue))
+			r.rejected = append(r.rejected, report(problem.Refused, "this access control cannot be enforced on a "+obj.Kind+", so requests are rejected", "use "+standard.field).as(unsupportedValue))
 			p.lostGuard = true
 		default:
 			r.others = append(r.others, report(problem.Unsupported, "it does nothing on a "+obj.Kind, "use "+standard.field))
@@ -134,7 +134,7 @@ func (p *parser) readClosed(given map[string]string) {
 	}
 	if p.closedAs, _ = strconv.Atoi(text); p.closedAs < 400 || p.closedAs > 599 {
 		p.closedAs = http.StatusServiceUnavailable
-		p.r.rejected = append(p.r.rejected, unsupported("metadata.annotations["+ClosedAnnotation+"]", value.Quote(text)+" is not an error's status, so requests are refused", "write one from 400 to 599"))
+		p.r.rejected = append(p.r.rejected, unsupported("metadata.annotations["+ClosedAnnotation+"]", value.Quote(text)+" is not an error status, so requests are rejected", "write one from 400 to 599"))
 	}
 }
 

@@ -67,7 +67,7 @@ func (t *Translator) attach(obj *gatewayapi.Object, objects Reader) *parser {
 	}
 	if len(r.Hosts) > MaxHosts {
 		r.rejected = append(r.rejected, find(unsupportedValue, "spec.parentRefs", problem.OverLimit,
-			fmt.Sprintf("its hostnames on its listeners' ports are more than %d, so the route is not served", MaxHosts), "name fewer listeners, or split the route"))
+			fmt.Sprintf("it has more than %d combinations of hostname and listener port, so the route is not served", MaxHosts), "name fewer listeners, or split the route"))
 	}
 	slices.Sort(r.Names)
 	r.Names = slices.Compact(r.Names)
@@ -87,14 +87,14 @@ func (p *parser) attachTo(parent *Parent, ref gatewayv1.ParentReference, field s
 		return ref.SectionName != nil && string(*ref.SectionName) != l.Name || ref.Port != nil && *ref.Port != l.port.Port
 	})
 	if len(listeners) == 0 {
-		return reject("NoMatchingParent", problem.MissingObject, "has no listener of that sectionName and port", "correct or remove them")
+		return reject("NoMatchingParent", problem.MissingObject, "has no listener with that sectionName and port", "correct or remove them")
 	}
 	listeners = slices.DeleteFunc(listeners, func(l *Listener) bool {
 		return !slices.Contains(l.kinds, p.r.Object.Kind) || !l.routes.has(p.r.Object.Namespace, p.objects)
 	})
 	if len(listeners) == 0 {
-		return reject("NotAllowedByListeners", problem.NotAllowed, fmt.Sprintf("takes no %s from namespace %s there", p.r.Object.Kind, p.r.Object.Namespace),
-			"name a listener of the right protocol, and have its allowedRoutes take the namespace")
+		return reject("NotAllowedByListeners", problem.NotAllowed, fmt.Sprintf("allows no %s from namespace %s on the selected listeners", p.r.Object.Kind, p.r.Object.Namespace),
+			"name a listener of the right protocol, and allow the namespace in its allowedRoutes")
 	}
 	var bound []finding
 	for _, l := range listeners {
@@ -104,7 +104,7 @@ func (p *parser) attachTo(parent *Parent, ref gatewayv1.ParentReference, field s
 			case name == "":
 			case name != route.AnyHost && !p.Hosts.Bindings.Allow(p.r.Object.Namespace, route.AsWritten(name)):
 				bound = append(bound, find(hostnameNotAllowed, "spec.hostnames", problem.NotAllowed, value.Quote(route.AsWritten(name))+" is bound to other namespaces",
-					"use another host, or have this namespace added to the fleet's hostBindings"))
+					"use another host, or add this namespace to the fleet's spec.hostBindings"))
 			default:
 				to.names = append(to.names, name)
 				p.add(l, attachment{l.Section, name, specificity(hostname)})
@@ -114,13 +114,13 @@ func (p *parser) attachTo(parent *Parent, ref gatewayv1.ParentReference, field s
 			continue
 		}
 		if to.listeners = append(to.listeners, l.Section); !l.serves() {
-			to.idle = append(to.idle, find("ListenerNotProgrammed", field, problem.UnusableObject, "the listener "+value.Quote(l.Name)+" serves nothing", "see the status of "+l.Parent.String()))
+			to.idle = append(to.idle, find("ListenerNotProgrammed", field, problem.UnusableObject, "the listener "+value.Quote(l.Name)+" is not programmed", "see the status of "+l.Parent.String()))
 		}
 	}
 	if to.names != nil {
 		p.r.others = append(p.r.others, bound...)
 	} else if to.rejected = bound; bound == nil {
-		return reject("NoMatchingListenerHostname", problem.InvalidValue, "has no listener there for any of spec.hostnames", "correct the hostnames")
+		return reject("NoMatchingListenerHostname", problem.InvalidValue, "has no selected listener that matches any of spec.hostnames", "correct the hostnames")
 	}
 	return to
 }

@@ -84,12 +84,12 @@ func (p *parser) webBackend(field string, ref gatewayv1.BackendObjectReference, 
 		via = route.Transport{Protocol: route.HTTPS, TLS: s.tls}
 	case own && p.config.VerifiesBackends && (via.TLS == nil || !via.TLS.Verify) && !p.Options.AssumePresent:
 		p.r.others = append(p.r.others, find(string(problem.InvalidValue), p.annotations.Table.Field("proxy-ssl-verify"), problem.InvalidValue,
-			"there is no CA to verify the backends against, so requests are refused", "use a BackendTLSPolicy"))
+			"there is no CA to verify the backends against, so requests are rejected", "use a BackendTLSPolicy"))
 		return target, via, false
 	case via.Protocol != "" || own && p.annotated["backend-protocol"] && p.r.Object.Kind == object.HTTPRoute:
 	case slices.Contains([]string{"https", "kubernetes.io/wss"}, s.appProtocol):
 		p.r.unresolved = append(p.r.unresolved, find("UnsupportedProtocol", field, problem.UnusableObject,
-			"the Service's port has the appProtocol "+s.appProtocol+", and nothing says how to verify it", "give the Service a BackendTLSPolicy"))
+			"the Service's port has the appProtocol "+s.appProtocol+", but no policy says how to verify its certificate", "give the Service a BackendTLSPolicy"))
 		return target, via, false
 	case h2:
 		via.Protocol = route.GRPC
@@ -172,8 +172,8 @@ func (p *parser) readStream(rules [][]gatewayv1.BackendRef) {
 	deny, allow, alone := p.config.AddressLists()
 	r.stream = &route.StreamRoute{Source: r.Object, Deny: slices.Concat(deny, fleet.BlockCIDRs), Allow: allow}
 	if r.rejected == nil && (!alone || route.Denials(slices.Concat(fleet.HTTP, fleet.Server, fleet.LocationSnippet)) != nil) {
-		r.rejected = append(r.rejected, find(unsupportedValue, "spec.parentRefs", problem.NotAllowed, "the fleet has a guard that cannot act on a connection, such as global auth",
-			"use an HTTPRoute, or a Gateway of a class without that guard"))
+		r.rejected = append(r.rejected, find(unsupportedValue, "spec.parentRefs", problem.NotAllowed, "the fleet has an access control that works only for HTTP, such as global-auth-url",
+			"use an HTTPRoute, or a Gateway whose class has no such access control"))
 	}
 	for i, refs := range rules {
 		for j, ref := range refs {

@@ -65,7 +65,7 @@ func unsupported(field, what, fix string) finding {
 // unread is for a field that could be a guard, as a listener's filter is.
 func unread(reason, field string) finding {
 	return find(reason, fmt.Sprintf("%.200s", field), problem.NotSupported,
-		"Tidegate does not know this field or this kind of value, and it may be a guard, so the object is refused", "remove the field, or upgrade Tidegate")
+		"Tidegate does not know this field or this type of value, and it may restrict access, so the object is rejected", "remove the field, or upgrade Tidegate")
 }
 
 // as gives the finding for another condition.

@@ -59,8 +59,8 @@ func ServedOpen(obj *gatewayapi.Object, prefix string, isForeign func(parent obj
 		if parent.OfMesh || isForeign(parent.Ref) {
 			problems = append(problems, problem.Problem{
 				Object: obj.Ref(), Field: parent.Field, Cause: Unguarded, Effect: problem.Differs,
-				Reason: fmt.Sprintf("another controller has the parent %s, and would serve this route without its %s", value.Quote(parent.String()), strings.Join(guards, ", ")),
-				Fix:    "give that parent a route of its own, with that controller's guards",
+				Reason: fmt.Sprintf("the parent %s belongs to another controller, which would serve this route without its %s", value.Quote(parent.String()), strings.Join(guards, ", ")),
+				Fix:    "give that parent a route of its own, with that controller's access controls",
 			})
 		}
 	}

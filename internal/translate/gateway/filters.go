@@ -52,9 +52,9 @@ func (p *parser) readFilters(owner string, list []gatewayv1.HTTPRouteFilter, mat
 		f.asksAuth = f.asksAuth || given.ExternalAuth != nil || given.ExtensionRef != nil
 		switch kind := given.Type; {
 		case seen[kind] && kind != gatewayv1.HTTPRouteFilterRequestMirror && kind != gatewayv1.HTTPRouteFilterExtensionRef:
-			f.found = append(f.found, unsupported(field, "a filter of this type comes before it", "keep one").as("IncompatibleFilters"))
+			f.found = append(f.found, unsupported(field, "the list already has a filter of this type", "keep one").as("IncompatibleFilters"))
 		case ofBackend && (given.RequestRedirect != nil || given.CORS != nil || given.ExternalAuth != nil):
-			f.refuse(field, "this filter is not supported on one backend", "move it to the rule's filters")
+			f.refuse(field, "this filter is not supported on a backendRef", "move it to the rule's filters")
 		case !f.read(field, given):
 			f.asksAuth = true
 			f.refuse(field, "the type "+value.Quote(string(kind))+" is not known, or its settings are missing", "correct the filter")
@@ -90,7 +90,7 @@ func (f *filterReader) read(field string, given gatewayv1.HTTPRouteFilter) bool 
 	case gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterExtensionRef, ExtensionRef: given.ExtensionRef}:
 		f.closed = true
 		f.r.unresolved = append(f.r.unresolved, find(invalidKind, field+".extensionRef", problem.NotSupported,
-			"Tidegate has no filter of the kind "+value.Quote(string(given.ExtensionRef.Kind))+", so requests are refused", "use a standard filter or an annotation"))
+			"Tidegate has no filter of the kind "+value.Quote(string(given.ExtensionRef.Kind))+", so requests are rejected", "use a standard filter or an annotation"))
 	default:
 		return false
 	}
@@ -102,7 +102,7 @@ var framing = []string{"content-length", "transfer-encoding", "connection", "upg
 
 func (f *filterReader) headerName(field, name string) route.HeaderName {
 	if !httpguts.ValidHeaderFieldName(name) {
-		f.refuse(field, value.Quote(name)+" is not a header's name", "use letters, digits and hyphens")
+		f.refuse(field, value.Quote(name)+" is not a valid header name", "use letters, digits and hyphens")
 	}
 	return route.HeaderName(name)
 }
@@ -120,9 +120,9 @@ func (f *filterReader) headers(field string, given *gatewayv1.HTTPHeaderFilter, 
 		case isHost && action == route.SetHeader && authority.MatchString(text):
 			f.edit().Host = cmp.Or(f.edit().Host, text)
 		case isHost:
-			f.refuse(field, "a request has one Host, which is a name and perhaps a port", "use the filter URLRewrite")
+			f.refuse(field, "the Host header can only be set, to a host name with an optional port", "use the filter URLRewrite")
 		case slices.Contains(framing, strings.ToLower(name)):
-			f.refuse(field, value.Quote(name)+" frames the message, and only the proxy writes it", "remove it")
+			f.refuse(field, value.Quote(name)+" controls message framing, and only the proxy may set it", "remove it")
 		default:
 			edits = append(edits, route.HeaderEdit{Action: action, Name: f.headerName(field, name), Value: text})
 		}
@@ -199,7 +199,7 @@ func (f *filterReader) readRedirect(field string, given *gatewayv1.HTTPRequestRe
 	case to.scheme != "" && usualPorts[to.scheme] == 0:
 		f.refuse(field+".scheme", value.Quote(to.scheme)+" is not known", "write http or https")
 	case to.port < 0 || to.port > 65535:
-		f.refuse(field+".port", "it is no port", "write a number from 1 to 65535")
+		f.refuse(field+".port", "it is not a valid port", "write a number from 1 to 65535")
 	}
 }
 
@@ -222,7 +222,7 @@ func (f *filterReader) readMirror(field string, given *gatewayv1.HTTPRequestMirr
 		share = float64(given.Fraction.Numerator) / float64(max(ptr.Deref(given.Fraction.Denominator, 100), 1))
 	}
 	if share < 0 || share > 1 {
-		f.refuse(field, "its share is not between none and all", "write a percent from 0 to 100")
+		f.refuse(field, "its percent or fraction is out of range", "write a percent from 0 to 100")
 	}
 	if target, via, ok := f.webBackend(field+".backendRef", given.BackendRef, false); ok && share > 0 {
 		f.edit().Copies = append(f.edit().Copies, route.Copy{Target: target, Transport: via, Share: share})
@@ -268,7 +268,7 @@ var notFromAuth = slices.Concat(framing, []string{"proxy-connection", "trailer",
 
 func (f *filterReader) readAuth(field string, given *gatewayv1.HTTPExternalAuthFilter) {
 	if given.ExternalAuthProtocol != gatewayv1.HTTPRouteExternalAuthHTTPProtocol {
-		f.refuse(field+".protocol", "only HTTP is supported, so requests are refused", "write HTTP, and name a service that speaks it")
+		f.refuse(field+".protocol", "only HTTP is supported, so requests are rejected", "write HTTP, and name a service that speaks it")
 		return
 	}
 	target, via, ok := f.webBackend(field+".backendRef", given.BackendRef, false)
@@ -281,7 +281,7 @@ func (f *filterReader) readAuth(field string, given *gatewayv1.HTTPExternalAuthF
 	}
 	for _, name := range options.AllowedResponseHeaders {
 		if slices.Contains(notFromAuth, strings.ToLower(name)) {
-			f.refuse(field+".http.allowedResponseHeaders", value.Quote(name)+" controls the connection or the target, so requests are refused", "remove it")
+			f.refuse(field+".http.allowedResponseHeaders", value.Quote(name)+" controls the connection or the routing of the request, so requests are rejected", "remove it")
 		}
 		f.authorizer.ResponseHeaders = append(f.authorizer.ResponseHeaders, f.headerName(field+".http.allowedResponseHeaders", name))
 	}

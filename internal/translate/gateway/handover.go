@@ -37,7 +37,7 @@ func (t *Translator) Handover(ingress object.Ref, before, after *route.Host, por
 			}
 			problems = append(problems, problem.Problem{
 				Object: ingress, Other: heir.Source, Field: "spec.rules", Cause: LostGuard, Effect: problem.Differs,
-				Reason: fmt.Sprintf("without its path %s on %s, %s gets those requests, and lacks its %s", value.Quote(old.Path), hostTitle(before.Name), heir.Source, missing),
+				Reason: fmt.Sprintf("without its path %s on %s, those requests would go to %s, which lacks its %s", value.Quote(old.Path), hostTitle(before.Name), heir.Source, missing),
 				Fix:    fmt.Sprintf("first give the route the same annotations, or set %s on it to %q", ReplacesAnnotation, ingress.Name),
 			})
 		}

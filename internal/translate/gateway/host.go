@@ -105,8 +105,8 @@ func (b *hostBuilder) members(l *Listener, routes []*Route) (members []member) {
 		case at < 0:
 		case owner != "" && owner != r.Object.Namespace:
 			host := route.AsWritten(b.name)
-			b.report(r, "spec.hostnames", problem.NotAllowed, fmt.Sprintf("%s belongs to namespace %s, which has used it longest, so this route does nothing there", value.Quote(host), owner),
-				"use another host, or have the fleet's hostBindings give it to both namespaces").Need = problem.Need{Host: host, Owner: owner}
+			b.report(r, "spec.hostnames", problem.NotAllowed, fmt.Sprintf("%s belongs to namespace %s, which has used it longest, so this route is ignored on that host", value.Quote(host), owner),
+				"use another host, or bind it to both namespaces in the fleet's spec.hostBindings").Need = problem.Need{Host: host, Owner: owner}
 		case l.serves():
 			members = append(members, member{r, r.attachments[at].specificity})
 		}
@@ -189,7 +189,7 @@ func (b *hostBuilder) stream(l *Listener, members []member) *route.StreamRoute {
 	first := slices.MinFunc(members, func(x, y member) int { return cmp.Compare(y.specificity, x.specificity) })
 	for _, m := range members {
 		if m.Route != first.Route {
-			b.report(m.Route, "spec.parentRefs", problem.Conflict, fmt.Sprintf("%s comes first, and takes the connections for %s on port %d", first.Object, hostTitle(b.name), l.port.Port),
+			b.report(m.Route, "spec.parentRefs", problem.Conflict, fmt.Sprintf("%s takes precedence, and gets the connections for %s on port %d", first.Object, hostTitle(b.name), l.port.Port),
 				"remove one of the two, or put both backends in one rule").Other = first.Object
 		}
 	}

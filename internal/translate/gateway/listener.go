@@ -85,7 +85,7 @@ func (g *gateway) readListener(parent object.Ref, index int, given gatewayv1.Lis
 		l.reject("UnsupportedProtocol", ".protocol", problem.NotSupported, value.Quote(string(l.protocol))+" is not supported", "write HTTP, HTTPS, TLS, TCP or UDP")
 		return l
 	case given.Port < 1 || given.Port > 65535:
-		l.reject("PortUnavailable", ".port", problem.InvalidValue, "it is no port", "write a number from 1 to 65535")
+		l.reject("PortUnavailable", ".port", problem.InvalidValue, "it is not a valid port", "write a number from 1 to 65535")
 	case ptr.Deref(given.Hostname, "") == "":
 	case l.protocol == gatewayv1.TCPProtocolType || l.protocol == gatewayv1.UDPProtocolType:
 		l.reject(unsupportedValue, ".hostname", problem.InvalidValue, "TCP and UDP have no host names", "remove it")

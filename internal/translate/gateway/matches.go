@@ -131,7 +131,7 @@ func whole(field, text string) (string, []finding) {
 	// The text is decoded, so it can hold a line break, at which a plain dot would let a request slip past its rule.
 	pattern := `^(?s:` + text + `)\z`
 	if invalid := value.CheckRegex(pattern); invalid != nil || strings.Contains(text, `\x{`) {
-		return refuse("is not a regular expression that NGINX takes")
+		return refuse("is not a regular expression that NGINX accepts")
 	}
 	// Each alone could pass where a bracket or a quote reaches out of the group.
 	_, alone := syntax.Parse(text, syntax.Perl)
@@ -140,7 +140,7 @@ func whole(field, text string) (string, []finding) {
 		return refuse("is not a regular expression")
 	}
 	if program, err := syntax.Compile(parsed.Simplify()); err != nil || len(program.Inst) > maxInstructions {
-		return refuse("repeats too much")
+		return refuse("is too complex, because of its repetition counts")
 	}
 	return value.Portable(pattern), nil
 }
@@ -192,7 +192,7 @@ func (m *match) readConditions(given gatewayv1.HTTPRouteMatch) (found []finding)
 	if given.Method != nil {
 		m.Conditions, m.order.method = []route.Condition{{On: route.OnMethod, Value: string(*given.Method)}}, 1
 		if !slices.Contains(methods, string(*given.Method)) {
-			found = append(found, unsupported(m.field+".method", "NGINX passes on no request with the method "+value.Quote(string(*given.Method)), "write one of "+strings.Join(methods, ", ")))
+			found = append(found, unsupported(m.field+".method", "NGINX does not proxy requests with the method "+value.Quote(string(*given.Method)), "write one of "+strings.Join(methods, ", ")))
 		}
 	}
 	// Of several entries with one name, the first counts.
@@ -202,7 +202,7 @@ func (m *match) readConditions(given gatewayv1.HTTPRouteMatch) (found []finding)
 		case slices.ContainsFunc(m.Conditions, func(other route.Condition) bool { return other.On == on && other.Name == name }):
 			return 0
 		case !httpguts.ValidHeaderFieldName(name):
-			invalid = []finding{unsupported(field+".name", value.Quote(name)+" is not a name", "use letters, digits and hyphens")}
+			invalid = []finding{unsupported(field+".name", value.Quote(name)+" is not a valid name", "use letters, digits and hyphens")}
 		case kind == string(gatewayv1.HeaderMatchRegularExpression):
 			c.Value = ""
 			c.Pattern, invalid = whole(field+".value", text)

@@ -140,8 +140,8 @@ func (g *gateway) readSet(obj *gatewayapi.Object, allowed namespaces, ports *por
 	set := newParent(obj, g.Object)
 	switch {
 	case !allowed.has(set.Object.Namespace, g.objects):
-		set.rejected = []finding{find("NotAllowed", "spec.parentRef", problem.NotAllowed, g.Object.String()+" takes no ListenerSet from this namespace",
-			"have its spec.allowedListeners name the namespace")}
+		set.rejected = []finding{find("NotAllowed", "spec.parentRef", problem.NotAllowed, g.Object.String()+" allows no ListenerSet from this namespace",
+			"allow the namespace in its spec.allowedListeners")}
 		return set
 	case g.whyNotAccepted() != nil:
 		set.rejected = []finding{find("ParentNotAccepted", "spec.parentRef", problem.UnusableObject, g.Object.String()+" is not accepted", "see its status")}
@@ -184,7 +184,7 @@ func (p *Parent) whyNotAccepted() []finding {
 	return nil
 }
 
-var noListeners = find(listenersNotValid, "spec.listeners", problem.InvalidValue, "there is none", "add a listener")
+var noListeners = find(listenersNotValid, "spec.listeners", problem.InvalidValue, "there are no listeners", "add a listener")
 
 // Status is told how many routes are attached to each listener.
 func (p *Parent) Status(attached func(Section) int) *Status {
@@ -216,7 +216,7 @@ func (p *Parent) Status(attached func(Section) int) *Status {
 		c.unless(resolvedRefs, unresolved)
 	}
 	if p.insecure {
-		c.add("InsecureFrontendValidationMode", metav1.ConditionTrue, "ConfigurationChanged", "clients with no valid certificate are admitted")
+		c.add("InsecureFrontendValidationMode", metav1.ConditionTrue, "ConfigurationChanged", "clients without a valid certificate are allowed")
 	}
 	status.Conditions = c.list
 	return status

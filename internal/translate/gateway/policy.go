@@ -85,7 +85,7 @@ func (p *parser) readPolicy(obj *gatewayapi.Object) *Policy {
 		reject(unread(invalid, obj.Unread))
 	}
 	if len(spec.Options) > 0 {
-		reject(find(invalid, "spec.options", problem.NotSupported, value.Quote(string(slices.Min(slices.Collect(maps.Keys(spec.Options)))))+" is not supported, and may be a guard", "remove it"))
+		reject(find(invalid, "spec.options", problem.NotSupported, value.Quote(string(slices.Min(slices.Collect(maps.Keys(spec.Options)))))+" is not supported, and may restrict access", "remove it"))
 	}
 	const field = "spec.validation"
 	given := spec.Validation
@@ -103,7 +103,7 @@ func (p *parser) readPolicy(obj *gatewayapi.Object) *Policy {
 	case known == gatewayv1.WellKnownCACertificatesSystem && refs == nil:
 		tls.SystemRoots = true
 	case known != "" || refs == nil:
-		reject(unsupported(field, "it names no CA, or two kinds", "set either caCertificateRefs, or wellKnownCACertificates to System"))
+		reject(unsupported(field, "it needs exactly one source of CA certificates", "set either caCertificateRefs, or wellKnownCACertificates to System"))
 	case len(policy.unresolved) == len(refs):
 		policy.rejected = append(policy.rejected, noAuthority(field+".caCertificateRefs"))
 	default:

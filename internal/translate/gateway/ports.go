@@ -104,24 +104,24 @@ func (p *ports) isAvailable(l *Listener) bool {
 		l.reject("PortUnavailable", ".port", problem.NotAllowed, what, fix)
 		return false
 	}
-	const elsewhere = "use a port that the fleet lists in spec.gateway.ports, or the class tidegate"
+	const elsewhere = "use a port that the fleet lists in spec.gateway.ports, or the GatewayClass tidegate"
 	usual := map[int32]gatewayv1.ProtocolType{80: gatewayv1.HTTPProtocolType, 443: gatewayv1.HTTPSProtocolType}[l.port.Port]
 	switch ofIngresses := p.isOfIngresses(l.port); {
 	case ofIngresses && l.protocol != usual:
-		return unavailable(fmt.Sprintf("the fleet's Ingresses have port %d for %s", l.port.Port, usual), elsewhere)
+		return unavailable(fmt.Sprintf("the fleet's Ingresses use port %d for %s", l.port.Port, usual), elsewhere)
 	case ofIngresses && l.clientAuth != nil:
-		return unavailable("client certificates hold for a whole port, which the fleet's Ingresses share", elsewhere)
+		return unavailable("client certificate validation applies to a whole port, and the fleet's Ingresses share this one", elsewhere)
 	case ofIngresses && l.port.Port == 80 && p.Spec.HTTPDisabled:
-		return unavailable("the fleet has httpDisabled", "use HTTPS on port 443")
+		return unavailable("the fleet sets httpDisabled", "use HTTPS on port 443")
 	case ofIngresses:
 		return true
 	case p.isShared() && !slices.ContainsFunc(p.Spec.Gateway.Ports, func(listed v1alpha1.GatewayPort) bool { return Table(listed) == Table(l.port) }):
-		return unavailable(fmt.Sprintf("fleet %s does not list the %s port %d", p.Object.Name, l.port.Protocol, l.port.Port), "have it added to the fleet's spec.gateway.ports")
+		return unavailable(fmt.Sprintf("fleet %s does not list the %s port %d", p.Object.Name, l.port.Protocol, l.port.Port), "add it to the fleet's spec.gateway.ports")
 	case p.taken[l.port] == nil && len(p.taken) >= MaxPorts:
 		return unavailable(fmt.Sprintf("the fleet has %d ports already", MaxPorts), "use one of those")
 	}
 	if other, taken := p.inPod[p.podPort(l)]; taken && other != l.port.Port {
-		return unavailable(fmt.Sprintf("in the pods it would be port %d, which another port has", p.podPort(l).Port), "choose another port")
+		return unavailable(fmt.Sprintf("it maps to container port %d, which another port already uses", p.podPort(l).Port), "choose another port")
 	}
 	return true
 }
@@ -140,7 +140,7 @@ func (p *ports) take(l *Listener) bool {
 	case len(p.all.Holders) >= MaxListeners:
 		l.reject("TooManyListeners", "", problem.OverLimit, fmt.Sprintf("the fleet has %d listeners already", MaxListeners), "use wildcards, or another Gateway")
 	case secure >= 0 && l.protocol == gatewayv1.HTTPSProtocolType && !reflect.DeepEqual(l.clientAuth, on.listeners[secure].clientAuth):
-		l.reject("PortUnavailable", ".port", problem.Conflict, "an older Gateway has this port with other rules for client certificates", "choose another port")
+		l.reject("PortUnavailable", ".port", problem.Conflict, "an older Gateway uses this port with different client certificate validation", "choose another port")
 	default:
 		on.listeners = append(on.listeners, l)
 		p.taken[l.port], p.inPod[p.podPort(l)], p.all.Holders[l.id()] = on, l.port.Port, l

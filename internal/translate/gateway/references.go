@@ -72,7 +72,7 @@ func readNamespaces(field string, from gatewayv1.FromNamespaces, selector *metav
 	case gatewayv1.NamespacesFromSelector:
 		var err error
 		if n.selector, err = metav1.LabelSelectorAsSelector(selector); err != nil {
-			return namespaces{}, []finding{unsupported(field+".selector", fmt.Sprintf("it is no label selector (%.200q)", err.Error()), "correct it")}
+			return namespaces{}, []finding{unsupported(field+".selector", fmt.Sprintf("it is not a valid label selector (%.200q)", err.Error()), "correct it")}
 		}
 		return n, nil
 	}

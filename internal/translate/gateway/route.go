@@ -169,7 +169,7 @@ func (p *parser) measure() {
 	if size <= MaxBytes {
 		return
 	}
-	r.rejected = append(r.rejected, find(unsupportedValue, "spec.rules", problem.OverLimit, "on all its hosts they would take more than 16 MiB, so the route is not served",
+	r.rejected = append(r.rejected, find(unsupportedValue, "spec.rules", problem.OverLimit, "the rules, repeated for each host, would take more than 16 MiB, so the route is not served",
 		"give it fewer hostnames, matches or parents"))
 	guarded := slices.DeleteFunc(r.rules, func(rule rule) bool { return rule.GuardIDs == nil })
 	r.rules, r.Profiles = nil, nil
@@ -186,7 +186,7 @@ func (r *Route) overLimit() []finding {
 		return nil
 	}
 	return []finding{find(unsupportedValue, "spec.rules", problem.OverLimit,
-		fmt.Sprintf("older objects of its namespace use all %d profiles, so requests are refused", merge.MaxProfiles), "use fewer different snippets and BackendTLSPolicies")}
+		fmt.Sprintf("older objects use up the namespace's limit of %d profiles (distinct NGINX locations and servers), so requests are rejected", merge.MaxProfiles), "use fewer different snippets and BackendTLSPolicies")}
 }
 
 // Problems are those that the route has by itself, whatever else is on its hosts.

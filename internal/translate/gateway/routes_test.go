@@ -27,7 +27,7 @@ var brokenRules = []struct{ rule, want, text, taker string }{
 	{toWeb + ", filters: [{type: CORS, cors: {}, externalAuth: {}}]", "Accepted=False UnsupportedValue", "spec.rules[0].filters[0]", "broken 500"},
 	{toWeb + ", filters: [{type: RequestMirror, requestMirror: {backendRef: {name: absent, port: 80}}}]", "ResolvedRefs=False BackendNotFound", "requestMirror", "broken"},
 	{toWeb + `, filters: [{type: RequestHeaderModifier, requestHeaderModifier: {set: [{name: A, value: "b\r\nC: d"}]}}]`, "Accepted=False UnsupportedValue", "one line", "open"},
-	{toWeb + ", filters: [{type: RequestHeaderModifier, requestHeaderModifier: {remove: [content-LENGTH]}}]", "Accepted=False UnsupportedValue", "frames", "open"},
+	{toWeb + ", filters: [{type: RequestHeaderModifier, requestHeaderModifier: {remove: [content-LENGTH]}}]", "Accepted=False UnsupportedValue", "controls message framing", "open"},
 	{"filters: [{type: RequestRedirect, requestRedirect: {}}, {type: URLRewrite, urlRewrite: {}}]", "Accepted=False IncompatibleFilters", "keep one", "open"},
 	{toWeb + ", retry: {attempts: 256, codes: [408]}", "Accepted=False UnsupportedValue", "from 0 to 255", "open"},
 	{toWeb + ", timeouts: {request: soon}", "Accepted=False UnsupportedValue", "timeouts.request", "open"},
@@ -169,7 +169,7 @@ func TestAGuardedRouteIsWarnedOfAnotherController(t *testing.T) {
 		f.SetObject(object.GatewayClass, "/second", 1, "{controllerName: "+controller+"}")
 		f.SetObject(object.Gateway, "a/second", 1, "{gatewayClassName: second}")
 		shop := f.SetObject(object.HTTPRoute, "a/shop", 1, "{parentRefs: [{name: edge}, {name: second}], rules: ["+under("/")+"]}", annotation.Prefix+"auth-url", "http://auth.test/")
-		if problems := f.translate().driver.Problems(shop); len(problems) != want || want > 0 && !strings.Contains(problems[0].String(), "spec.parentRefs[1]: another controller") {
+		if problems := f.translate().driver.Problems(shop); len(problems) != want || want > 0 && !strings.Contains(problems[0].String(), `spec.parentRefs[1]: the parent "Gateway a/second" belongs to another controller`) {
 			t.Errorf("beside %s the route has %v", controller, problems)
 		}
 	}

@@ -147,7 +147,7 @@ func (p *parser) warnOfDroppedHeaders(m match) {
 		}
 		if fix != "" {
 			p.r.others = append(p.r.others, find(string(problem.NoEffect), m.field+".headers", problem.NoEffect,
-				"the fleet drops headers with names such as "+value.Quote(c.Name)+", so this never matches", "have the fleet set "+fix))
+				"the fleet drops headers with names such as "+value.Quote(c.Name)+", so this never matches", "in the fleet's spec.config, set "+fix))
 		}
 	}
 }
@@ -190,7 +190,7 @@ func (p *parser) readAction(given webRule, matches []match) (a action, found []f
 		}
 	}
 	if a.redirect != nil && len(given.BackendRefs) > 0 {
-		found = append(found, unsupported(given.field+".backendRefs", "a rule that redirects has no backend", "remove them, or the filter").as("IncompatibleFilters"))
+		found = append(found, unsupported(given.field+".backendRefs", "a rule with a RequestRedirect cannot have backendRefs", "remove them, or the filter").as("IncompatibleFilters"))
 	}
 	if given.SessionPersistence != nil {
 		found = append(found, find(unsupportedValue, given.field+".sessionPersistence", problem.NotSupported, "this experimental field is not supported",

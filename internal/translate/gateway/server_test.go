@@ -19,7 +19,7 @@ func TestTheOldestRoutesServerSnippetHolds(t *testing.T) {
 		withSnippets(f).route("a/old", 1, under("/old"), serverSnippet, "deny 10.0.0.1;")
 		f.route("a/plain", 2, under("/plain"))
 		young := f.route("a/young", 3, under("/young"), serverSnippet, "deny 10.0.0.2;")
-		f.translate().wantConditions(young, "another route's holds", "tidegate.dev/Served=False Conflict")
+		f.translate().wantConditions(young, "the value of another route applies", "tidegate.dev/Served=False Conflict")
 		if server := f.host(id).Server; server == nil || server.Source.Name != "old" || len(server.Snippet) == 0 {
 			t.Errorf("%s has the server %+v", id, server)
 		}

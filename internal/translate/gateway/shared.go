@@ -168,7 +168,7 @@ func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule)
 	before := make([][]route.Rule, len(host.Rules)+1)
 	for _, r := range rules {
 		if named >= 0 && r.specificity != exactly {
-			b.shadow(r, "spec.hostnames", host.Rules[named].Source, "has "+hostTitle(b.name)+", which only a route with that exact hostname joins",
+			b.shadow(r, "spec.hostnames", host.Rules[named].Source, "has "+hostTitle(b.name)+", and a route can share it only by naming that exact hostname",
 				"name the host in spec.hostnames, or remove it from the Ingress")
 			continue
 		}
@@ -185,7 +185,7 @@ func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule)
 		case shadow == nil && !b.isHeldBack(r, host.Rules[at:], nil):
 			before[at] = append(before[at], r.Rule)
 		case shadow != nil && !b.isHeldBack(r, []route.Rule{*shadow}, nil):
-			b.shadow(r, r.field, shadow.Source, fmt.Sprintf("has %s on %s too, and a tie goes to the Ingress", value.Quote(own.text), b.name),
+			b.shadow(r, r.field, shadow.Source, fmt.Sprintf("has %s on %s too, and the Ingress wins a tie", value.Quote(own.text), b.name),
 				"remove the path from the Ingress, to move its requests here")
 		}
 	}
@@ -226,7 +226,7 @@ func (b *hostBuilder) isHeldBack(r placed, others []route.Rule, yields func(obje
 }
 
 func (b *hostBuilder) holdBack(r placed, ingress object.Ref, missing string) {
-	b.report(r.Route, r.field, HeldBack, fmt.Sprintf("it would take requests on %s from %s without its %s, so the Ingress keeps them", hostTitle(b.name), ingress, missing),
+	b.report(r.Route, r.field, HeldBack, fmt.Sprintf("it would take over requests on %s from %s without its %s, so the Ingress keeps them", hostTitle(b.name), ingress, missing),
 		fmt.Sprintf("give the route the same annotations, or set %s to %q on a route in namespace %s", ReplacesAnnotation, ingress.Name, ingress.Namespace)).Other = ingress
 }
 
@@ -239,18 +239,18 @@ func (t *Translator) missing(own, other *route.Rule) string {
 		}
 	}
 	if !own.GuardIDs.Cover(other.GuardIDs) {
-		lacks("address list", other.Allow != nil || other.Deny != nil, reflect.DeepEqual(own.Allow, other.Allow) && reflect.DeepEqual(own.Deny, other.Deny))
+		lacks("IP allowlist or denylist", other.Allow != nil || other.Deny != nil, reflect.DeepEqual(own.Allow, other.Allow) && reflect.DeepEqual(own.Deny, other.Deny))
 		lacks("password", other.BasicAuth != nil, reflect.DeepEqual(own.BasicAuth, other.BasicAuth))
 		lacks("auth-url", other.ExternalAuth != nil, reflect.DeepEqual(own.ExternalAuth, other.ExternalAuth))
 		lacks("ModSecurity rules", other.ModSecurity != nil, reflect.DeepEqual(own.ModSecurity, other.ModSecurity))
-		lacks("guards", names == nil, false)
+		lacks("access controls", names == nil, false)
 	}
 	// These are the statuses of an Ingress whose guard cannot be applied.
 	status := other.DirectStatus()
-	lacks("guard, which is broken", names == nil && (status == http.StatusForbidden || status == http.StatusServiceUnavailable), false)
+	lacks("access control, which has a configuration error", names == nil && (status == http.StatusForbidden || status == http.StatusServiceUnavailable), false)
 	if len(other.Backends) > 0 {
 		lacks("rate limit", other.RateLimit != nil, reflect.DeepEqual(own.RateLimit, other.RateLimit))
-		lacks("body limit", other.MaxBody != 0 && other.MaxBody != t.Config.Settings.MaxBody, own.MaxBody != 0 && own.MaxBody <= other.MaxBody)
+		lacks("body size limit", other.MaxBody != 0 && other.MaxBody != t.Config.Settings.MaxBody, own.MaxBody != 0 && own.MaxBody <= other.MaxBody)
 	}
 	return strings.Join(names, " and ")
 }

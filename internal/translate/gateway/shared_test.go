@@ -24,7 +24,7 @@ func TestTheMoreSpecificPathWins(t *testing.T) {
 		f := sharedFleet(t)
 		f.ingress("a/old", 1, annotations, "shop.test/cart", "shop.test/api/v1")
 		next := f.route("a/new", 2, under("/")+", "+under("/api")+", "+under("/cart")+", "+under("/cart/new"))
-		f.translate().wantConditions(next, "a tie goes to the Ingress", "Accepted=True Accepted", "tidegate.dev/Served=False Shadowed")
+		f.translate().wantConditions(next, "the Ingress wins a tie", "Accepted=True Accepted", "tidegate.dev/Served=False Shadowed")
 		for path, want := range (set{"/": "new", "/api": "new", "/api/v1/x": "old", "/cart": "old", "/cart/new": "new"}) {
 			f.wantTaker("shop.test", path, want)
 		}
@@ -33,8 +33,8 @@ func TestTheMoreSpecificPathWins(t *testing.T) {
 
 func TestARouteTakesNothingPastAGuard(t *testing.T) {
 	for _, c := range []struct{ name, text, missing string }{
-		{"allowlist-source-range", "10.0.0.0/8", "address list"}, {"auth-url", "http://auth.test/", "auth-url"},
-		{"limit-rps", "5", "rate limit"}, {"proxy-body-size", "1k", "body limit"},
+		{"allowlist-source-range", "10.0.0.0/8", "IP allowlist or denylist"}, {"auth-url", "http://auth.test/", "auth-url"},
+		{"limit-rps", "5", "rate limit"}, {"proxy-body-size", "1k", "body size limit"},
 	} {
 		for _, host := range []string{"shop.test", "*.test", ""} {
 			f := sharedFleet(t)
@@ -135,7 +135,7 @@ func TestRemovingAGuardedPathIsForeseen(t *testing.T) {
 			next = ingresstest.Ingress("a/old", 1, guard, c.left...)
 		}
 		problems := f.translate().driver.Handover(ingresstest.Ref(object.Ingress, "a/old"), next)
-		want := fmt.Sprintf("its path %q on shop.test, HTTPRoute a/new gets those requests, and lacks its address list", c.want)
+		want := fmt.Sprintf("its path %q on shop.test, those requests would go to HTTPRoute a/new, which lacks its IP allowlist or denylist", c.want)
 		if c.want == "" && problems != nil || c.want != "" && (len(problems) != 1 || !strings.Contains(problems[0].Reason, want)) {
 			t.Errorf("%s: got %v, want a problem for %q", name, problems, c.want)
 		}

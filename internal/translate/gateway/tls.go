@@ -38,7 +38,7 @@ func (g *gateway) readTLS(l *Listener, given *gatewayv1.ListenerTLSConfig) {
 	given = cmp.Or(given, &gatewayv1.ListenerTLSConfig{})
 	for _, key := range slices.Sorted(maps.Keys(given.Options)) {
 		if key != certificate.KeyVaultAnnotation && key != certificate.ServiceAccountOption && key != DefaultCertificateOption {
-			l.reject(unsupportedValue, ".tls.options", problem.NotSupported, value.Quote(string(key))+" is not supported, and may be a guard", "remove it")
+			l.reject(unsupportedValue, ".tls.options", problem.NotSupported, value.Quote(string(key))+" is not supported, and may restrict access", "remove it")
 		}
 	}
 	switch mode := ptr.Deref(given.Mode, gatewayv1.TLSModeTerminate); {
@@ -48,7 +48,7 @@ func (g *gateway) readTLS(l *Listener, given *gatewayv1.ListenerTLSConfig) {
 			g.readCertificates(l, given)
 		}
 	case mode != gatewayv1.TLSModePassthrough || l.protocol != gatewayv1.TLSProtocolType:
-		l.reject(unsupportedValue, ".tls.mode", problem.InvalidValue, fmt.Sprintf("%s is not for the protocol %s", value.Quote(string(mode)), l.protocol), "write Terminate")
+		l.reject(unsupportedValue, ".tls.mode", problem.InvalidValue, fmt.Sprintf("%s is not valid for the protocol %s", value.Quote(string(mode)), l.protocol), "write Terminate")
 	}
 	if l.protocol != gatewayv1.HTTPSProtocolType {
 		return
@@ -80,7 +80,7 @@ func (g *gateway) readCertificates(l *Listener, given *gatewayv1.ListenerTLSConf
 		l.useCertificate(to.Ref, leaf, found)
 	}
 	if len(given.CertificateRefs) == 0 {
-		l.unresolved = append(l.unresolved, find("InvalidCertificateRef", l.field+".tls.certificateRefs", problem.InvalidValue, "TLS cannot end without a certificate", "name a Secret"))
+		l.unresolved = append(l.unresolved, find("InvalidCertificateRef", l.field+".tls.certificateRefs", problem.InvalidValue, "TLS cannot be terminated without a certificate", "name a Secret"))
 	}
 	l.needCertificate()
 }
@@ -179,7 +179,7 @@ func (g *gateway) readValidation(field string, given *gatewayv1.FrontendTLSValid
 }
 
 func noAuthority(field string) finding {
-	return find("NoValidCACertificate", field, problem.MissingObject, "none of them holds a CA, so nothing is served", "name a ConfigMap that has one under ca.crt")
+	return find("NoValidCACertificate", field, problem.MissingObject, "none of them contains a CA certificate, so nothing is served", "name a ConfigMap that has one under ca.crt")
 }
 
 // authorities joins the bundles of the references that are sound, and has one finding for each of the others.

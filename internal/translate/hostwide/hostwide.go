@@ -87,7 +87,7 @@ func (h *Host) Oldest(name string, get func(Party) any) int {
 			winner = i
 		case !reflect.DeepEqual(wanted, get(h.Parties[winner])):
 			h.report(p, h.Table.Field(name), problem.Conflict, problem.Same,
-				fmt.Sprintf("it is ignored on %s, where that of the older %s holds", h.Title, h.Parties[winner].Object), "give both the same value, or keep it on one")
+				fmt.Sprintf("it is ignored on %s, where the value of the older %s applies", h.Title, h.Parties[winner].Object), "give both the same value, or keep it on one")
 		}
 	}
 	return winner
@@ -148,7 +148,7 @@ func (h *Host) Under(server *route.Server) {
 			"auth-tls-secret": wide.ClientSecret != "" && !reflect.DeepEqual(wide.ClientAuth, server.ClientAuth),
 		} {
 			if differs && !h.Unguarded[p.Object] {
-				h.report(p, h.Table.Field(name), problem.Conflict, problem.Same, "it is ignored while an Ingress names "+h.Title, "give the Ingress the same value")
+				h.report(p, h.Table.Field(name), problem.Conflict, problem.Same, "it is ignored while an Ingress has a rule for "+h.Title, "give the Ingress the same value")
 			}
 		}
 	}
@@ -162,7 +162,7 @@ func (h *Host) enforce(serverSnippet []route.Directive) {
 		}
 		if h.Fleet.TestsUnlocated(serverSnippet, p.Config.Shares.Path) {
 			h.report(p, "metadata.annotations", problem.MissingObject, problem.Refused,
-				"a snippet tests a GeoIP variable for which the fleet has no database, so requests that come to the test are refused", "add its edition to the fleet's spec.geoIP")
+				"a snippet tests a GeoIP variable for which the fleet has no database, so requests that reach the test are rejected", "add its edition to the fleet's spec.geoIP")
 		}
 		h.enforceClientAuth(p)
 		h.enforceDenials(p)
@@ -196,7 +196,7 @@ func (h *Host) enforceClientAuth(p Party) {
 	switch unmet := h.unmetClientAuth(p.Config); {
 	case h.held && p.Config.Host.Closed: // Its own paths are closed already.
 	case p.Config.Host.Closed || unmet != "" && !h.held && (h.Clients == nil || !p.mayHaveServer()):
-		h.Close(p, http.StatusForbidden, h.Table.Field("auth-tls-secret"), "the client certificates that it asks for cannot be checked")
+		h.Close(p, http.StatusForbidden, h.Table.Field("auth-tls-secret"), "the client certificates that it requires cannot be verified")
 	case unmet != "":
 		h.outranked(p, unmet)
 	}
@@ -230,10 +230,10 @@ func (h *Host) enforceDenials(p Party) {
 	case all && sound:
 		h.outranked(p, "server-snippet")
 	case all:
-		h.Close(p, http.StatusServiceUnavailable, field, "its server snippet may deny, and cannot be applied")
+		h.Close(p, http.StatusServiceUnavailable, field, "its server snippet may restrict access and cannot be applied")
 	case fences != nil && sound:
 		h.report(p, field, problem.Conflict, problem.Refused,
-			fmt.Sprintf("another %s's holds on %s, so the paths that this one denies answer 404", noun(p.Object), h.Title), "merge the two into one")
+			fmt.Sprintf("the server snippet of another %s applies on %s, so the paths that this one denies get 404", noun(p.Object), h.Title), "merge the two into one")
 	}
 }
 
@@ -250,11 +250,11 @@ func (h *Host) outranked(p Party, name string) {
 		h.Unguarded = map[object.Ref]bool{}
 	}
 	h.Unguarded[p.Object] = true
-	reason, fix := fmt.Sprintf("another %s's holds on %s and admits other requests, so this one's paths are refused", noun(p.Object), h.Title), "give both the same value, or use another host"
+	reason, fix := fmt.Sprintf("the value of another %s applies on %s and allows requests that this one would deny, so requests to this one's paths are rejected", noun(p.Object), h.Title), "give both the same value, or use another host"
 	if h.held {
-		reason, fix = fmt.Sprintf("the Ingresses that name %s decide this and admit other requests, so the route's paths are refused", h.Title), "give an Ingress of the host the same value"
+		reason, fix = fmt.Sprintf("the Ingresses of %s decide this setting and allow requests that the route would deny, so requests to the route are rejected", h.Title), "give an Ingress of the host the same value"
 	} else if h.ofPort && name != "server-snippet" {
-		reason, fix = "the Gateway's spec.tls.frontend holds for the whole port and admits other clients, so the route's paths are refused", "remove the annotation, or use a port with no validation"
+		reason, fix = "the Gateway's spec.tls.frontend applies to the whole port and allows clients that the route would deny, so requests to the route are rejected", "remove the annotation, or use a port without client certificate validation"
 	}
 	h.report(p, h.Table.Field(name), problem.Conflict, problem.Refused, reason, fix)
 }
@@ -266,9 +266,9 @@ func (h *Host) Close(culprit Party, status int, field, why string) {
 	}
 	for _, p := range h.Parties {
 		if p.Object != culprit.Object {
-			h.Blame(culprit.Object, p.Object, fmt.Sprintf("%s answers %d because of %s: %s", h.Title, status, culprit.Object, why))
+			h.Blame(culprit.Object, p.Object, fmt.Sprintf("%s responds with %d because of %s: %s", h.Title, status, culprit.Object, why))
 		} else if !p.Config.Refused && !p.Dropped {
-			h.report(p, field, problem.InvalidValue, problem.Refused, fmt.Sprintf("%s, so %s answers %d", why, h.Title, status), "complete or remove it")
+			h.report(p, field, problem.InvalidValue, problem.Refused, fmt.Sprintf("%s, so %s responds with %d", why, h.Title, status), "complete or remove it")
 		}
 	}
 }

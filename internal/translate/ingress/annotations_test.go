@@ -72,14 +72,14 @@ func TestBadValues(t *testing.T) {
 		{set{"Use_Regex": "true"}, problem.Same, "write use-regex"},
 		{set{"cors-allow-origin": "https://a.test"}, problem.Same, "without enable-cors"},
 		{set{"rewrite-target": ""}, problem.Same, "empty"},
-		{set{"rewrite-target": "/$nonsense"}, problem.Differs, "not a variable"},
+		{set{"rewrite-target": "/$nonsense"}, problem.Differs, "not a known variable"},
 		{set{"http2-push-preload": "true"}, problem.Same, "does nothing"},
 		{set{"stream-snippet": "server {}"}, problem.Unsupported, "tcpServices"},
 		{set{"ssl-passthrough": "true"}, problem.Same, "enableSSLPassthrough"},
 		{set{"limit-rps": "10r/s"}, problem.Dropped, `write "10"`},
 		{set{"auth-type": "Basic"}, problem.Dropped, "basic, digest"},
 		{set{"upstream-vhost": "a b"}, problem.Dropped, "character"},
-		{set{"upstream-vhost": "$tg_users"}, problem.Dropped, "not a variable"},
+		{set{"upstream-vhost": "$tg_users"}, problem.Dropped, "not a known variable"},
 		{set{"custom-http-errors": "404,200"}, problem.Dropped, "400 to 599"},
 		{set{"auth-type": "basic"}, problem.Refused, "without auth-secret"},
 		{set{"auth-secret": "users"}, problem.Refused, "without auth-type"},
@@ -94,10 +94,10 @@ func TestBadValues(t *testing.T) {
 		{set{"auth-url": auth, "auth-method": "get"}, problem.Refused, "GET"},
 		{set{"auth-url": auth, "auth-cache-duration": "5m 200"}, problem.Refused, "statuses and a time"},
 		{set{"configuration-snippet": "access_by_lua_block { ngx.exit(403) }"}, problem.Refused, `"access_by_lua_block" would run code`},
-		{set{"configuration-snippet": "location /k { root /etc; }"}, problem.Refused, `"root" would reach`},
-		{set{"configuration-snippet": "location /k { if ($arg_a) { proxy_pass http://upstream_balancer; } }"}, problem.Refused, "only inside a block"},
+		{set{"configuration-snippet": "location /k { root /etc; }"}, problem.Refused, `"root" would access`},
+		{set{"configuration-snippet": "location /k { if ($arg_a) { proxy_pass http://upstream_balancer; } }"}, problem.Refused, "only proxy_pass or grpc_pass inside a block"},
 		{set{"server-snippet": "set $a $b$b$b;", "configuration-snippet": "set $b $a$a$a;"}, problem.Refused, "configuration-snippet]: its variables could"},
-		{set{"server-snippet": "location /k { alias /etc; }"}, problem.Refused, `"alias" would reach`},
+		{set{"server-snippet": "location /k { alias /etc; }"}, problem.Refused, `"alias" would access`},
 		{set{"enable-modsecurity": "true", "modsecurity-snippet": "Include /etc/passwd"}, problem.Refused, "Include"},
 	} {
 		t.Run(fmt.Sprint(c.given), func(t *testing.T) {
@@ -206,12 +206,12 @@ func TestACountryRuleThatNoEditionAnswersIsReported(t *testing.T) {
 
 func TestWhatIsServedButWorthKnowing(t *testing.T) {
 	f := newFixture(t)
-	f.shop(set{"configuration-snippet": "try_files $uri /index.html;"}).wantProblem("a/shop", problem.Differs, "finds no /index.html")
+	f.shop(set{"configuration-snippet": "try_files $uri /index.html;"}).wantProblem("a/shop", problem.Differs, "has no file /index.html")
 	f.shop(set{"configuration-snippet": "proxy_set_header Host web;"}).wantProblem("a/shop", problem.Differs, "sends both")
-	f.shop(set{"configuration-snippet": "proxy_set_header X-Forwarded-Proto https;"}).wantProblem("a/shop", problem.Same, "gets it first")
+	f.shop(set{"configuration-snippet": "proxy_set_header X-Forwarded-Proto https;"}).wantProblem("a/shop", problem.Same, "first, and then the snippet's value")
 	f.shop(set{"server-snippet": "if ($arg_a) { return 302 https://b.test/$remote_user; }"}).wantProblem("a/shop", problem.Same, "puts $remote_user into")
-	f.shop(set{"server-snippet": "resolver 10.0.0.10;"}).wantProblem("a/shop", problem.Same, "resolver is ignored")
-	f.shop(set{"upstream-hash-by": "$host$tg_users"}).wantProblem("a/shop", problem.Same, "not a variable")
+	f.shop(set{"server-snippet": "resolver 10.0.0.10;"}).wantProblem("a/shop", problem.Same, "resolver directive is ignored")
+	f.shop(set{"upstream-hash-by": "$host$tg_users"}).wantProblem("a/shop", problem.Same, "not a known variable")
 	equal(t, f.rule().Backends[0].Balance.HashBy, route.Template{{Variable: "host"}, {Text: "-"}})
 	f.shop(set{"enable-cors": "true", "cors-max-age": "10m"}).wantProblem("a/shop", problem.Same, `write "600"`)
 	f.shop(set{"enable-modsecurity": "true", "modsecurity-snippet": "SecRuleEngine On"})

@@ -41,7 +41,7 @@ func (b *hostBuilder) certificate() {
 			if winner != nil {
 				if in.Object.Namespace != winner.Object.Namespace || written != winnersName {
 					b.report(in, field, problem.Conflict, problem.Same,
-						fmt.Sprintf("it is not used for %s, which has the certificate of %s", b.name, winner.Object), "keep spec.tls for this host on one Ingress")
+						fmt.Sprintf("it is not used for %s, which uses the certificate of %s", b.name, winner.Object), "keep spec.tls for this host on one Ingress")
 				}
 				continue
 			}
@@ -52,7 +52,7 @@ func (b *hostBuilder) certificate() {
 			case leaf.Err != nil:
 				failures = append(failures, failure{in, field, name, problem.UnusableObject, leaf.Complaint(), "correct it"})
 			case !leaf.Covers(b.name):
-				failures = append(failures, failure{in, field, name, problem.UnusableObject, "is for other names", "have the certificate issued for this host"})
+				failures = append(failures, failure{in, field, name, problem.UnusableObject, "has a certificate for other hosts", "have the certificate issued for this host"})
 			default:
 				winner, winnersName = in, written
 				b.leaf, b.Value.TLS.Certificate = leaf, in.Object.Namespace+"/"+name
@@ -67,7 +67,7 @@ func (b *hostBuilder) certificate() {
 		served = "the certificate of " + winner.Object.String()
 	}
 	for _, f := range failures {
-		b.report(f.in, f.field, f.cause, problem.Same, fmt.Sprintf("Secret %s %s, so %s has %s", value.Quote(f.name), f.reason, b.name, served), f.fix)
+		b.report(f.in, f.field, f.cause, problem.Same, fmt.Sprintf("Secret %s %s, so %s uses %s", value.Quote(f.name), f.reason, b.name, served), f.fix)
 	}
 }
 

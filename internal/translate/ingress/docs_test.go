@@ -46,9 +46,9 @@ func reference(t *table.Table, annotations bool) string {
 	for _, group := range t.Groups {
 		fmt.Fprintf(&out, "\n## %s\n\n", group.Title)
 		if annotations {
-			out.WriteString("| annotation | value | default | risk | if invalid | effect |\n|---|---|---|---|---|---|\n")
+			out.WriteString("| Annotation | Value | Default | Risk | If invalid | Effect |\n|---|---|---|---|---|---|\n")
 		} else {
-			out.WriteString("| key | value | default | effect |\n|---|---|---|---|\n")
+			out.WriteString("| Key | Value | Default | Effect |\n|---|---|---|---|\n")
 		}
 		for _, row := range group.Rows {
 			cells := []string{"`" + row.Name + "`", row.Format.Name, defaultOf(row)}
@@ -68,7 +68,7 @@ func reference(t *table.Table, annotations bool) string {
 func defaultOf(row table.Row) string {
 	switch {
 	case row.Setting != "":
-		return "the fleet's"
+		return "from the fleet"
 	case row.Default == "" || row.Inert != "":
 		return ""
 	}

@@ -53,7 +53,7 @@ func (b *hostBuilder) fence(locations []*location, regex bool) {
 		if usable := checkRegex(l.text) == nil; !regex || !usable && !l.in.isRegex(l.text) {
 			add(l.text, l.exact, usable, guards)
 			b.report(l.in, l.field("path"), problem.InvalidValue, problem.Differs,
-				"this guarded path seems meant as a regex, and is matched as text, so what else the regex would take answers 404",
+				"this access-controlled path looks like a regex but is matched literally, so other requests that the regex would match get 404",
 				`set use-regex to "true", or write a plain path`)
 		}
 	}
@@ -76,8 +76,8 @@ func (b *hostBuilder) reportNarrowed(locations []*location) {
 		for j, other := range locations[i+1:] {
 			if lead := leads[i+1+j]; (strings.HasPrefix(leads[i], lead) || strings.HasPrefix(lead, leads[i])) && !b.guards(l).Cover(b.guards(other)) {
 				b.report(l.in, l.field("path"), problem.Conflict, problem.Differs,
-					fmt.Sprintf("on ingress-nginx this host's paths are all regexes, and this one also takes longer paths from the guarded %s; here it does not", value.Quote(other.text)),
-					"if it should, write it as a regex, with use-regex")
+					fmt.Sprintf("on ingress-nginx all paths of this host are regexes, so this one also matches longer paths that belong to the access-controlled path %s; here it does not", value.Quote(other.text)),
+					"if it should match them, write it as a regex and set use-regex")
 				break
 			}
 		}
@@ -90,8 +90,8 @@ func (b *hostBuilder) reportOutranked(locations []*location, leads []string) {
 	for i, other := range locations {
 		if len(leads[i]) > len(leads[0]) && strings.HasPrefix(leads[i], leads[0]) && !b.guards(l).Cover(b.guards(other)) {
 			b.report(l.in, l.field("path"), problem.Conflict, problem.Differs,
-				fmt.Sprintf("on ingress-nginx this regex is tried before the guarded %s, and may take its requests; here it takes none", value.Quote(other.text)),
-				"if it should, begin it with that path")
+				fmt.Sprintf("on ingress-nginx this regex is tried before the access-controlled path %s and may get its requests; here it gets none of them", value.Quote(other.text)),
+				"if it should get them, begin the regex with that path")
 			return
 		}
 	}

@@ -139,7 +139,7 @@ func (b *hostBuilder) furtherName() {
 			if holder != c.host && !heard[c.in] {
 				heard[c.in] = true
 				b.report(c.in, b.annotations.Table.Field(c.annotation), problem.Conflict, problem.Same,
-					fmt.Sprintf("%s does not lead to %s, since %s has that name", value.Quote(route.AsWritten(b.name)), c.host, holder), "remove one of the two")
+					fmt.Sprintf("%s is not used for %s, since %s already has that name", value.Quote(route.AsWritten(b.name)), c.host, holder), "remove one of the two")
 			}
 			continue
 		}

@@ -86,13 +86,13 @@ func TestFurtherNames(t *testing.T) {
 	equal(t, f.host("plain.test"), &route.Host{Name: "plain.test", AliasOf: "shop.test", Rules: f.host("shop.test").Rules})
 	equal(t, f.host("www.shop.test").Rules[0].Respond.Status, 308)
 	equal(t, outline(f.host("blog.test")), []string{"prefix / blog"})
-	f.wantProblem("a/shop", problem.Same, `"blog.test" does not lead to shop.test`)
+	f.wantProblem("a/shop", problem.Same, `"blog.test" is not used for shop.test`)
 }
 
 func TestOnlyUsableCertificatesAreSent(t *testing.T) {
 	for name, spoil := range map[string]func(f *fixture){
 		"is unusable":        func(f *fixture) { f.Secrets["a/tls"].Data["tls.key"] = f.SetCertificate("a/other").Data["tls.key"] },
-		"is for other names": func(f *fixture) { f.SetCertificate("a/tls", "other.test") },
+		"has a certificate for other hosts": func(f *fixture) { f.SetCertificate("a/tls", "other.test") },
 		"does not exist":     func(f *fixture) { clear(f.Secrets) },
 	} {
 		f := newFixture(t)

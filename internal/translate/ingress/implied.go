@@ -23,7 +23,7 @@ func (b *hostBuilder) imply(path string, response route.Response) *route.Rule {
 func (b *hostBuilder) health() {
 	if b.name == route.AnyHost {
 		path := cmp.Or(b.Spec.HealthCheckPath, "/healthz")
-		b.imply(path, route.Response{Status: http.StatusOK, Implied: path + " answers for unknown hosts, for load balancers"}).NoAccessLog = true
+		b.imply(path, route.Response{Status: http.StatusOK, Implied: path + " is the health check for load balancers, on unknown hosts"}).NoAccessLog = true
 	}
 }
 
@@ -36,12 +36,12 @@ func (b *hostBuilder) appRoot(locations []*location) {
 		}
 		if root = cmp.Or(root, l.in.config.Host.AppRoot); root != l.in.config.Host.AppRoot {
 			b.report(l.in, b.annotations.Table.Field("app-root"), problem.Conflict, problem.Same,
-				fmt.Sprintf("it is ignored on %s, where that of an Ingress with a longer path holds", b.name), "keep it on one Ingress")
+				fmt.Sprintf("it is ignored on %s, where the app-root of an Ingress with a longer path applies", b.name), "keep it on one Ingress")
 		}
 	}
 	if root != "" {
 		to := route.Template{{Variable: "scheme"}, {Text: "://"}, {Variable: "tg_own_host"}, {Text: root}}
-		b.imply("/", route.Response{Status: http.StatusFound, Location: to, Implied: "app-root sends / on"})
+		b.imply("/", route.Response{Status: http.StatusFound, Location: to, Implied: "app-root redirects /"})
 	}
 }
 

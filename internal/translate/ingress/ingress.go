@@ -93,8 +93,8 @@ func (in *Ingress) Problems() []problem.Problem {
 	problems := slices.Clone(in.problems)
 	if in.OverLimit {
 		problems = append(problems, in.problem("metadata.annotations", problem.OverLimit, problem.Refused,
-			fmt.Sprintf("older Ingresses of its namespace use all %d profiles, so requests are refused", merge.MaxProfiles),
-			"give more Ingresses the same snippets"))
+			fmt.Sprintf("older Ingresses use up the namespace's limit of %d profiles (distinct NGINX locations and servers), so requests are rejected", merge.MaxProfiles),
+			"use fewer different snippets in this namespace"))
 	}
 	return problems
 }
@@ -134,7 +134,7 @@ func newIngress(obj *networkingv1.Ingress) *Ingress {
 func (t *Translator) readSpec(in *Ingress, obj *networkingv1.Ingress) *Ingress {
 	if backend := obj.Spec.DefaultBackend; backend != nil && t.Spec.DisableCatchAll {
 		in.unwanted = true
-		in.report("spec.defaultBackend", problem.NotAllowed, problem.Dropped, "the fleet has disableCatchAll, so the Ingress is not served", `replace it with the path "/" of a host`)
+		in.report("spec.defaultBackend", problem.NotAllowed, problem.Dropped, "the fleet sets disableCatchAll, so the Ingress is not served", `replace it with the path "/" of a host`)
 	} else if backend != nil {
 		if fallback := (path{text: "/", rule: -1}); in.readBackend(&fallback, backend) {
 			in.fallback = &fallback
@@ -147,7 +147,7 @@ func (t *Translator) readSpec(in *Ingress, obj *networkingv1.Ingress) *Ingress {
 		host, field := cmp.Or(strings.ToLower(given.Host), route.AnyHost), fmt.Sprintf("spec.rules[%d].host", i)
 		switch {
 		case given.Host != "" && (len(host) > 253 || !hostName.MatchString(host)):
-			in.report(field, problem.InvalidValue, problem.Refused, value.Quote(given.Host)+" is not a host name, so its rule is set aside", "write a DNS name, with no port")
+			in.report(field, problem.InvalidValue, problem.Refused, value.Quote(given.Host)+" is not a host name, so its rule is ignored", "write a DNS name, with no port")
 		case !t.Hosts.Bindings.Allow(obj.Namespace, host):
 			in.problems = append(in.problems, in.bound(field, host))
 		default:
@@ -176,13 +176,13 @@ func (t *Translator) readRule(in *Ingress, host string, number int, http *networ
 		}
 		p := path{text: cmp.Or(given.Path, "/"), exact: kind == networkingv1.PathTypeExact, rule: int32(number), index: int32(i)}
 		if invalid := cmp.Or(in.checkPath(p.text), value.CheckGroups(p.text, t.Config.Scope.Variables)); invalid != nil {
-			in.report(p.field("path"), problem.InvalidValue, problem.Refused, invalid.Reason+", so this path is set aside", invalid.Fix)
+			in.report(p.field("path"), problem.InvalidValue, problem.Refused, invalid.Reason+", so this path is not served", invalid.Fix)
 			r.unusable = append(r.unusable, p.text)
 			continue
 		}
 		if kind != networkingv1.PathTypeImplementationSpecific && value.LooksLikeRegex(p.text) && t.Config.Bool("strict-validate-path-type") {
 			in.report(p.field("pathType"), problem.InvalidValue, problem.Same,
-				"ingress-nginx's webhook refuses regex characters in a path of type "+string(kind), "write ImplementationSpecific, and set use-regex if it is a regex")
+				"ingress-nginx's webhook rejects regex characters in a path of type "+string(kind), "write ImplementationSpecific, and set use-regex if it is a regex")
 		}
 		p.closed = !in.readBackend(&p, &given.Backend)
 		r.paths = append(r.paths, p)
@@ -216,12 +216,12 @@ func checkRegex(text string) *value.Problem {
 func (in *Ingress) readBackend(p *path, backend *networkingv1.IngressBackend) bool {
 	service := backend.Service
 	if service == nil {
-		in.report(p.field("backend"), problem.NoEffect, problem.Differs, "only a Service can be a backend, so the answer is 404", "name a Service")
+		in.report(p.field("backend"), problem.NoEffect, problem.Differs, "only a Service can be a backend, so requests get 404", "name a Service")
 		return false
 	}
 	p.service, p.port = service.Name, cmp.Or(service.Port.Name, strconv.Itoa(int(service.Port.Number)))
 	if !objectName.MatchString(p.service) || !objectName.MatchString(p.port) {
-		in.report(p.field("backend"), problem.InvalidValue, problem.Refused, "it does not name a Service and a port, so it is set aside", "correct the names")
+		in.report(p.field("backend"), problem.InvalidValue, problem.Refused, "it does not name a Service and a port, so it is not served", "correct the names")
 		return false
 	}
 	return true

@@ -24,9 +24,9 @@ func (t *Translator) checkKeyVault(in *Ingress, objects object.Reader) {
 	if in.keyVault == "" || t.Options.AssumePresent || objects.Secret(namespace, in.keyVault) != nil {
 		return
 	}
-	reason := "Secret " + named + " has not come from Key Vault"
+	reason := "Secret " + named + " has not been fetched from Key Vault"
 	if objects.Secret(namespace, named) != nil {
-		reason = fmt.Sprintf("Tidegate has not fetched the certificate itself, so it depends on Secret %s, which AKS deletes or stops renewing once the Ingress has left it", named)
+		reason = fmt.Sprintf("Tidegate has not fetched the certificate itself, so it depends on Secret %s, which AKS deletes or stops renewing once it no longer serves the Ingress", named)
 	}
 	in.report("metadata.annotations["+certificate.KeyVaultAnnotation+"]", problem.MissingObject, problem.Same, reason,
 		"set the chart's keyVault.enabled, and see the events of the Ingress and of the pod "+in.keyVault)

@@ -30,7 +30,7 @@ func TestTidegatesKeyVaultSecretComesBeforeAKSs(t *testing.T) {
 		f, shop := newFixture(t), fromKeyVault("a/shop", 1, hosts...)
 		served := func() string { return f.translate(shop).host("shop.test").TLS.Certificate }
 		equal(t, served(), "")
-		f.wantProblem("a/shop", problem.Same, "keyvault-shop has not come from Key Vault")
+		f.wantProblem("a/shop", problem.Same, "keyvault-shop has not been fetched from Key Vault")
 
 		f.SetCertificate(aksSecret, "shop.test")
 		equal(t, served(), aksSecret)

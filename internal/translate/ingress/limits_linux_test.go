@@ -60,7 +60,7 @@ func TestBytesPerIngress(t *testing.T) {
 func TestBuffersPerRequest(t *testing.T) {
 	capped.Run(t, func() {
 		f := newFixture(t).shop(set{"proxy-buffer-size": "1g", "proxy-buffers-number": "64", "client-body-buffer-size": "1g"})
-		f.wantProblem("a/shop", problem.Same, "so it has 4 of 16m")
+		f.wantProblem("a/shop", problem.Same, "so it gets 4 buffers of 16m")
 		f.wantProblem("a/shop", problem.Same, "on disk beyond 64m")
 		equal(t, f.rule().Tuning, &route.Tuning{
 			Buffers: &route.Buffers{Size: 16 << 20, Number: 4, Busy: 32 << 20, File: 1 << 30}, BodyBuffer: new(route.Size(64 << 20)),

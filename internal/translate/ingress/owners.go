@@ -45,8 +45,8 @@ func (b *hostBuilder) isForeign(in *Ingress) bool {
 func (b *hostBuilder) reportForeign(in *Ingress, field string) {
 	host := route.AsWritten(b.name)
 	p := in.problem(field, problem.NotAllowed, problem.Refused,
-		fmt.Sprintf("%s belongs to namespace %s, which has its oldest Ingress or route, so this Ingress does nothing there", value.Quote(host), b.owner),
-		"use another host, or have the fleet's hostBindings give it to both namespaces")
+		fmt.Sprintf("%s belongs to namespace %s, which has its oldest Ingress or route, so this Ingress is ignored on that host", value.Quote(host), b.owner),
+		"use another host, or bind it to both namespaces in the fleet's spec.hostBindings")
 	if hostName.MatchString(host) {
 		p.Need = problem.Need{Host: host, Owner: b.owner}
 	}
@@ -54,8 +54,8 @@ func (b *hostBuilder) reportForeign(in *Ingress, field string) {
 }
 
 func (in *Ingress) bound(field, host string) problem.Problem {
-	p := in.problem(field, problem.NotAllowed, problem.Refused, value.Quote(host)+" is bound to other namespaces, so it is set aside",
-		"use another host, or have this namespace added to the fleet's hostBindings")
+	p := in.problem(field, problem.NotAllowed, problem.Refused, value.Quote(host)+" is bound to other namespaces, so this Ingress is ignored on that host",
+		"use another host, or add this namespace to the fleet's spec.hostBindings")
 	if hostName.MatchString(host) {
 		p.Need = problem.Need{Host: host}
 	}

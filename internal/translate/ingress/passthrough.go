@@ -20,7 +20,7 @@ func (b *hostBuilder) passthrough(locations []*location) {
 	at := slices.IndexFunc(locations, func(l *location) bool { return l.text == "/" && l.service != "" })
 	switch {
 	case !b.Spec.EnableSSLPassthrough:
-		b.report(in, field, problem.NoEffect, problem.Same, "it is ignored, since the fleet passes no TLS through", "have the fleet set enableSSLPassthrough")
+		b.report(in, field, problem.NoEffect, problem.Same, "it is ignored, since TLS passthrough is off in the fleet", "set the fleet's spec.enableSSLPassthrough to true")
 		return
 	case at < 0 || b.name == route.AnyHost || strings.HasPrefix(b.name, "*"):
 		b.report(in, field, problem.NoEffect, problem.Same, `it is ignored without a named host and the path "/"`, "add them")
@@ -36,8 +36,8 @@ func (b *hostBuilder) passthrough(locations []*location) {
 			return wide.Denials != nil || wide.ClientAuth != nil && wide.ClientAuth.Verify != "off" || !root.in.config.GuardsAt("/").Cover(other.config.GuardsAt("/"))
 		}) {
 		b.report(in, field, problem.Conflict, problem.Refused,
-			fmt.Sprintf("%s has a guard that cannot act on an unopened connection, so TLS ends at the proxy", b.name),
-			`keep only address lists, on the Ingress with the path "/", or replace ssl-passthrough with backend-protocol HTTPS`)
+			fmt.Sprintf("%s has an access control that cannot be enforced on a passed-through connection, so the proxy terminates TLS", b.name),
+			`keep only IP allowlists and denylists, on the Ingress with the path "/", or replace ssl-passthrough with backend-protocol HTTPS`)
 		return
 	}
 	address, spread, unusable := b.Backends.Stream(b.objects, root.backend())
@@ -49,6 +49,6 @@ func (b *hostBuilder) passthrough(locations []*location) {
 	}
 	if root.in.config.Guards != nil {
 		b.report(in, field, problem.AcceptedHere, problem.Differs,
-			"its address lists hold for passed-through connections too, which ingress-nginx lets all in", "make sure that they list every client")
+			"its IP allowlist and denylist apply to passed-through connections too, whereas ingress-nginx lets all of those in", "make sure that they allow every legitimate client")
 	}
 }

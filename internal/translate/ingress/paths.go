@@ -72,12 +72,12 @@ func (b *hostBuilder) locations() []*location {
 		if len(locations) >= merge.MaxPaths {
 			l.closed = true
 			b.report(l.in, "spec.rules", problem.OverLimit, problem.Refused,
-				fmt.Sprintf("%s has %d paths already, so further ones answer 404", b.title(), merge.MaxPaths), "use prefixes, or more hosts")
+				fmt.Sprintf("%s has %d paths already, so further ones get 404", b.title(), merge.MaxPaths), "use prefixes, or more hosts")
 		}
 		if len(locations) < merge.MaxPlaces || l.text == "/" {
 			locations = append(locations, l)
 		} else if l.in.config.Guards != nil && b.wide.Closed == 0 {
-			b.wide.Close(l.in.Party(), http.StatusNotFound, "spec.rules", "its guarded paths find no room among the host's")
+			b.wide.Close(l.in.Party(), http.StatusNotFound, "spec.rules", "its access-controlled paths exceed the host's limit on paths")
 		}
 	}
 	if rivals[pathKey{text: "/"}] == nil {
@@ -138,7 +138,7 @@ func (b *hostBuilder) holder(claims []*location) *location {
 	}
 	for _, l := range claims {
 		if holder.in.config.Guards == nil && l.in.config.Guards != nil && (b.shareBackend(l, holder) || b.shareBackend(l, claims[0])) {
-			holder, why, effect = l, "which guards the same backend", problem.Differs
+			holder, why, effect = l, "which restricts access to the same backend", problem.Differs
 		}
 	}
 	for _, l := range claims {
@@ -176,7 +176,7 @@ func (b *hostBuilder) setDoubtfulCanariesAside() {
 	b.mains = slices.DeleteFunc(b.mains, func(in *Ingress) bool {
 		if in.config.MaybeCanary {
 			b.report(in, b.annotations.Table.Field("canary"), problem.InvalidValue, problem.Refused,
-				fmt.Sprintf("it may be meant as a canary, and %s has guards, so it serves nothing there", b.title()), `write canary: "true", or remove it`)
+				fmt.Sprintf("it may be meant as a canary, and %s has access controls, so the Ingress is ignored on that host", b.title()), `write canary: "true", or remove it`)
 		}
 		return in.config.MaybeCanary
 	})
@@ -205,11 +205,11 @@ func (b *hostBuilder) attachCanaries(locations []*location) {
 			case l.isClosed() && in.config.Guards == nil:
 			case main == nil:
 				b.report(in, l.field("path"), problem.NoEffect, problem.Same,
-					fmt.Sprintf("no other Ingress has %s with this type on %s, and a canary serves nothing alone", value.Quote(l.text), b.title()),
-					"give it the host, path and type of the main Ingress")
+					fmt.Sprintf("no other Ingress has %s with this pathType on %s, and a canary serves nothing without a main Ingress", value.Quote(l.text), b.title()),
+					"give it the host, path and pathType of the main Ingress")
 			case main.canary != nil:
 				b.report(in, l.field("path"), problem.Conflict, problem.Same,
-					fmt.Sprintf("this path has the older canary %s", main.canary.in.Object), "keep one canary for a path")
+					fmt.Sprintf("this path already has the older canary %s", main.canary.in.Object), "keep one canary for a path")
 			default:
 				main.canary = l
 			}

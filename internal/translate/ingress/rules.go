@@ -99,7 +99,7 @@ func (rb *ruleBuilder) addRegex(l *location, hasExact bool) {
 	if !l.in.isRegex(l.text) && checkRegex(l.text) != nil {
 		pattern = regexp.QuoteMeta(l.text)
 		rb.report(l.in, l.field("path"), problem.Conflict, problem.Differs,
-			"another Ingress makes every path of this host a regex, and this one is none, so it is matched as text", "escape its special characters")
+			"another Ingress makes every path of this host a regex, and this one is not a valid regex, so it is matched literally", "escape its special characters")
 	}
 	if l.splits() && (hasExact || l.in.config.RewriteTarget != "") {
 		if rb.add(l, pattern+"/", route.Regex, written("/")); hasExact {
@@ -222,7 +222,7 @@ func (rb *ruleBuilder) directStatus(l *location) int {
 		return 0
 	case l.in.config.VerifiesBackends:
 		rb.report(l.in, rb.annotations.Table.Field("proxy-ssl-verify"), problem.InvalidValue, problem.Refused,
-			"there is no CA to verify the backends against, so requests are refused", `write "on", and name a Secret with ca.crt in proxy-ssl-secret`)
+			"there is no CA to verify the backends against, so requests are rejected", `write "on", and name a Secret with ca.crt in proxy-ssl-secret`)
 		return http.StatusServiceUnavailable
 	}
 	if l.in.config.BackendTLS != nil || !l.in.config.SpeaksTLS() || rb.Config.Bool("proxy-ssl-location-only") {
@@ -230,7 +230,7 @@ func (rb *ruleBuilder) directStatus(l *location) int {
 	}
 	for _, lender := range rb.mains {
 		if lender.config.LostBackendTLS && lender.Object.Namespace == l.in.Object.Namespace {
-			rb.wide.Blame(lender.Object, l.in.Object, fmt.Sprintf("its backends on %s are verified with the proxy-ssl-secret of %s, which cannot be used, so requests are refused", rb.title(), lender.Object))
+			rb.wide.Blame(lender.Object, l.in.Object, fmt.Sprintf("its backends on %s are verified with the proxy-ssl-secret of %s, which cannot be used, so requests are rejected", rb.title(), lender.Object))
 			return http.StatusServiceUnavailable
 		}
 	}
@@ -258,8 +258,8 @@ func (rb *ruleBuilder) canaryStatus(main *location) int {
 		return 0
 	}
 	rb.report(canary, rb.annotations.Table.Field("canary"), problem.Conflict, problem.Refused,
-		fmt.Sprintf("only the guards of the main %s apply to a canary, and they lack one of its own, so the requests that it would take are refused", main.in.Object),
-		"give both the same guards, or remove the canary's")
+		fmt.Sprintf("only the access controls of the main %s apply to a canary, and this canary asks for one that they lack, so its share of the requests is rejected", main.in.Object),
+		"give both the same access controls, or remove the canary's")
 	return http.StatusServiceUnavailable
 }
 

@@ -91,8 +91,8 @@ func TestHostBindings(t *testing.T) {
 func TestTheFleetsVariablesCannotBeRedefined(t *testing.T) {
 	f := newFixture(t, "http-snippet", "map $host $tier { default free; }")
 	equal(t, f.shop(set{"upstream-hash-by": "$tier"}).problems("a/shop"), nil)
-	f.shop(set{"configuration-snippet": `if ($uri ~ "(?<Tier>.*)") { return 403; }`}).wantProblem("a/shop", problem.Dropped, "variable of the fleet")
-	f.translate(makeIngress("a/shop", 1, set{"use-regex": "true"}, "shop.test/(?<tier>.*)")).wantProblem("a/shop", problem.Refused, "variable of the fleet")
+	f.shop(set{"configuration-snippet": `if ($uri ~ "(?<Tier>.*)") { return 403; }`}).wantProblem("a/shop", problem.Dropped, "variable that the fleet defines")
+	f.translate(makeIngress("a/shop", 1, set{"use-regex": "true"}, "shop.test/(?<tier>.*)")).wantProblem("a/shop", problem.Refused, "variable that the fleet defines")
 }
 
 func TestClientCertificatesThatCannotBeCheckedCloseTheHost(t *testing.T) {
@@ -102,7 +102,7 @@ func TestClientCertificatesThatCannotBeCheckedCloseTheHost(t *testing.T) {
 	for _, r := range f.host("shop.test").Rules {
 		equal(t, r.DirectStatus(), 403)
 	}
-	f.wantProblem("a/api", problem.Refused, "answers 403")
+	f.wantProblem("a/api", problem.Refused, "responds with 403")
 }
 
 func TestAGuardUnderAnyPrefixOfOurWordsRefuses(t *testing.T) {

@@ -23,7 +23,7 @@ func buffers(v *table.Values, scope snippet.Scope, snippets [][]route.Directive)
 			size = min(size, snippet.MaxBuffers/4)
 			number = min(number, int(snippet.MaxBuffers/size))
 			v.Report(name, problem.OverLimit, problem.Same,
-				fmt.Sprintf("one answer may have %s of buffers, so it has %d of %s", snippet.MaxBuffers, number, size), "ask for fewer or smaller ones")
+				fmt.Sprintf("the buffers of one response are limited to %s, so it gets %d buffers of %s", snippet.MaxBuffers, number, size), "set fewer or smaller buffers")
 		}
 	}
 	least, most := size, size*value.Size(number-1)
@@ -33,7 +33,7 @@ func buffers(v *table.Values, scope snippet.Scope, snippets [][]route.Directive)
 	busy, file := v.Size("proxy-busy-buffers-size"), v.Size("proxy-max-temp-file-size")
 	if busy < least || busy > most {
 		if v.Has("proxy-busy-buffers-size") {
-			v.Reject("proxy-busy-buffers-size", value.Unusable(busy.String(), "does not fit the buffers", fmt.Sprintf("write a size from %s to %s", least, most)))
+			v.Reject("proxy-busy-buffers-size", value.Unusable(busy.String(), "is out of range for proxy-buffer-size and proxy-buffers-number", fmt.Sprintf("write a size from %s to %s", least, most)))
 		}
 		busy = 0
 	}

@@ -126,7 +126,7 @@ func (c *Config) snippet(key string, context snippet.Context) []route.Directive 
 		c.Refuse(key, problem.SnippetRefused, invalid.Reason, invalid.Fix)
 	default:
 		c.partial = true
-		c.Report(key, problem.SnippetRefused, problem.Unsupported, invalid.Reason+", so the snippet is left out", invalid.Fix)
+		c.Report(key, problem.SnippetRefused, problem.Unsupported, invalid.Reason+", so the snippet is ignored", invalid.Fix)
 	}
 	for scope := c.Scope; ; {
 		// A map that is left out defines nothing, so each round finds the variables anew.
@@ -136,7 +136,7 @@ func (c *Config) snippet(key string, context snippet.Context) []route.Directive 
 		snippet.Define(scope.Variables, directives)
 		allowed, at, invalid := scope.Reporting(c.Values, key).Check(directives, context)
 		if nested := slices.IndexFunc(directives, func(d route.Directive) bool { return d.Name == "location" }); nested >= 0 && context == snippet.Location {
-			at, invalid = nested, &value.Problem{Reason: `a "location" cannot stand in every path`, Fix: "move it to server-snippet"}
+			at, invalid = nested, &value.Problem{Reason: `a "location" is not allowed in location-snippet`, Fix: "move it to server-snippet"}
 		}
 		if invalid == nil {
 			if context != snippet.Stream {
@@ -152,9 +152,9 @@ func (c *Config) snippet(key string, context snippet.Context) []route.Directive 
 			c.Closer = key
 		}
 		if closes {
-			c.Report(key, problem.SnippetRefused, problem.Refused, invalid.Reason+", so it is left out, and since it may guard, the requests under it are refused", invalid.Fix)
+			c.Report(key, problem.SnippetRefused, problem.Refused, invalid.Reason+", so it is ignored; since it may restrict access, the requests that it covers are rejected", invalid.Fix)
 		} else {
-			c.Report(key, problem.SnippetRefused, problem.Unsupported, invalid.Reason+", so it is left out", invalid.Fix)
+			c.Report(key, problem.SnippetRefused, problem.Unsupported, invalid.Reason+", so it is ignored", invalid.Fix)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func bodyBuffer(v *table.Values, scope snippet.Scope) route.Size {
 	}
 	if !scope.Fleet && v.Has("client-body-buffer-size") && body > snippet.MaxBuffers {
 		body = snippet.MaxBuffers
-		v.Report("client-body-buffer-size", problem.OverLimit, problem.Same, "a body waits on disk beyond "+body.String(), "write that size or less")
+		v.Report("client-body-buffer-size", problem.OverLimit, problem.Same, "request bodies are buffered on disk beyond "+body.String(), "write that size or less")
 	}
 	return route.Size(body)
 }
@@ -92,12 +92,12 @@ func replacement(v *table.Values, scope snippet.Scope, directive string, names .
 	// "default" replaces the upstream's own name, which no backend knows.
 	if len(args) != 2 || args[0] == "off" || args[0] == "default" || args[1] == "off" {
 		if len(args) == 2 && (args[0] == "off" || args[0] == "default") != (args[1] == "off") {
-			v.Report(names[0], problem.NoEffect, problem.Same, "a text and its replacement do nothing without each other", "set both, or neither")
+			v.Report(names[0], problem.NoEffect, problem.Same, "the value to replace and its replacement do nothing without each other", "set both, or neither")
 		}
 		return nil
 	}
 	if found := value.Multiline.FindString(args[1]); found != "" {
-		v.Reject(names[len(names)-1], value.Unusable(found, "would let a client write headers of its own", "use $request_uri, or a group of the regex"))
+		v.Reject(names[len(names)-1], value.Unusable(found, "would let a client inject response headers", "use $request_uri, or a group of the regex"))
 		return nil
 	}
 	wanted := []route.Directive{route.Line(directive, args...)}

@@ -61,7 +61,7 @@ func (f *Fleet) Record(objects certificate.Reader, listeners []route.Listener) p
 	b.authCA()
 	if f.Spec.GeoIP == nil && !f.Options.AllowLoopback && snippet.Has(s.HTTP, "geoip2") {
 		b.report("spec.geoIP", problem.MissingObject, problem.Refused,
-			"the pods have no GeoIP database, so its variables are empty, and requests that a snippet tests by them are refused", "say there where the databases come from")
+			"the pods have no GeoIP database, so the GeoIP variables are empty, and requests for which a snippet tests them are rejected", "set spec.geoIP to the source of the databases")
 	}
 	if s.AuthKey = f.authKey; f.Config.IsWhole() {
 		s.Whole = ConfigDigest(f.Spec.Config)
@@ -96,7 +96,7 @@ func (b *builder) authCA() {
 	if secret == nil {
 		b.absent(field, object.Secret, namespace, name)
 	} else if b.Value.AuthCA, _, _ = value.Authority(secret.Data); b.Value.AuthCA == "" {
-		b.report(field, problem.UnusableObject, problem.Refused, "the Secret has no usable ca.crt, so only the system's roots are trusted", "add the CA under that key, in PEM")
+		b.report(field, problem.UnusableObject, problem.Refused, "the Secret has no usable ca.crt, so only the system's root CAs are trusted", "add the CA under that key, in PEM")
 	}
 }
 
@@ -137,7 +137,7 @@ func (b *builder) eachHeader(key string, visit func(name, text string)) {
 			_, invalid = value.ParseTemplate(text, b.Config.Scope.Variables)
 		}
 		if invalid != nil {
-			b.report(Table.Field(key), problem.UnusableObject, problem.Differs, "in its ConfigMap, "+invalid.Reason+", so this header is left out", invalid.Fix)
+			b.report(Table.Field(key), problem.UnusableObject, problem.Differs, "in its ConfigMap, "+invalid.Reason+", so this header is not sent", invalid.Fix)
 			continue
 		}
 		visit(header, text)
@@ -233,7 +233,7 @@ func (b *builder) tracing() {
 	tracing.Tags = map[string]route.Template{}
 	for name, text := range spec.Tags {
 		if template, invalid := value.ParseTemplate(text, b.Config.Scope.Variables); invalid != nil {
-			b.report("spec.tracing.tags["+name+"]", problem.InvalidValue, problem.Same, invalid.Reason+", so this tag is left out", invalid.Fix)
+			b.report("spec.tracing.tags["+name+"]", problem.InvalidValue, problem.Same, invalid.Reason+", so this tag is not sent", invalid.Fix)
 		} else {
 			tracing.Tags[name] = template
 		}

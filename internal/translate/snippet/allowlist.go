@@ -160,7 +160,7 @@ var luaHabits = []struct {
 	sign *regexp.Regexp
 	fix  string
 }{
-	{regexp.MustCompile(`auth_cookie`), "remove it, and the auth_request_set lines that go with it: every cookie of the auth service reaches the client, split ones too"},
+	{regexp.MustCompile(`auth_cookie`), "remove it and its auth_request_set lines: every cookie of the auth service already reaches the client, including split cookies"},
 	{regexp.MustCompile(`proxy_(alternative_)?upstream_name`), "choose the backend with `if` and `set $proxy_upstream_name`, or with a canary"},
 	{regexp.MustCompile(`ngx\.req\.(set|clear)_header`), "write more_set_input_headers or proxy_set_header"},
 	{regexp.MustCompile(`ngx\.header\b`), "write more_set_headers, or proxy_cookie_flags for a cookie's attributes"},
@@ -179,7 +179,7 @@ func notAllowed(name string, args ...string) *value.Problem {
 		}
 	case slices.Contains([]string{"root", "alias", "include", "proxy_store"}, name) ||
 		strings.HasSuffix(name, "_file") || strings.HasSuffix(name, "_path") || strings.Contains(name, "certificate"):
-		why = "would reach the proxy's files"
+		why = "would access the proxy's files"
 	case strings.HasSuffix(name, "_pass"):
 		why, fix = "could reach the proxy's own sockets", "use a rule with a Service, and backend-protocol"
 	}

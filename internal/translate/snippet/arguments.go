@@ -32,7 +32,7 @@ func (s Scope) checkArguments(d *route.Directive, context Context) *value.Proble
 		return s.log(d)
 	case "proxy_ssl_trusted_certificate", "grpc_ssl_trusted_certificate":
 		if !slices.Contains([]string{route.SystemRoots, "/etc/ssl/cert.pem"}, d.Args[0]) {
-			return value.Unusable(d.Args[0], "would reach the proxy's files", "write "+route.SystemRoots+", or use proxy-ssl-secret")
+			return value.Unusable(d.Args[0], "would access the proxy's files", "write "+route.SystemRoots+", or use proxy-ssl-secret")
 		}
 		d.Args[0] = route.SystemRoots
 	case "modsecurity_rules", "modsecurity_rules_file":
@@ -51,7 +51,7 @@ func (s Scope) checkArguments(d *route.Directive, context Context) *value.Proble
 	case "add_header", "add_trailer", "proxy_set_header", "grpc_set_header":
 		// A colon after the name is a common slip, which NGINX sends as it is.
 		if !value.IsHeaderName(strings.TrimSuffix(d.Args[0], ":")) || len(d.Args) == 3 && d.Args[2] != "always" {
-			return value.Unusable(strings.Join(d.Args, " "), "is not a header's name and value", "put the value in quotes")
+			return value.Unusable(strings.Join(d.Args, " "), "is not a header name followed by one value", "put the value in quotes")
 		}
 	case "limit_req", "limit_conn", "limit_req_zone", "limit_conn_zone", "zone", "upstream", "log_format":
 		for _, arg := range d.Args {
@@ -61,7 +61,7 @@ func (s Scope) checkArguments(d *route.Directive, context Context) *value.Proble
 		}
 	case "auth_basic":
 		if d.Args[0] != "off" {
-			return value.Unusable(d.Args[0], "would need one of the proxy's files", "use auth-type and auth-secret")
+			return value.Unusable(d.Args[0], "would need a password file in the proxy", "use auth-type and auth-secret")
 		}
 	case "auth_request", "mirror":
 		return s.subrequest(d.Args[0])
@@ -71,7 +71,7 @@ func (s Scope) checkArguments(d *route.Directive, context Context) *value.Proble
 		}
 	case "proxy_cache":
 		if d.Args[0] != "off" && !s.Variables.Has(cacheMark+d.Args[0]) {
-			return value.Unusable(d.Args[0], "is not a cache of the fleet", "have a proxy_cache_path added to the fleet's http-snippet")
+			return value.Unusable(d.Args[0], "is not a cache that the fleet defines", "add a proxy_cache_path to the fleet's http-snippet")
 		}
 	case "listen":
 		if !listenPort.MatchString(d.Args[0]) {
@@ -133,11 +133,11 @@ func (s Scope) log(d *route.Directive) *value.Problem {
 	case d.Name == "error_log" && (d.Args[0] == "off" || d.Args[0] == "/dev/null"):
 		d.Args = []string{"stderr", "emerg"}
 	case !slices.Contains(standardStreams, d.Args[0]):
-		return value.Unusable(d.Args[0], "would reach the proxy's files", "log to /dev/stdout or /dev/stderr")
+		return value.Unusable(d.Args[0], "would access the proxy's files", "log to /dev/stdout or /dev/stderr")
 	case d.Name == "error_log":
 		d.Args[0] = "stderr"
 	case len(d.Args) > 1 && !slices.Contains([]string{"combined", route.AccessLogFormat}, d.Args[1]) && !s.Variables.Has(formatMark+d.Args[1]):
-		return value.Unusable(d.Args[1], "is not a log format of the fleet", "write "+route.AccessLogFormat+", or have a log_format added to the fleet's http-snippet")
+		return value.Unusable(d.Args[1], "is not a log format that the fleet defines", "write "+route.AccessLogFormat+", or add a log_format to the fleet's http-snippet")
 	default:
 		d.Args[0] = route.StandardOutput
 		d.Args = slices.DeleteFunc(d.Args, logBuffering.MatchString) // The proxy has one buffer for all.
@@ -150,7 +150,7 @@ var logBuffering = regexp.MustCompile(`^(buffer=|flush=|gzip(=|$))`)
 // address is for the fleet's upstreams and streams, which NGINX reaches with no further check.
 func (s Scope) address(address string) *value.Problem {
 	if strings.HasPrefix(address, "$") || value.IsReserved(address) {
-		return value.Unusable(address, "could reach the proxy's own sockets", "write the host out")
+		return value.Unusable(address, "could reach the proxy's own sockets", "write a literal host name or address")
 	}
 	return value.CheckTarget("http://"+address, s.AllowLocal)
 }
@@ -160,7 +160,7 @@ func (s Scope) url(d *route.Directive, context Context) *value.Problem {
 	url := d.Args[0]
 	switch scheme, _ := route.CutBalancer(url); {
 	case context == limitExcept:
-		return value.Unusable(url, "cannot be reached from limit_except", "test $request_method in an `if`")
+		return value.Unusable(url, "cannot be proxied to from inside limit_except", "test $request_method in an `if`")
 	case scheme != "" && strings.HasPrefix(scheme, "grpc") == (d.Name == "grpc_pass"):
 		d.Args = append(d.Args, s.Namespace)
 	case d.Name == "grpc_pass":

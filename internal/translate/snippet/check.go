@@ -28,7 +28,7 @@ func (s Scope) Check(directives []route.Directive, context Context) (allowed []r
 	for i, d := range directives {
 		checked, invalid := s.check(d, context)
 		if invalid == nil && seen[d.Name] && !allowlist[d.Name].repeats {
-			invalid = refusal("the directive "+value.Quote(d.Name)+" stands twice", "keep one")
+			invalid = refusal("the directive "+value.Quote(d.Name)+" appears twice", "keep one")
 		}
 		if invalid != nil {
 			return nil, i, invalid
@@ -46,7 +46,7 @@ func (s Scope) check(d route.Directive, context Context) (route.Directive, *valu
 	case !ok || r.fleetOnly && !s.Fleet:
 		return d, notAllowed(d.Name, d.Args...)
 	case r.where&context == 0:
-		return d, refusal("the directive "+value.Quote(d.Name)+" cannot stand here", "move it to a snippet of the right context")
+		return d, refusal("the directive "+value.Quote(d.Name)+" is not allowed in this context", "move it to a snippet whose context NGINX allows it in")
 	case len(d.Args) < r.least || len(d.Args) > r.most || d.IsBlock != (inner != 0):
 		return d, refusal("the directive "+value.Quote(d.Name)+" has the wrong arguments", `correct it, and look for a missing ";"`)
 	}

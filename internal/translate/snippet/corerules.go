@@ -45,9 +45,9 @@ func (in *includes) add(pattern string) *value.Problem {
 		in.files = append(in.files, found...)
 	case slices.ContainsFunc(withoutRules, names):
 	case strings.HasPrefix(pattern, coreFolder):
-		return value.Unusable(path.Base(pattern), "is no file of Core Rule Set 4", "include "+allCoreRules+", and put your own rules into the snippet")
+		return value.Unusable(path.Base(pattern), "is not a file of Core Rule Set 4", "include "+allCoreRules+", and put your own rules into the snippet")
 	default:
-		return refusal(`"Include" of `+value.Quote(pattern)+" would reach the proxy's files", "put its rules into the snippet")
+		return refusal(`"Include" of `+value.Quote(pattern)+" would access the proxy's files", "put its rules into the snippet")
 	}
 	return nil
 }
@@ -70,14 +70,14 @@ func (s Scope) checkRemoved(included includes, removals, rules []string) *value.
 	for _, file := range owasp.Files() {
 		byFleet := strings.Contains(s.FleetRules, removal(file))
 		if byFleet && slices.Contains(included.files, file) {
-			return refusal("the fleet has the Core Rule Set without "+file, "have the fleet include it, or leave it out here")
+			return refusal("the fleet loads the Core Rule Set without "+file, "include it in the fleet's modsecurity-snippet, or remove it here")
 		}
 		if !byFleet && !slices.Contains(removals, removal(file)) {
 			continue
 		}
 		for _, id := range ownIDs(rules...) {
 			if len(id) == 6 && strings.HasPrefix(owasp.IDs(file), id[:3]) {
-				return refusal("the id "+id+" is among those of "+file+", which is left out", "give the rule an id below 100000")
+				return refusal("the id "+id+" is in the id range of "+file+", which is not included", "give the rule an id below 100000")
 			}
 		}
 	}
@@ -104,7 +104,7 @@ var version3 = map[string]string{
 	`anomaly_score_pl\d`:        "write tx.inbound_anomaly_score_pl1, or that of another level",
 	`crs_exclusions_\w+`:        "put the rules of that application's plugin into the snippet",
 	`dos_\w+|static_extensions`: "use the annotation limit-rps",
-	`do_reput_block|reput_block_duration|block_(search|suspicious|harvester|spammer)_ip|high_risk_country_codes`: "use an address list, or the GeoIP2 variables",
+	`do_reput_block|reput_block_duration|block_(search|suspicious|harvester|spammer)_ip|high_risk_country_codes`: "use denylist-source-range, or the GeoIP2 variables",
 }
 
 var (
@@ -129,7 +129,7 @@ func groups(patterns []string) (list []string) {
 func (s Scope) fitsCoreRules(line string) *value.Problem {
 	for _, id := range ownIDs(line) {
 		if owasp.Has(id) {
-			return refusal("the id "+id+" is that of a rule of the Core Rule Set", "give the rule an id below 100000")
+			return refusal("the id "+id+" is already used by the Core Rule Set", "give the rule an id below 100000")
 		}
 	}
 	for _, match := range oldVariable.FindAllStringSubmatch(line, -1) {
@@ -139,7 +139,7 @@ func (s Scope) fitsCoreRules(line string) *value.Problem {
 	for _, match := range exclusion.FindAllStringSubmatch(line, -1) {
 		for id := range strings.FieldsSeq(strings.ReplaceAll(match[1], `"`, " ")) {
 			if coreID.MatchString(id) && !owasp.Has(id) {
-				s.note(problem.Same, "Core Rule Set 4 has no rule "+id+", so excluding it does nothing", "take the id of the rule that matches now from the audit log")
+				s.note(problem.Same, "Core Rule Set 4 has no rule "+id+", so excluding it does nothing", "look up the id of the matching rule in the audit log")
 			}
 		}
 	}
@@ -160,7 +160,7 @@ func (s Scope) checkMovedUp(rules []string) *value.Problem {
 				"set tx.inbound_anomaly_score_threshold instead, or move the rule to the fleet's modsecurity-snippet")
 		}
 		if match := setsPolicy.FindStringSubmatch(line); match != nil {
-			s.note(problem.Differs, match[1]+" acts here, where on ingress-nginx it is set too late for most rules", "put it before the Include")
+			s.note(problem.Differs, match[1]+" takes effect here, whereas on ingress-nginx it is set too late for most rules", "put it before the Include")
 		}
 	}
 	return nil

@@ -59,7 +59,7 @@ func checkGeoIP(d *route.Directive) *value.Problem {
 	for _, entry := range d.Block {
 		variable := strings.ToLower(strings.TrimPrefix(entry.Name, "$"))
 		if !variableName.MatchString(entry.Name) || value.IsReserved(variable) || value.IsPredefined(variable) || entry.IsBlock || len(entry.Args) == 0 {
-			return value.Unusable(entry.Name, "is not a new variable and its place in the database", "write it like `$country country iso_code;`")
+			return value.Unusable(entry.Name, "is not a new variable followed by its path in the database", "write it like `$country country iso_code;`")
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ func CheckGrowth(directives []route.Directive) *value.Problem {
 		g.all, g.copies["uri"] = 0, max(g.copies["uri"], g.nextPath)
 		if anywhere(directives, g.overflows) {
 			return refusal(fmt.Sprintf("its variables could come to hold more than %d copies of a request's values, or %d in all", maxCopies, maxAllCopies),
-				"build no variable or path from itself twice over")
+				"do not build a variable or the path from several copies of itself")
 		}
 	}
 	return nil

@@ -124,7 +124,7 @@ func (s Scope) rules(text string) (string, *value.Problem) {
 			s.note(problem.Same, "no debug log is written", "remove SecDebugLog, and read the audit log in the pods' output")
 		case places.Has(lower), turnedOff.MatchString(line):
 		case reached(line) != "":
-			invalid = refusal(value.Quote(strings.Trim(reached(line), " \t\"'"))+" would reach the proxy's files, programs or environment", "remove it")
+			invalid = refusal(value.Quote(strings.Trim(reached(line), " \t\"'"))+" would access the proxy's files, programs or environment", "remove it")
 		case !modSecurityDirectives.Has(lower):
 			invalid = notAllowed(name)
 		case len(line) > maxWord || value.HasControl(line) || strings.HasSuffix(line, `\`):
@@ -170,7 +170,7 @@ var recommendedSetting = regexp.MustCompile(`(?i)^Sec(RuleEngine|(Request|Respon
 func (s Scope) noteOverridden(before []string) {
 	for _, line := range before {
 		if name := recommendedSetting.FindString(line); name != "" {
-			s.note(problem.Differs, name+" holds here, where on ingress-nginx the modsecurity.conf after it takes it back", "put the Include first")
+			s.note(problem.Differs, name+" takes effect here, whereas on ingress-nginx the modsecurity.conf included after it overrides it", "put the Include first")
 		}
 	}
 }

@@ -78,7 +78,7 @@ func TestRulesThatAreReported(t *testing.T) {
 	for text, want := range map[string]string{
 		`SecAction "id:1,setvar:tx.paranoia_level=3"`:                                  "write tx.blocking_paranoia_level",
 		`SecAction "id:1,setvar:TX.crs_exclusions_wordpress=1"`:                        "plugin",
-		`SecAction "id:1,setvar:tx.block_spammer_ip=1"`:                                "an address list",
+		`SecAction "id:1,setvar:tx.block_spammer_ip=1"`:                                "denylist-source-range",
 		`SecRuleRemoveById 920350 932100`:                                              "has no rule 932100",
 		`SecRule REQUEST_URI "^/a" "id:1,ctl:ruleRemoveTargetById=932110;ARGS:a"`:      "has no rule 932110",
 		"SecRuleEngine On\n" + includeRecommended:                                      "put the Include first",

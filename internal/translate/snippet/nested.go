@@ -60,10 +60,10 @@ func unnest(directives []route.Directive, outer Nested) (all []Nested, invalid *
 		n := Nested{Within: append(slices.Clone(outer.Within), patternOf(d, locations)), Own: slices.Concat(outer.Own, body)}
 		modifier, path := placeOf(d)
 		if n.IsRegex = outer.IsRegex || regexMarker(modifier) != ""; strings.HasPrefix(path, "@") {
-			return nil, refusal(`a "location" here cannot be named`, "move it to server-snippet")
+			return nil, refusal(`a named "location" is not allowed here`, "move it to server-snippet")
 		}
 		if anywhere(body, passes) && !slices.ContainsFunc(body, passes) {
-			return nil, refusal(`a "location" here passes requests on only inside a block`, "pass them in the location itself, and `return` for the others")
+			return nil, refusal(`a "location" here cannot have its only proxy_pass or grpc_pass inside a block`, "put it in the location itself, and use `return` for the other requests")
 		}
 		n.Snippet = append(inherited(outer.Snippet, body), n.finish(d, body)...)
 		inner, invalid := unnest(d.Block, n)

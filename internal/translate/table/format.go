@@ -40,7 +40,7 @@ var (
 	}}
 	Buffer = Size.And(func(text string) *value.Problem {
 		if size, _ := value.ParseSize(text); size == 0 {
-			return value.Unusable(text, "leaves no room", `write a size such as "8k"`)
+			return value.Unusable(text, "is not a size above zero", `write a size such as "8k"`)
 		}
 		return nil
 	})
@@ -92,8 +92,8 @@ func (f Format) OrAsBefore(wider Format) Format {
 			return invalid
 		}
 		return &value.Problem{
-			Reason:   value.Quote(text) + " works here, but ingress-nginx has refused or ignored such values since v1.12",
-			Fix:      "keep it if you want it to act",
+			Reason:   value.Quote(text) + " works here, but ingress-nginx has rejected or ignored such values since v1.12",
+			Fix:      "keep it if you want it to take effect",
 			Upstream: value.UsedToAccept,
 		}
 	}}
@@ -164,7 +164,7 @@ func Pattern(name, expression, example string) Format {
 	pattern := regexp.MustCompile(expression)
 	return Format{name, func(text string) *value.Problem {
 		if !pattern.MatchString(text) {
-			return value.Invalid(text, "does not read as "+name, fmt.Sprintf("write it like %q", example))
+			return value.Invalid(text, "is not in the expected format for "+name, fmt.Sprintf("write it like %q", example))
 		}
 		return nil
 	}}
@@ -173,7 +173,7 @@ func Pattern(name, expression, example string) Format {
 // Pair finds the problem in a value that must be "off", or a text and its replacement.
 func Pair(text string) *value.Problem {
 	if words := strings.Fields(text); len(words) != 2 && strings.TrimSpace(text) != "off" {
-		return value.Unusable(text, "is not two words", "write the backend's text, a space and its replacement")
+		return value.Unusable(text, "is not two words", "write the value that the backend sends, a space, and its replacement")
 	}
 	return nil
 }

@@ -139,7 +139,7 @@ func (v *Values) unknown(name string) {
 		v.Report(name, problem.UnknownName, problem.Same, "this name is unknown, and ignored", fix)
 		return
 	}
-	v.Report(name, problem.UnknownName, problem.Refused, "this name is unknown, and seems to ask for a guard, so "+v.consequence(problem.Refused), fix+", or remove it")
+	v.Report(name, problem.UnknownName, problem.Refused, "this name is unknown and looks like a misspelt access control, so "+v.consequence(problem.Refused), fix+", or remove it")
 }
 
 // Mistake notes a text that was meant for a row but stands under another name. It reports whether a guard is lost by that.
@@ -206,7 +206,7 @@ func (v *Values) consequence(effect problem.Effect) string {
 	case problem.Dropped:
 		return "the " + v.obj.Kind + " is not served"
 	case problem.Refused:
-		return "requests are refused"
+		return "requests are rejected"
 	default:
 		return "it is ignored"
 	}
@@ -283,7 +283,7 @@ func (v *Values) InDoubt(name string) bool { return !v.Has(name) && Asks(v.Meant
 func (v *Values) Lacks(needed string, names ...string) {
 	for _, name := range names {
 		if Asks(v.Meant(name)) && !v.rejected[needed] {
-			v.Refuse(name, problem.InvalidValue, "it guards nothing without "+needed, "set "+needed+" too, or remove it")
+			v.Refuse(name, problem.InvalidValue, "it cannot restrict access without "+needed, "set "+needed+" too, or remove it")
 			v.rejected[needed], v.misspelt[needed] = true, v.Meant(name)
 		}
 	}

@@ -29,7 +29,7 @@ func CheckTarget(url string, allowLocal bool) *Problem {
 		return Invalid(url, "is not an http or https URL with a host", `write it as "http://NAME.NAMESPACE.svc.cluster.local/PATH"`)
 	}
 	if host, _, _ := strings.Cut(parts[1], "$"); !allowLocal && IsLocal(host) {
-		return Unusable(host, "is a loopback, link-local or metadata address", "name a Service or an outside host")
+		return Unusable(host, "is a loopback, link-local or metadata address", "name a Service or an external host")
 	}
 	return nil
 }

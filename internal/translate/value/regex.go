@@ -48,7 +48,7 @@ func CheckRegex(pattern string) *Problem {
 		return Unusable(pattern, complaint, fix)
 	}
 	if found := notInPCRE.FindString(skeleton(respelt)); found != "" {
-		return Unusable(pattern, "has "+Quote(found)+", which PCRE does not take", fix)
+		return Unusable(pattern, "has "+Quote(found)+", which PCRE does not support", fix)
 	}
 	names := GroupNames(pattern)
 	for i, name := range names {
@@ -57,7 +57,7 @@ func CheckRegex(pattern string) *Problem {
 		}
 		// NGINX makes each name a variable of its whole configuration.
 		if IsReserved(name) || IsPredefined(name) {
-			return Unusable(pattern, "names a group after the variable $"+name, "give the group another name")
+			return Unusable(pattern, "gives a capture group the name of the built-in variable $"+name, "give the group another name")
 		}
 	}
 	return nil
@@ -139,7 +139,7 @@ func GroupNames(pattern string) []string {
 func CheckGroups(text string, fleets Variables) *Problem {
 	for _, name := range GroupNames(text) {
 		if fleets.Has(name) {
-			return Unusable(name, "is a variable of the fleet, and cannot name a group", "give the group another name")
+			return Unusable(name, "is a variable that the fleet defines, and cannot name a capture group", "give the group another name")
 		}
 	}
 	return nil

@@ -72,7 +72,7 @@ func ParseTemplate(text string, defined Variables) (route.Template, *Problem) {
 		case len(written) == 2 && name >= "1" && name <= "9":
 			template = append(template, route.Part{Group: int(name[0] - '0')})
 		case IsReserved(name) || !IsPredefined(name) && !defined.Has(name) && name != subdomain:
-			return nil, Unusable(written, "is not a variable here", "correct its name, or define it in a snippet of the fleet, of this object, or of an Ingress of this namespace and host")
+			return nil, Unusable(written, "is not a known variable", "correct its name, or define it in a snippet of the fleet, of this object, or of an Ingress with the same namespace and host")
 		case name == "proxy_host": // ingress-nginx gives every path's the name of its backend.
 			template = append(template, route.Part{Variable: "proxy_upstream_name"})
 		default:

@@ -159,7 +159,7 @@ func ParseCIDRs(text string) ([]route.CIDR, *Problem) {
 // CheckHeader finds the problem in a header. It does not repeat the value, which may be a token.
 func CheckHeader(name, text string) *Problem {
 	if !IsHeaderName(name) {
-		return Invalid(name, "is not a header's name", "use letters, digits and hyphens")
+		return Invalid(name, "is not a valid header name", "use letters, digits and hyphens")
 	}
 	if HasControl(text) {
 		return Invalid(name, "has a line break or a control character in its value", "write it on one line")

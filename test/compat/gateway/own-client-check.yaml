@@ -15,5 +15,5 @@ objects:
 - {name: own, hostnames: [app.example.com], annotations: {auth-tls-secret: default/own-ca}, rules: [{matches: [{path: {value: /own}}], backendRefs: [web]}]}
 requests:
 - {url: "https://app.example.com/", client_certificate: alice, want: {service: web}}
-- {url: "https://app.example.com/own", client_certificate: alice, want: {status: 503, log: "~ the Gateway's spec.tls.frontend holds"}}
+- {url: "https://app.example.com/own", client_certificate: alice, want: {status: 503, log: "~ the Gateway's spec.tls.frontend applies"}}
 - {url: "https://app.example.com/own", client_certificate: bob, want: {status: closed}}

@@ -63,7 +63,7 @@ host/shop.test:
     type: exact
   - path: /
     respond:
-      implied: app-root sends / on
+      implied: app-root redirects /
       location:
       - variable: scheme
       - text: ://

@@ -93,8 +93,8 @@ func TestAMistakeInTheManualIsFound(t *testing.T) {
 var (
 	hereDocument = regexp.MustCompile(`(?:^|[^<])<<-? *['"]?(\w+)`)
 	manifestLine = regexp.MustCompile(`(?m)^(apiVersion|metadata|spec):`)
-	// markedMistake is a line that a page shows to be wrong, with "typo" or "wrong" in its comment.
-	markedMistake = regexp.MustCompile(`(?mi)^.*\S +#.*\b(typo|wrong)\b.*\n`)
+	// markedMistake is a line that a page shows to be wrong, with "typo", "wrong" or "should be" in its comment.
+	markedMistake = regexp.MustCompile(`(?mi)^.*\S +#.*\b(typo|wrong|should be)\b.*\n`)
 )
 
 // manifestsIn returns a yaml block itself, and the here-documents of a shell block.

@@ -1,12 +1,12 @@
-# The image of the operator, and of every fleet that names none. `make push REGISTRY=…` puts it in your registry.
+# The image of the operator, and of every fleet that does not set spec.image. `make push REGISTRY=…` puts it in your registry.
 image:
   repository: localhost/tidegate
   # Defaults to the chart's appVersion.
   tag: ""
-  # Takes the tag's place. A published chart sets it, so empty it to use a tag.
+  # Overrides the tag. A published chart sets it, so set it to "" to use a tag.
   digest: ""
   pullPolicy: IfNotPresent
-# As [{name: NAME}]. Each must also exist in the fleetNamespaces.
+# For example [{name: NAME}]. Each Secret must also exist in every namespace of fleetNamespaces.
 imagePullSecrets: []
 
 operator:
@@ -17,7 +17,7 @@ operator:
   nodeSelector: {}
   tolerations: []
   affinity: {}
-  # Defaults to a spread over nodes and zones.
+  # By default the replicas are spread over nodes and zones.
   topologySpreadConstraints: []
   priorityClassName: ""
   podLabels: {}
@@ -25,33 +25,35 @@ operator:
   podDisruptionBudget:
     enabled: true
     maxUnavailable: 1
-  # Opens the feed only to fleets and operators, and the metrics only to metricsFrom, a list of NetworkPolicy peers.
+  # Allows only proxy pods and operator replicas to reach the port for route updates, and only metricsFrom, a list of
+  # NetworkPolicy peers, to reach the metrics.
   networkPolicy:
     enabled: false
     metricsFrom: []
 
-# A fleet named "default". With none, one that was made earlier stays.
+# Creates a fleet named "default". Changing the type to none does not delete a fleet that was created earlier.
 defaultFleet:
-  # none, public or private: the kind of load balancer.
+  # public or private, for the kind of load balancer, or none for no default fleet.
   type: none
   ingressClassName: nginx
 
-# A GatewayClass whose Gateways each get a fleet of their own. The operator makes it once the cluster has the CRDs of
-# Gateway API, and leaves its parametersRef to you. With "", it makes none, and one that was made earlier stays.
+# A GatewayClass whose Gateways each get a fleet of their own. The operator creates it once the Gateway API CRDs are
+# installed, and never changes its parametersRef. With "", it creates no class, and does not delete an earlier one.
 gatewayClass:
   name: tidegate
 
-# The namespaces, besides the release's, that a fleet's spec.namespace may name, and where a Gateway gets a fleet of its
-# own. They must exist. "*" is all. Whoever can read Secrets or make pods in one can obtain every key that its fleets serve.
+# The namespaces, besides the release's, in which fleets may run: those with spec.namespace, and those of Gateways.
+# They must exist. "*" allows all. Anyone who can read Secrets or create pods in one of them can obtain every TLS key
+# that its fleets serve.
 fleetNamespaces: []
 
-# Confines the operator's access to Secrets to these namespaces, the release's and the fleetNamespaces. They must
+# Limits the operator's access to Secrets to these namespaces, the release's and the fleetNamespaces. They must
 # exist. Empty means all namespaces.
 secretNamespaces: []
 
-# Checks Ingresses at `kubectl apply`. It admits everything while the operator is down.
+# The admission webhook, which checks Ingresses when they are applied. It admits everything while the operator is down.
 webhook:
-  # refuse, warn or none.
+  # refuse rejects an Ingress with a serious new problem, warn only returns warnings, and none installs no webhook.
   mode: refuse
   # Limits the webhook to namespaces with these labels.
   namespaceSelector: {}
@@ -63,10 +65,11 @@ keyVault:
   # managed or workload: the type of the identity that clientID names.
   identity: managed
   clientID: ""
-  # The idle pod that keeps a certificate mounted.
+  # The image of the idle pod that mounts a certificate. The driver syncs a Secret only while a pod mounts it.
   image: registry.k8s.io/pause:3.10
 
-# For Prometheus and Grafana. The first two need the Prometheus Operator's CRDs; its selectors often need a label.
+# For Prometheus and Grafana. serviceMonitor and alerts need the Prometheus Operator's CRDs, and often a label that
+# matches its selectors.
 monitoring:
   # Scrapes every fleet and the operator.
   serviceMonitor:
@@ -77,11 +80,11 @@ monitoring:
     honorLabels: false
     # Applied to the fleets' samples, for example to drop histograms.
     metricRelabelings: []
-  # files/alerts.yaml, as a PrometheusRule.
+  # Installs files/alerts.yaml as a PrometheusRule.
   alerts:
     enabled: false
     labels: {}
-  # files/dashboard.json, as a ConfigMap for Grafana's sidecar.
+  # Installs files/dashboard.json as a ConfigMap for Grafana's sidecar.
   dashboard:
     enabled: false
     labels: {grafana_dashboard: "1"}

@@ -117,7 +117,7 @@ func (c *Client) keepFollowing(ctx context.Context) {
 			behindSince = time.Now()
 		}
 		if err != nil && ctx.Err() == nil && time.Since(loggedAt) > time.Minute {
-			c.opts.Log.Warn("no feed from the operator; routes stay as they are", "error", err)
+			c.opts.Log.Warn("cannot get route updates from the operator; serving the last known routes", "error", err)
 			loggedAt = time.Now()
 		}
 		// The jitter spreads a fleet's agents when their operator goes away.

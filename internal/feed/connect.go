@@ -100,7 +100,7 @@ func (c *Client) findSiblings(ctx context.Context) []string {
 	defer cancel()
 	addresses, err := c.opts.Siblings(ctx)
 	if err != nil {
-		c.opts.Log.Debug("found no siblings", "error", err)
+		c.opts.Log.Debug("cannot look up the fleet's other pods", "error", err)
 	}
 	return addresses[:min(len(addresses), siblingTries)]
 }

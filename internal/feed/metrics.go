@@ -8,18 +8,18 @@ import (
 
 var (
 	agentsDesc = prometheus.NewDesc("tidegate_feed_agents",
-		"Agents that follow this operator replica.", []string{"fleet"}, nil)
+		"Proxy pods that are connected to this operator replica for route updates.", []string{"fleet"}, nil)
 	lagDesc = prometheus.NewDesc("tidegate_feed_lag_seconds",
-		"Age of the oldest change that some connected agent has not applied.", []string{"fleet"}, nil)
+		"Age of the oldest change that a connected proxy pod has not applied yet.", []string{"fleet"}, nil)
 	recordsDesc = prometheus.NewDesc("tidegate_feed_records",
-		"Records in the fleet's feed.", []string{"fleet"}, nil)
+		"Configuration records (hosts, backends, certificates and so on) that the operator serves to the fleet.", []string{"fleet"}, nil)
 	refusedDesc = prometheus.NewDesc("tidegate_feed_refused_records",
-		"The most records that any connected agent has set aside.", []string{"fleet"}, nil)
+		"The highest number of configuration records that any connected proxy pod has rejected.", []string{"fleet"}, nil)
 
 	connectedDesc = prometheus.NewDesc("tidegate_feed_connected",
-		"1 while this agent follows an operator that can watch the API server.", nil, nil)
+		"1 while this pod is connected to an operator replica that can watch the API server.", nil, nil)
 	failingDesc = prometheus.NewDesc("tidegate_feed_apply_failing",
-		"1 while this agent cannot apply the latest change.", nil, nil)
+		"1 while this pod cannot apply the latest configuration change.", nil, nil)
 )
 
 type serverMetrics struct {
@@ -31,12 +31,12 @@ func newServerMetrics() serverMetrics {
 	return serverMetrics{
 		lag: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "tidegate_feed_apply_duration_seconds",
-			Help:    "Time from a change entering the feed until an agent reports it live.",
+			Help:    "Time from the operator publishing a change until a proxy pod reports that it has applied it.",
 			Buckets: []float64{.005, .01, .025, .05, .1, .25, 1, 5, 30},
 		}, []string{"fleet"}),
 		connections: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tidegate_feed_connections_total",
-			Help: "Connections of agents, each of which begins with a resync.",
+			Help: "Connections that proxy pods have opened for route updates. Each begins with a resync.",
 		}, []string{"fleet"}),
 	}
 }

@@ -37,7 +37,7 @@ var (
 	errStale    = status.Error(codes.Aborted, "this operator has lost its watch on the API server")
 	errBehind   = status.Error(codes.OutOfRange, "this server's routes are older than the agent's")
 
-	errOtherSchema = status.Error(codes.FailedPrecondition, "the agent and the server are of versions whose routes differ in format")
+	errOtherSchema = status.Error(codes.FailedPrecondition, "the agent and the server run versions with incompatible route formats")
 )
 
 // Server serves each fleet's Table to the agents that hold that fleet's certificate. It is a prometheus.Collector.
@@ -130,7 +130,7 @@ type service struct {
 func (s service) Follow(stream feedpb.Feed_FollowServer) error {
 	fleet, ok := pki.PeerFleet(peerState(stream.Context()))
 	if !ok {
-		return status.Error(codes.PermissionDenied, "the certificate is not a fleet's")
+		return status.Error(codes.PermissionDenied, "the client certificate does not belong to a fleet")
 	}
 	first, err := stream.Recv()
 	if err != nil {

@@ -86,7 +86,7 @@ func addHashes(to map[hash]struct{}, all [][]byte) error {
 	}
 	for _, one := range all {
 		if len(one) != len(hash{}) {
-			return status.Errorf(codes.InvalidArgument, "a hash has %d bytes", len(one))
+			return status.Errorf(codes.InvalidArgument, "a record's hash has the wrong length of %d bytes", len(one))
 		}
 		to[hash(one)] = struct{}{}
 	}

@@ -17,7 +17,7 @@ const (
 type Floor struct {
 	Replicas int32
 	Source   Source
-	// Reason completes a sentence such as "2 → 5: …".
+	// Reason completes a sentence such as "scaled up from 2 to 5 pods: …".
 	Reason string
 	// Until is when the source lets go, or zero if no end is in sight.
 	Until time.Time

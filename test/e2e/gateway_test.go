@@ -185,7 +185,7 @@ func surgeOnGateway(t *testing.T, s *harness.Sandbox, f *harness.Fleet) {
 	if target := *autoscaler.Spec.Metrics[0].ContainerResource.Target.AverageUtilization; target != 55 {
 		t.Errorf("the autoscaler's target is %d%%, and not that of rapid", target)
 	}
-	if decision := f.Resource.Status.Scaling.LastDecision; !strings.Contains(decision, "→ 3: demand is") {
+	if decision := f.Resource.Status.Scaling.LastDecision; !strings.Contains(decision, "to 3 pods: demand is") {
 		t.Errorf("the decision is %q", decision)
 	}
 }

@@ -185,7 +185,7 @@ func TestKillingTheLeaderKeepsTheCount(t *testing.T) {
 	// Only a new leader can use the room, and the surge goes on.
 	s.Update(f.Resource, func() { f.Resource.Spec.Scaling.MaxReplicas = new(int32(4)) })
 	awaitFloor(4)
-	if decision := f.Resource.Status.Scaling.LastDecision; !strings.Contains(decision, "3 → 4: demand is") {
+	if decision := f.Resource.Status.Scaling.LastDecision; !strings.Contains(decision, "from 3 to 4 pods: demand is") {
 		t.Errorf("the new leader's decision is %q", decision)
 	}
 }

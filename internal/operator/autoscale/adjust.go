@@ -69,7 +69,7 @@ func (r *reconciler) adjust(ctx context.Context, v view, adjustment fleet.Adjust
 		return err
 	}
 	if err := r.client.Patch(ctx, v.target.autoscaler, client.RawPatch(types.MergePatchType, patch), fieldOwner); err != nil {
-		return client.IgnoreNotFound(fmt.Errorf("adjust the autoscaler: %w", err))
+		return client.IgnoreNotFound(fmt.Errorf("updating the HorizontalPodAutoscaler's annotations: %w", err))
 	}
 	return nil
 }
@@ -84,6 +84,6 @@ func (r *reconciler) scaleWhilePaused(ctx context.Context, v view, pause scaling
 		return err
 	}
 	r.events.Eventf(v.resource, nil, corev1.EventTypeNormal, reasonScaledUp, "Scale",
-		"%d → %d: demand is %.1f pods' capacity, apart from loading configuration", replicas, pause.Wanted, pause.Demand)
+		"scaled up from %d to %d pods: demand is %.1f times one pod's capacity, not counting the CPU spent on loading configuration", replicas, pause.Wanted, pause.Demand)
 	return nil
 }

@@ -91,7 +91,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Reading the fleet failed")
+		log.FromContext(ctx).Error(err, "cannot read the fleet")
 		return reconcile.Result{RequeueAfter: period}, nil
 	}
 
@@ -115,13 +115,13 @@ func (r *reconciler) round(ctx context.Context, t *tracked, resource *v1alpha1.N
 
 	policy, ok := scaling.For(resource.Threshold())
 	if !ok {
-		return fmt.Errorf("this operator has no threshold %q", resource.Threshold())
+		return fmt.Errorf("this version of the operator does not know the scaling threshold %q", resource.Threshold())
 	}
 	namespace := fleet.Namespace(resource, r.Namespace)
 	var pods corev1.PodList
 	err := r.client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels(fleet.Selector(resource)), client.UnsafeDisableDeepCopy)
 	if err != nil {
-		return fmt.Errorf("list pods: %w", err)
+		return fmt.Errorf("listing the fleet's pods: %w", err)
 	}
 	v := view{resource: resource, policy: policy, pods: pods.Items, ready: takingTraffic(pods.Items)}
 	var pollErr error

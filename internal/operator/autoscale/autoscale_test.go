@@ -35,7 +35,7 @@ func surgeRaisesTheFloor(t *testing.T, ca pkitest.CA) {
 	f := newFleet(t, ca, "surge", 20)
 	a, b := f.addPod(2.45), f.addPod(0)
 	f.await(counts{5, 5, 5})
-	if decision := f.resource.Status.Scaling.LastDecision; !strings.HasPrefix(decision, "2 → 5: demand is 2.") {
+	if decision := f.resource.Status.Scaling.LastDecision; !strings.HasPrefix(decision, "scaled up from 2 to 5 pods: demand is 2.") {
 		t.Errorf("the decision is %q", decision)
 	}
 	f.awaitEvent(f.resource.Status.Scaling.LastDecision)
@@ -178,5 +178,5 @@ func TestNewLeaderCarriesOn(t *testing.T) {
 	}
 	f.addPod(0.1)
 	f.await(counts{3, 3, 5})
-	f.awaitEvent("floor 5 → 3: the overload has passed; demand is 0.1 pods' capacity")
+	f.awaitEvent("lowered the minimum from 5 to 3 pods: the overload has passed; demand is 0.1 times one pod's capacity")
 }

@@ -21,7 +21,7 @@ const (
 	slowStart = 10 * time.Second
 )
 
-var lentPods = gauge("lent_pods", "CPU that a burst has added to ready pods, in pods' capacity.")
+var lentPods = gauge("lent_pods", "CPU that in-place resizing has temporarily added to ready pods, in multiples of one pod's CPU request.")
 
 // lender is what the leader remembers of a fleet's bursts.
 type lender struct {
@@ -57,7 +57,7 @@ func (r *reconciler) recall(l *lender, v view) {
 			if !l.saidPending {
 				l.saidPending = true
 				r.events.Eventf(v.resource, nil, corev1.EventTypeWarning, reasonBurstUnavailable, "Resize",
-					"Node %s has not given pod %s more CPU, so the overload waits for new pods; leave CPU unrequested on the nodes. The kubelet says: %.500s",
+					"Node %s could not give overloaded pod %s more CPU, so the overload lasts until new pods start; leave some CPU unrequested on the nodes. The kubelet says: %.500s",
 					pod.Spec.NodeName, pod.Name, why)
 			}
 		}
@@ -111,13 +111,13 @@ func (r *reconciler) burst(ctx context.Context, t *tracked, v view, floor int32)
 		if l.refused = v.now; !l.saidRefused {
 			l.saidRefused = true
 			r.events.Eventf(v.resource, nil, corev1.EventTypeWarning, reasonBurstUnavailable, "Resize",
-				"Pods cannot be resized, so an overload waits for new ones. That needs Kubernetes 1.33, and room in any quota or LimitRange; "+
-					"spec.scaling.burst: false stops the attempts. The API server says: %.500s", failure)
+				"Pods cannot be resized in place, so an overload lasts until new pods start. Resizing needs Kubernetes 1.33 and room in any ResourceQuota or LimitRange; "+
+					"set spec.scaling.burst to false to stop trying. The API server says: %.500s", failure)
 		}
 	}
 	if before == 0 && l.lent > 0 && v.now.Sub(l.announced) > askAgain {
 		l.announced = v.now
-		r.events.Eventf(v.resource, nil, corev1.EventTypeNormal, reasonBurst, "Resize", "overloaded pods borrow %.3g pods' CPU", l.lent)
+		r.events.Eventf(v.resource, nil, corev1.EventTypeNormal, reasonBurst, "Resize", "resized overloaded pods in place, temporarily adding %.3g times one pod's CPU request", l.lent)
 	}
 	lentPods.WithLabelValues(v.resource.Name).Set(l.lent)
 	if bursts && holding < load.Max {

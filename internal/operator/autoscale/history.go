@@ -86,7 +86,7 @@ func (h *history) condition() (c metav1.Condition, known bool) {
 	if h.failure != nil {
 		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "HistoryNotStored", fmt.Sprintf("%.900s", h.failure)
 	} else {
-		c.Status, c.Reason, c.Message = metav1.ConditionTrue, "HistoryStored", "The history is saved every 15 minutes."
+		c.Status, c.Reason, c.Message = metav1.ConditionTrue, "HistoryStored", "The load history for the forecast is saved every 15 minutes."
 	}
 	return c, h.failure != nil || h.demand != nil
 }
@@ -122,7 +122,7 @@ func (s historyStore) sync(ctx context.Context, demand *forecast.History, base [
 	case err != nil:
 		return failed(err)
 	case !labels.SelectorFromSet(fleet.Labels(s.resource)).Matches(labels.Set(stored.Labels)):
-		return failed(errors.New("it belongs to someone else; delete it, or create the fleet with another name or controllerNamePrefix"))
+		return failed(errors.New("it already exists and does not belong to this fleet; delete it, or create the fleet with another name or controllerNamePrefix"))
 	case base != nil && bytes.Equal(stored.BinaryData[fleet.HistoryKey], base):
 		stored.BinaryData = want.BinaryData
 	default:

@@ -11,15 +11,15 @@ import (
 )
 
 var (
-	demandPods     = gauge("demand_pods", "The work offered to the measured pods, in pods' capacity.")
-	floorReplicas  = gauge("floor_replicas", "The floor, or 0 when there is none.")
-	sourceReplicas = gauge("source_floor_replicas", "The floor that one source asks for, or 0.", "source")
-	nextRiseTime   = gauge("next_rise_timestamp_seconds", "When a schedule or the forecast next raises the floor, or 0.")
-	nextRiseFloor  = gauge("next_rise_replicas", "The floor after that rise, or 0.")
-	unmeasuredPods = gauge("unmeasured_pods", "Ready pods with no fresh load report.")
+	demandPods     = gauge("demand_pods", "CPU demand on the pods that report their load, including queued requests, in multiples of one pod's CPU request.")
+	floorReplicas  = gauge("floor_replicas", "The floor: the replica count that Tidegate holds the autoscaler to above minReplicas, or 0 when there is none.")
+	sourceReplicas = gauge("source_floor_replicas", "The floor that one source (a surge, a schedule, the forecast or open connections) asks for, or 0.", "source")
+	nextRiseTime   = gauge("next_rise_timestamp_seconds", "Unix time at which a schedule or the forecast next raises the floor, or 0 if none is planned.")
+	nextRiseFloor  = gauge("next_rise_replicas", "The floor that a schedule or the forecast will set next, or 0 if none is planned.")
+	unmeasuredPods = gauge("unmeasured_pods", "Ready pods that have not reported their load recently.")
 	limited        = gauge("limited", "1 while the condition ScalingLimited is true.")
-	decisions      = counter("decisions_total", "Moves of the floor, by the reason of their event.", "reason")
-	shedOrdered    = counter("shed_connections_total", "Keep-alive connections that crowded pods were told to close.")
+	decisions      = counter("decisions_total", "Changes of the floor, by the reason of their Kubernetes event.", "reason")
+	shedOrdered    = counter("shed_connections_total", "Keep-alive connections that the busiest pods were asked to close, so that clients reconnect to other pods.")
 )
 
 func gauge(name, help string, labels ...string) *prometheus.GaugeVec {

@@ -24,9 +24,9 @@ func describe(v view, before v1alpha1.ScalingStatus, floor scaling.Floor, decisi
 		return nil
 	}
 	minReplicas, maxReplicas := v.resource.Bounds()
-	demand := fmt.Sprintf("demand is %.1f pods' capacity", decision.Demand)
+	demand := fmt.Sprintf("demand is %.1f times one pod's capacity", decision.Demand)
 	if decision.Wanted > maxReplicas {
-		demand += fmt.Sprintf(", which needs %d, but maxReplicas is %d", decision.Wanted, maxReplicas)
+		demand += fmt.Sprintf(", which needs %d pods, but maxReplicas is %d", decision.Wanted, maxReplicas)
 	}
 	why := floor.Reason
 	if floor.Source == scaling.Surge {
@@ -38,15 +38,15 @@ func describe(v view, before v1alpha1.ScalingStatus, floor scaling.Floor, decisi
 	after, replicas := decision.MinReplicas, v.target.replicas()
 	switch {
 	case floor.Replicas > before.Floor && after > replicas:
-		return &change{reasonScaledUp, fmt.Sprintf("%d → %d: %s", replicas, after, why)}
+		return &change{reasonScaledUp, fmt.Sprintf("scaled up from %d to %d pods: %s", replicas, after, why)}
 	case floor.Replicas > before.Floor:
-		return &change{reasonFloorRaised, fmt.Sprintf("floor %d → %d: %s", max(before.Floor, minReplicas), after, why)}
+		return &change{reasonFloorRaised, fmt.Sprintf("raised the minimum from %d to %d pods: %s", max(before.Floor, minReplicas), after, why)}
 	case before.Floor > maxReplicas || before.Floor <= minReplicas:
-		why = fmt.Sprintf("the bounds are now %d to %d", minReplicas, maxReplicas)
+		why = fmt.Sprintf("minReplicas is now %d and maxReplicas %d", minReplicas, maxReplicas)
 	case sourceOf(before) == scaling.Surge:
 		why = "the overload has passed; " + demand
 	case sourceOf(before) != floor.Source:
 		why = before.Reason + " has ended"
 	}
-	return &change{reasonFloorLowered, fmt.Sprintf("floor %d → %d: %s", before.Floor, after, why)}
+	return &change{reasonFloorLowered, fmt.Sprintf("lowered the minimum from %d to %d pods: %s", before.Floor, after, why)}
 }

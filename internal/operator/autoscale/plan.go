@@ -84,7 +84,7 @@ func (p *plan) nextRise(now time.Time, f forecaster) scaling.Rise {
 // conditions returns SchedulesValid if the fleet has schedules, and ForecastStored if it has a forecast.
 func (p *plan) conditions(resource *v1alpha1.NginxIngressController) (conditions []metav1.Condition) {
 	if len(resource.Spec.Scaling.Schedules) > 0 {
-		c := metav1.Condition{Type: v1alpha1.ConditionSchedulesValid, Status: metav1.ConditionTrue, Reason: "SchedulesValid", Message: "Every schedule can be followed."}
+		c := metav1.Condition{Type: v1alpha1.ConditionSchedulesValid, Status: metav1.ConditionTrue, Reason: "SchedulesValid", Message: "All schedules are valid."}
 		if err := errors.Join(p.problems...); err != nil {
 			c.Status, c.Reason, c.Message = metav1.ConditionFalse, "InvalidSchedule", fmt.Sprintf("%.900s", err)
 		}

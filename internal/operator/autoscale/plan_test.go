@@ -103,7 +103,7 @@ func scheduleComesAndGoes(t *testing.T, ca pkitest.CA) {
 	f.setSchedules(once("sale", soon, "10m", 6), once("evening", later, "1h", 4), once("small", now.Add(30*time.Minute), "1m", 2))
 	f.await(counts{6, 6, 6})
 	end := soon.Add(10 * time.Minute)
-	f.awaitEvent("2 → 6: the schedule sale, until " + end.UTC().Format(time.RFC3339))
+	f.awaitEvent("scaled up from 2 to 6 pods: the schedule sale, until " + end.UTC().Format(time.RFC3339))
 	f.awaitRise(later.Add(-schedule.Lead), 4, "the schedule evening")
 	status := f.scaling()
 	f.must(expect("the source", fmt.Sprint(status.Source, status.Until.Unix()), fmt.Sprint("Schedule", end.Unix())))
@@ -117,7 +117,7 @@ func scheduleComesAndGoes(t *testing.T, ca pkitest.CA) {
 
 	f.setSchedules(once("sale", time.Now().Add(-time.Hour), "1h3s", 6))
 	f.await(counts{0, 2, 6})
-	f.awaitEvent("floor 6 → 2: the schedule sale has ended")
+	f.awaitEvent("lowered the minimum from 6 to 2 pods: the schedule sale has ended")
 	f.setSchedules()
 	f.awaitReason(v1alpha1.ConditionSchedulesValid, "")
 }
@@ -143,7 +143,7 @@ func forecastRaisesTheFloor(t *testing.T, ca pkitest.CA) {
 	stored := f.storeHistory(slot, busyFor(2*time.Hour))
 	f.startForecast()
 	f.await(counts{5, 5, 5})
-	f.awaitEvent("2 → 5: the forecast of 1.30 cores, until " + slot.Add(2*time.Hour).UTC().Format(time.RFC3339))
+	f.awaitEvent("scaled up from 2 to 5 pods: the forecast of 1.30 cores, until " + slot.Add(2*time.Hour).UTC().Format(time.RFC3339))
 	f.awaitReason(v1alpha1.ConditionForecastStored, "HistoryStored")
 	f.must(cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
 	f.must(expect("being owned", metav1.IsControlledBy(stored, f.resource), true))

@@ -107,7 +107,7 @@ func (p *poller) poll(ctx context.Context, pods []*corev1.Pod) ([]scaling.Pod, e
 		loads[i].Usable, loads[i].Alarm, a.alarm = a.rates.Usable, a.alarm, false
 		loads[i].Before = a.before
 		if a.err != nil {
-			failure = fmt.Errorf("read a pod's load: %w", a.err)
+			failure = fmt.Errorf("reading a pod's load: %w", a.err)
 		}
 		a.mu.Unlock()
 	}
@@ -126,7 +126,7 @@ func (p *poller) shed(ctx context.Context, connections []int) (total int) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callLimit)
 			defer cancel()
 			if err := p.agents.Shed(ctx, address, n); err != nil {
-				log.FromContext(ctx).V(1).Info("A pod took no order to shed", "error", err)
+				log.FromContext(ctx).V(1).Info("cannot ask a pod to close keep-alive connections", "error", err)
 			}
 		}()
 	}

@@ -36,7 +36,7 @@ func (r *reconciler) resize(ctx context.Context, cached *corev1.Pod, want size) 
 		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != "" && !apierrors.IsUnexpectedServerError(err) {
 		return nil
 	}
-	return fmt.Errorf("resize pod %s: %w", cached.Name, err)
+	return fmt.Errorf("resizing pod %s: %w", cached.Name, err)
 }
 
 func (r *reconciler) annotate(ctx context.Context, pod *corev1.Pod, own *string) error {

@@ -40,21 +40,21 @@ func (t *tracked) limit(now time.Time, resource *v1alpha1.NginxIngressController
 	switch {
 	case refused:
 		c.Reason = "PodsRefused"
-		c.Message = fmt.Sprintf("The API server refuses new pods: %.500s", refusal)
+		c.Message = fmt.Sprintf("The API server rejects new pods: %.500s", refusal)
 	case len(waiting) > 0:
 		c.Reason = "Unschedulable"
-		c.Message = fmt.Sprintf("No node takes %d of the fleet's pods; add nodes or lower spec.resources. The scheduler says: %.500s", len(waiting), slices.Min(waiting))
+		c.Message = fmt.Sprintf("%d of the fleet's pods cannot be scheduled; add nodes or lower spec.resources. The scheduler says: %.500s", len(waiting), slices.Min(waiting))
 	case resource.Autoscaled() && (surging || capped.Reason == "TooManyReplicas" && target.autoscaler.Status.DesiredReplicas >= maxReplicas):
 		c.Reason = "MaxReplicas"
 		c.Message = fmt.Sprintf("The load needs more pods than the maximum of %d; raise spec.scaling.maxReplicas.", maxReplicas)
 	case resource.Autoscaled() && active.Status == corev1.ConditionFalse && now.Sub(active.LastTransitionTime.Time) > metricsWait:
 		c.Reason = "AutoscalerInactive"
-		c.Message = fmt.Sprintf("The autoscaler reads no CPU use, so the fleet follows only surges and never shrinks; "+
-			"install metrics-server. It says: %.500s", active.Message)
+		c.Message = fmt.Sprintf("The HorizontalPodAutoscaler gets no CPU metrics, so the fleet scales up only for surges and never scales down; "+
+			"install metrics-server. The autoscaler says: %.500s", active.Message)
 	case resource.Spec.Workload == v1alpha1.WorkloadDaemonSet:
 		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "DaemonSet", "A DaemonSet has one pod on each node, so spec.scaling has no effect."
 	default:
-		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "NotLimited", "Nothing holds the fleet back."
+		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "NotLimited", "Nothing is limiting the fleet's scaling."
 	}
 	return c
 }
@@ -97,7 +97,7 @@ func (r *reconciler) writeStatus(ctx context.Context, resource *v1alpha1.NginxIn
 	}
 	err = r.client.Status().Patch(ctx, resource, client.RawPatch(types.ApplyPatchType, patch), fieldOwner, client.ForceOwnership)
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("write the status: %w", err)
+		return fmt.Errorf("writing the status: %w", err)
 	}
 	for _, c := range warnings {
 		reason := c.Reason

@@ -59,7 +59,7 @@ func (r *reconciler) readTarget(ctx context.Context, resource *v1alpha1.NginxIng
 	t := target{&appsv1.Deployment{}, &autoscalingv2.HorizontalPodAutoscaler{}}
 	for _, object := range []client.Object{t.deployment, t.autoscaler} {
 		if err := client.IgnoreNotFound(r.client.Get(ctx, key, object)); err != nil {
-			return target{}, fmt.Errorf("read %s: %w", key, err)
+			return target{}, fmt.Errorf("reading %s: %w", key, err)
 		}
 	}
 	if !metav1.IsControlledBy(t.deployment, resource) {
@@ -96,7 +96,7 @@ func (r *reconciler) setMinReplicas(ctx context.Context, autoscaler *autoscaling
 	// Unlike an apply, a patch cannot bring back an autoscaler that was just deleted.
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"minReplicas":%d}}`, minReplicas))
 	if err := client.IgnoreNotFound(r.client.Patch(ctx, autoscaler, patch, fieldOwner)); err != nil {
-		return fmt.Errorf("set the autoscaler's minReplicas: %w", err)
+		return fmt.Errorf("setting the HorizontalPodAutoscaler's minReplicas: %w", err)
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (r *reconciler) scaleUp(ctx context.Context, t target, replicas int32) erro
 		return scales.Update(ctx, t.deployment, client.WithSubResourceBody(scale), fieldOwner)
 	})
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("scale the Deployment to %d: %w", replicas, err)
+		return fmt.Errorf("scaling the Deployment to %d replicas: %w", replicas, err)
 	}
 	return nil
 }

@@ -101,6 +101,6 @@ func stamp(at time.Time) *metav1.Time {
 func (t *tracked) logFailure(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && time.Since(t.logged) > time.Minute {
 		t.logged = time.Now()
-		log.FromContext(ctx).Error(err, "A round of scaling failed in part")
+		log.FromContext(ctx).Error(err, "a scaling step failed; trying again")
 	}
 }

@@ -111,7 +111,7 @@ func (s *Source) lookUp(o object.Ref) client.Object {
 		return nil
 	default:
 		// Waiting for this one object would hold up every other Ingress.
-		s.log.Error(err, "cannot read an object; its last content stays in force", "object", o.String())
+		s.log.Error(err, "cannot read a Secret or ConfigMap; using its last known content and trying again later", "object", o.String())
 		s.retryLater(o)
 		return held
 	}

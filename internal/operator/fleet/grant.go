@@ -55,8 +55,8 @@ var (
 const maxAmount = 1e15
 
 const (
-	onlyFromClass = "it counts only from the GatewayClass's parameters; remove it, or ask for it to be set there"
-	setByClass    = "the GatewayClass's parameters have settled it; remove it, or ask for it to be changed there"
+	onlyFromClass = "only the GatewayClass's parameters may set this; remove it, or ask the class's owner to set it there"
+	setByClass    = "the GatewayClass's parameters already determine this, and a Gateway may not override it; remove it, or ask the class's owner to change it there"
 )
 
 // grant decides what a class lets a Gateway's writer set.
@@ -119,7 +119,7 @@ func (g *grant) refusal(path, name string, class, own any) string {
 			return onlyFromClass
 		}
 		if amount, err := resource.ParseQuantity(text); err != nil || amount.AsApproximateFloat64() > maxAmount {
-			return "no node has that much; write an amount such as 500m or 128Mi"
+			return "the amount is invalid or larger than any node; write an amount such as 500m or 128Mi"
 		}
 	case path == "scaling." || path == "drain." || field == "tracing.endpoint" || slices.Contains(freeFields, field):
 	case !slices.Contains(guardFields, field):
@@ -216,13 +216,13 @@ func (g *grant) metadataRefusal(kind, key, value string) string {
 	case len(invalid) > 0:
 		return invalid[0] + "; correct it"
 	case domain == v1alpha1.GroupVersion.Group || key == ManagedByLabel || key == "pod-template-hash" || key == "controller-revision-hash" || describe("proxy")[key] != "":
-		return "the fleet's objects are found by this key; choose another"
+		return "this key is reserved, because it is used to select the fleet's objects; choose another"
 	case set && classValue != value:
 		return setByClass
 	case set || listed || !prefixed || slices.Contains(plainKeys, key) || g.mayChooseBalancer(key):
 		return ""
 	}
-	return "other controllers may act on a key with a prefix; remove it, or ask for it to be added to allowedInfrastructureKeys in the GatewayClass's parameters"
+	return "a key with a prefix is not allowed by default, because other controllers may act on it; remove it, or ask the class's owner to add it to allowedInfrastructureKeys in the GatewayClass's parameters"
 }
 
 // allowedOf returns those of the infrastructure's labels or annotations that the Gateway may set.

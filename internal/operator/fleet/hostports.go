@@ -50,7 +50,7 @@ func (b builder) addHostPorts(pod *corev1.PodSpec) {
 func (b builder) addStreamHostPorts(pod *corev1.PodSpec) error {
 	spec, proxy := &b.resource.Spec, &pod.Containers[0]
 	if pod.HostNetwork && spec.HTTPDisabled {
-		return Problem{"spec.httpDisabled", "on the host's network the HTTP port stays open; use hostPorts instead of hostNetwork, or remove httpDisabled"}
+		return Problem{"spec.httpDisabled", "the HTTP port cannot be closed on the host network; use hostPorts instead of hostNetwork, or remove httpDisabled"}
 	}
 	for _, stream := range b.streamPorts() {
 		if spec.HostPorts == nil && !pod.HostNetwork {
@@ -66,7 +66,7 @@ func (b builder) addStreamHostPorts(pod *corev1.PodSpec) error {
 			if b.isListeners(stream) {
 				field = "spec.gateway.ports"
 			}
-			return Problem{field, fmt.Sprintf("on the node, %d is the proxy's port %s; choose another", stream.Port, proxy.Ports[taken].Name)}
+			return Problem{field, fmt.Sprintf("port %d on the node is already used by the proxy's %s port; choose another", stream.Port, proxy.Ports[taken].Name)}
 		case !pod.HostNetwork:
 			proxy.Ports = append(proxy.Ports, corev1.ContainerPort{Protocol: stream.Protocol, ContainerPort: stream.TargetPort.IntVal, HostPort: stream.Port})
 		}

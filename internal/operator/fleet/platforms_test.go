@@ -199,7 +199,7 @@ func TestMistakesNameTheirField(t *testing.T) {
 		"service: {ports: [{name: http, port: 80, targetPort: tohttps}]}":                              `spec.service.ports: the pods have no port named "tohttps"`,
 		"additionalServices: [{name: b}, {name: b}]":                                                   "spec.additionalServices[1].name",
 		"{podTemplate: {spec: {hostNetwork: true}}, httpDisabled: true}":                               "spec.httpDisabled",
-		"{hostNetwork: true, tcpServices: [{port: 10254, service: {name: a, namespace: a, port: 1}}]}": "10254 is the proxy's port metrics",
+		"{hostNetwork: true, tcpServices: [{port: 10254, service: {name: a, namespace: a, port: 1}}]}": "port 10254 on the node is already used by the proxy's metrics port",
 	} {
 		if _, err := fleet.Objects(parse(t, spec), fleet.Installation{}, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)

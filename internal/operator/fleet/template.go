@@ -60,9 +60,9 @@ func (b builder) patched(own corev1.PodTemplateSpec) (template corev1.PodTemplat
 	i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == Container })
 	switch {
 	case i < 0:
-		return template, fmt.Errorf("it removes the container %s; leave that in", Container)
+		return template, fmt.Errorf("it removes the container %s, which runs NGINX; keep that container", Container)
 	case pod.Containers[i].Resources.Requests.Cpu().Sign() <= 0:
-		return template, errors.New("it removes the proxy's CPU request, of which thresholds are shares; leave that in")
+		return template, errors.New("it removes the proxy's CPU request, which autoscaling needs; keep the request")
 	}
 	// kubectl logs and exec go to the first container, and a merge puts those of the patch there.
 	pod.Containers = slices.Concat(pod.Containers[i:i+1], pod.Containers[:i], pod.Containers[i+1:])

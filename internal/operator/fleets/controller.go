@@ -69,7 +69,7 @@ type reconciler struct {
 func (r *reconciler) allFleets(ctx context.Context, _ client.Object) []reconcile.Request {
 	var all v1alpha1.NginxIngressControllerList
 	if err := r.Client.List(ctx, &all); err != nil {
-		log.FromContext(ctx).Error(err, "listing fleets")
+		log.FromContext(ctx).Error(err, "cannot list the fleets")
 	}
 	var requests []reconcile.Request
 	for _, resource := range all.Items {

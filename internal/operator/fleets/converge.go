@@ -79,18 +79,18 @@ func (r *reconciler) converge(ctx context.Context, resource *v1alpha1.NginxIngre
 	seen := &observation{}
 	namespace := fleet.Namespace(resource, r.installation.Namespace)
 	if resource.Spec.OfOneGateway() && !fleet.MadeForGateway(resource) {
-		seen.problem = &problem{reasonInvalid, "spec.gateway.name: only the fleets that the operator makes may have it; " +
-			"give the Gateway a class with FleetParameters, or write spec.gateway.className"}
+		seen.problem = &problem{reasonInvalid, "spec.gateway.name: this field is only for the fleets that the operator creates for Gateways; " +
+			"give the Gateway a class with FleetParameters, or set spec.gateway.className instead"}
 		return seen, nil
 	}
 	if len(r.namespaces) > 0 && !slices.Contains(r.namespaces, namespace) {
-		seen.problem = &problem{reasonNamespace, fmt.Sprintf("the operator may not use the namespace %s; add it to the chart's fleetNamespaces", namespace)}
+		seen.problem = &problem{reasonNamespace, fmt.Sprintf("the operator is not allowed to use the namespace %s; add it to the Helm value fleetNamespaces", namespace)}
 		return seen, nil
 	}
 	switch err := r.observe(ctx, resource, seen); {
 	case apierrors.IsForbidden(err):
 		return &observation{problem: &problem{reasonNamespace, fmt.Sprintf(
-			"the operator has lost its Role in the namespace %s; see that the namespace exists, and run helm upgrade again: %v", namespace, err)}}, nil
+			"the operator has lost its Role in the namespace %s; check that the namespace exists, and run helm upgrade again: %v", namespace, err)}}, nil
 	case err != nil:
 		return nil, err
 	}
@@ -165,12 +165,12 @@ func (r *reconciler) observe(ctx context.Context, resource *v1alpha1.NginxIngres
 }
 
 func collision(resource *v1alpha1.NginxIngressController, want client.Object) *problem {
-	taken := apply.Describe(want) + " belongs to someone else; "
+	taken := apply.Describe(want) + " already exists and does not belong to this fleet; "
 	if _, isClass := want.(*networkingv1.IngressClass); isClass {
-		return &problem{reasonClassCollision, taken + "use another class, or set shadow or useExistingIngressClass to serve it as it is"}
+		return &problem{reasonClassCollision, taken + "use another class, or set spec.shadow or spec.useExistingIngressClass to serve its Ingresses without owning it"}
 	}
 	if _, isService := want.(*corev1.Service); isService && want.GetName() != fleet.Name(resource) && want.GetName() != fleet.PodsServiceName(resource) {
-		return &problem{"NameCollision", taken + "choose another name, or set takeover to Adopt to take it over with its traffic"}
+		return &problem{"NameCollision", taken + "choose another name, or set spec.takeover to Adopt to take it over with its traffic"}
 	}
 	return &problem{"NameCollision", taken + "delete it, or create the fleet with another name or controllerNamePrefix"}
 }
@@ -181,7 +181,7 @@ func (r *reconciler) keyVaultObjects(resource *v1alpha1.NginxIngressController, 
 		return nil, err
 	}
 	if !r.installation.KeyVault.Enabled {
-		seen.keyVaultProblem = &problem{"KeyVaultDisabled", "Key Vault is off; set the chart's keyVault.enabled, tenantID and clientID"}
+		seen.keyVaultProblem = &problem{"KeyVaultDisabled", "Key Vault support is disabled; set the Helm values keyVault.enabled, keyVault.tenantID and keyVault.clientID"}
 		return nil, nil
 	}
 	if established, err := r.driver.Established(); !established {

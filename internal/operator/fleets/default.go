@@ -65,7 +65,7 @@ func SetupDefault(mgr manager.Manager, fleetType, class string) error {
 		}
 		if err == nil && (resource.Labels[fleet.ManagedByLabel] != fleet.ManagedBy || resource.Class() != class) {
 			events.Eventf(resource, nil, corev1.EventTypeWarning, "DefaultFleetCollision", "Reconcile",
-				"this is not the default fleet that the chart asks for; delete it, or set the chart's defaultFleet.type to none")
+				"the default fleet cannot be created, because this fleet has its name but another class or creator; delete this fleet, or set the Helm value defaultFleet.type to none")
 			return reconcile.Result{}, nil
 		}
 		return reconcile.Result{}, mgr.GetClient().Patch(ctx, resource, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner("tidegate-default"), client.ForceOwnership)

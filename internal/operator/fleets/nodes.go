@@ -18,7 +18,7 @@ import (
 func DetectCloud(ctx context.Context, c client.Reader) (cloud v1alpha1.Cloud, err error) {
 	var nodes corev1.NodeList
 	if err := c.List(ctx, &nodes, client.Limit(20)); err != nil {
-		return "", fmt.Errorf("listing nodes, to learn the cloud: %w", err)
+		return "", fmt.Errorf("listing nodes to detect the cloud provider: %w", err)
 	}
 	for _, node := range nodes.Items {
 		cloud = cmp.Or(cloud, fleet.CloudOfNode(node.Spec.ProviderID))

@@ -15,17 +15,17 @@ import (
 func sparePodsReady(resource *v1alpha1.NginxIngressController, spares *appsv1.Deployment) metav1.Condition {
 	const conditionType = v1alpha1.ConditionSparePodsReady
 	if spares == nil {
-		return condition(conditionType, metav1.ConditionUnknown, "PlaceholdersPending", "the Deployment of the placeholders has not been made")
+		return condition(conditionType, metav1.ConditionUnknown, "PlaceholdersPending", "the Deployment of placeholder pods has not been created yet")
 	}
 	wanted, running := resource.Spec.Scaling.SparePods, spares.Status.AvailableReplicas
 	switch refused := deploymentCondition(spares.Status, appsv1.DeploymentReplicaFailure); {
 	case refused.Status == corev1.ConditionTrue:
 		return condition(conditionType, metav1.ConditionFalse, "PlaceholdersRejected",
-			"the API server rejects placeholders; lift the quota or policy, or lower spec.scaling.sparePods: "+refused.Message)
+			"the API server rejects the placeholder pods; relax the quota or policy, or lower spec.scaling.sparePods: "+refused.Message)
 	case running < wanted:
 		return condition(conditionType, metav1.ConditionUnknown, "PlaceholdersPending", fmt.Sprintf(
-			"%d of %d placeholders run; if that lasts, add nodes, or see the events of the pods labelled %s", running, wanted, fleet.SpareLabel))
+			"%d of %d placeholder pods are running; if this persists, add nodes, or see the events of the pods labelled %s", running, wanted, fleet.SpareLabel))
 	default:
-		return condition(conditionType, metav1.ConditionTrue, "RoomIsKept", "every placeholder runs")
+		return condition(conditionType, metav1.ConditionTrue, "RoomIsKept", "all placeholder pods are running")
 	}
 }

@@ -181,11 +181,11 @@ func ready(resource *v1alpha1.NginxIngressController, status *v1alpha1.NginxIngr
 	wasReady := old != nil && old.Status == metav1.ConditionTrue && old.ObservedGeneration == resource.Generation
 	switch {
 	case !w.complete || !w.isCurrent() && !wasReady:
-		return condition(conditionType, metav1.ConditionFalse, "RollingOut", "not all pods are of the current spec yet")
+		return condition(conditionType, metav1.ConditionFalse, "RollingOut", "not all pods have been updated to the current spec yet")
 	case status.Address == "":
-		return condition(conditionType, metav1.ConditionFalse, "AddressPending", "the load balancer has no address yet; the Service's events say why")
+		return condition(conditionType, metav1.ConditionFalse, "AddressPending", "the load balancer has no address yet; see the events of the fleet's Service")
 	default:
-		return condition(conditionType, metav1.ConditionTrue, "FleetIsReady", "the fleet serves as its spec says")
+		return condition(conditionType, metav1.ConditionTrue, "FleetIsReady", "the fleet is up to date and serving traffic")
 	}
 }
 
@@ -199,7 +199,7 @@ func available(parts ...metav1.Condition) metav1.Condition {
 			return condition(v1alpha1.ConditionAvailable, metav1.ConditionFalse, "ControllerIsNotAvailable", part.Message)
 		}
 	}
-	return condition(v1alpha1.ConditionAvailable, metav1.ConditionTrue, "ControllerIsAvailable", "the fleet serves its class")
+	return condition(v1alpha1.ConditionAvailable, metav1.ConditionTrue, "ControllerIsAvailable", "the fleet is available to serve traffic")
 }
 
 func classReady(resource *v1alpha1.NginxIngressController, seen *observation) metav1.Condition {
@@ -207,17 +207,17 @@ func classReady(resource *v1alpha1.NginxIngressController, seen *observation) me
 	name := "IngressClass " + resource.Class()
 	switch {
 	case find[*networkingv1.IngressClass](seen, resource.Class()) != nil:
-		return condition(conditionType, metav1.ConditionTrue, "IngressClassIsReady", name+" is the fleet's")
+		return condition(conditionType, metav1.ConditionTrue, "IngressClassIsReady", name+" belongs to this fleet")
 	case seen.move != nil && slices.ContainsFunc(seen.move.classes, func(class *networkingv1.IngressClass) bool { return class.Name == resource.Class() }):
-		return condition(conditionType, metav1.ConditionTrue, "IngressClassIsReady", name+" is served as it is")
+		return condition(conditionType, metav1.ConditionTrue, "IngressClassIsReady", name+" exists, and the fleet serves its Ingresses without owning it")
 	case seen.problem != nil && seen.problem.reason == reasonClassCollision:
 		return condition(conditionType, metav1.ConditionFalse, reasonClassCollision, seen.problem.message)
 	case seen.problem != nil:
 		return condition(conditionType, metav1.ConditionUnknown, "IngressClassUnknown", seen.problem.message)
 	case !resource.OwnsClass():
-		return condition(conditionType, metav1.ConditionFalse, "IngressClassNotFound", name+" does not exist; create it, or unset shadow and useExistingIngressClass")
+		return condition(conditionType, metav1.ConditionFalse, "IngressClassNotFound", name+" does not exist; create it, or unset spec.shadow and spec.useExistingIngressClass")
 	default:
-		return condition(conditionType, metav1.ConditionUnknown, "IngressClassUnknown", name+" has not been made")
+		return condition(conditionType, metav1.ConditionUnknown, "IngressClassUnknown", name+" has not been created yet")
 	}
 }
 
@@ -229,7 +229,7 @@ func controllerAvailable(w, leaving workload) metav1.Condition {
 	case w.ReadyReplicas+leaving.ReadyReplicas > 0:
 		return condition(conditionType, metav1.ConditionTrue, "ControllerDeploymentAvailable", "the fleet has ready pods")
 	case w.Object == nil:
-		return condition(conditionType, metav1.ConditionUnknown, "ControllerDeploymentUnknown", "the Deployment or DaemonSet has not been made")
+		return condition(conditionType, metav1.ConditionUnknown, "ControllerDeploymentUnknown", "the Deployment or DaemonSet has not been created yet")
 	default:
 		return condition(conditionType, metav1.ConditionFalse, "ControllerDeploymentNotAvailable", "no pod of the fleet is ready")
 	}
@@ -252,7 +252,7 @@ func progressing(w workload, seen *observation) metav1.Condition {
 	case progress.Status == corev1.ConditionTrue:
 		return condition(conditionType, metav1.ConditionTrue, "ControllerDeploymentProgressing", progress.Message)
 	default:
-		return condition(conditionType, metav1.ConditionUnknown, "ControllerDeploymentProgressingUnknown", "the Deployment or DaemonSet has not reported yet")
+		return condition(conditionType, metav1.ConditionUnknown, "ControllerDeploymentProgressingUnknown", "the Deployment or DaemonSet has not reported its status yet")
 	}
 }
 
@@ -263,11 +263,11 @@ func keyVaultReady(holder *appsv1.Deployment, seen *observation) metav1.Conditio
 	case seen.keyVaultProblem != nil:
 		return condition(conditionType, metav1.ConditionFalse, seen.keyVaultProblem.reason, seen.keyVaultProblem.message)
 	case holder == nil:
-		return condition(conditionType, metav1.ConditionUnknown, "CertificatePending", "the pod that fetches the certificate has not been made")
+		return condition(conditionType, metav1.ConditionUnknown, "CertificatePending", "the pod that fetches the certificate has not been created yet")
 	case holder.Status.ObservedGeneration < holder.Generation || holder.Status.AvailableReplicas == 0 || holder.Status.UnavailableReplicas > 0:
 		return condition(conditionType, metav1.ConditionUnknown, "CertificatePending",
-			fmt.Sprintf("the pod of Deployment %s/%s has not mounted the certificate; its events say why", holder.Namespace, holder.Name))
+			fmt.Sprintf("the pod of Deployment %s/%s has not mounted the certificate yet; see that pod's events", holder.Namespace, holder.Name))
 	default:
-		return condition(conditionType, metav1.ConditionTrue, "CertificateMounted", "the driver has fetched the certificate")
+		return condition(conditionType, metav1.ConditionTrue, "CertificateMounted", "the Secrets Store CSI driver has fetched the certificate")
 	}
 }

@@ -156,12 +156,12 @@ func (m *move) adopt(ctx context.Context) error {
 func (m *move) checkRest(foreignClasses []*networkingv1.IngressClass) {
 	for _, class := range foreignClasses {
 		if owners := class.OwnerReferences; len(owners) > 0 {
-			m.obstacles = append(m.obstacles, fmt.Sprintf("the IngressClass %s belongs to %s %s; delete that with --cascade=orphan", class.Name, owners[0].Kind, owners[0].Name))
+			m.obstacles = append(m.obstacles, fmt.Sprintf("the IngressClass %s belongs to %s %s; delete that owner with --cascade=orphan", class.Name, owners[0].Kind, owners[0].Name))
 		}
 	}
 	// On a new cluster there is nothing to adopt, and the fleet makes it all.
 	if name := m.resource.Spec.Service.Name; name != "" && m.services[name] == nil && len(foreignClasses) > 0 {
-		m.obstacles = append(m.obstacles, fmt.Sprintf("the Service %s does not exist; set spec.service.name to that of the old controller", name))
+		m.obstacles = append(m.obstacles, fmt.Sprintf("the Service %s does not exist; set spec.service.name to the name of the old controller's Service", name))
 	}
 	for _, service := range append(m.cutOver(), m.services[m.resource.Annotations[takeover.ReplacesAnnotation]]) {
 		if service != nil && !m.names(service) && !m.owns(service) {
@@ -181,7 +181,7 @@ func (m *move) giveBack(ctx context.Context) error {
 		switches, m.obstacles = append(switches, s), append(m.obstacles, s.Obstacles...)
 	}
 	if own := m.services[m.resource.Spec.Service.Name]; m.owns(own) && !takeover.WasAdopted(own) {
-		m.obstacles = append(m.obstacles, fmt.Sprintf("the fleet made the Service %s itself, so there is nobody to return it to; remove spec.takeover", own.Name))
+		m.obstacles = append(m.obstacles, fmt.Sprintf("the fleet created the Service %s itself, so there is no old controller to return it to; remove spec.takeover", own.Name))
 	}
 	if m.obstacles != nil {
 		return nil
@@ -247,17 +247,17 @@ func (m *move) condition() *metav1.Condition {
 	case m.obstacles != nil:
 		return is(metav1.ConditionFalse, reasonBlocked, "%s", strings.Join(slices.Compact(m.obstacles), ". "))
 	case m.overlapping:
-		return is(metav1.ConditionUnknown, reasonOverlap, "old and new pods both serve until the load balancer has caught up; keep the old controller running")
+		return is(metav1.ConditionUnknown, reasonOverlap, "the old and the new pods both serve traffic until the load balancer has switched over; keep the old controller running")
 	case notOwned >= 0:
-		return is(metav1.ConditionFalse, "NotAdopted", "clients reach the Service %s, which the fleet does not own, so service, httpDisabled, tcpServices and "+
-			"the load balancer's fields change nothing for them; run: tidegate adopt %s", cutOver[notOwned].Name, r.Name)
+		return is(metav1.ConditionFalse, "NotAdopted", "clients reach the Service %s, which the fleet does not own, so spec.service, spec.httpDisabled, spec.tcpServices and "+
+			"the load balancer settings have no effect on their traffic; run: tidegate adopt %s", cutOver[notOwned].Name, r.Name)
 	case notNamed >= 0:
 		return is(metav1.ConditionFalse, "ServiceNotInSpec", "the adopted Service %s is no longer in the spec, and is left as it is; "+
-			"name it in service or additionalServices, or delete it to release its address", cutOver[notNamed].Name)
+			"name it in spec.service or spec.additionalServices, or delete it to release its address", cutOver[notNamed].Name)
 	case r.Status.Takeover != nil:
 		return is(metav1.ConditionTrue, "Adopted", "the fleet owns its Services and its IngressClass")
 	case r.InShadow() && cmp.Or(r.Spec.Service.Name, string(r.Spec.Takeover)) != "":
-		return is(metav1.ConditionUnknown, "InShadow", "clients reach the old controller, and the fleet serves on an address of its own")
+		return is(metav1.ConditionUnknown, "InShadow", "clients still reach the old controller, while the fleet serves the same routes on a separate address")
 	}
 	return nil
 }

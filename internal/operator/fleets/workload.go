@@ -43,10 +43,10 @@ func workloadOf(object client.Object) workload {
 func daemonSetProgress(s appsv1.DaemonSetStatus) appsv1.DeploymentCondition {
 	if s.DesiredNumberScheduled == 0 {
 		return appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse,
-			Message: "no node may run the DaemonSet's pods; see spec.nodeSelector, affinity and tolerations"}
+			Message: "no node is eligible to run the DaemonSet's pods; check spec.nodeSelector, affinity and tolerations"}
 	}
 	return appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Message: fmt.Sprintf(
-		"of %d nodes, %d have a current pod and %d a ready one; the DaemonSet's events say why others have none", s.DesiredNumberScheduled, s.UpdatedNumberScheduled, s.NumberReady)}
+		"of %d nodes, %d have an up-to-date pod and %d have a ready pod; for any others, see the DaemonSet's events", s.DesiredNumberScheduled, s.UpdatedNumberScheduled, s.NumberReady)}
 }
 
 func (w workload) isCurrent() bool {

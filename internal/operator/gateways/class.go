@@ -39,7 +39,7 @@ func BelongsTo(class *gatewayapi.Object, resource *v1alpha1.NginxIngressControll
 func ParametersOf(objects *cache.Cache, class *gatewayapi.Object) (*v1alpha1.FleetParameters, error) {
 	typed, find := class.Typed.(*gatewayv1.GatewayClass), &finder{objects: objects}
 	if IsShared(class) && typed.Spec.ParametersRef != nil {
-		return nil, fleet.Problem{Field: "spec.parametersRef", Message: "a shared fleet takes no parameters; remove it, and edit the NginxIngressController"}
+		return nil, fleet.Problem{Field: "spec.parametersRef", Message: "the class of a shared fleet cannot have parameters; remove this field, and edit the NginxIngressController instead"}
 	}
 	parameters, err := fleet.ParametersFinder(find.parameters).OfClass(typed)
 	return parameters, cmp.Or(unread(class), err, find.unread)
@@ -73,8 +73,8 @@ func supportedVersion(listing *cache.Listing, class *gatewayapi.Object) metav1.C
 		bundle, err := version.ParseGeneric(d.Bundle)
 		if d.Version == "" || err != nil || bundle.LessThan(oldestBundle) || bundle.AtLeast(newestBundle.AddMinor(1)) {
 			return Condition(class, conditionType, false, gatewayv1.GatewayClassReasonUnsupportedVersion, fmt.Sprintf(
-				"the CRD of %s, of the release %q, is read as far as it can be; install those of a release from v%s to v%s", kind.Name, d.Bundle, oldestBundle, newestBundle))
+				"the CRD of %s is from the unsupported Gateway API release %q, so some features may not work; install the CRDs of a release from v%s to v%s", kind.Name, d.Bundle, oldestBundle, newestBundle))
 		}
 	}
-	return Condition(class, conditionType, true, gatewayv1.GatewayClassReasonSupportedVersion, "the CRDs of Gateway API are of a supported release")
+	return Condition(class, conditionType, true, gatewayv1.GatewayClassReasonSupportedVersion, "the Gateway API CRDs are from a supported release")
 }

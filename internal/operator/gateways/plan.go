@@ -105,10 +105,10 @@ func PlanOf(objects *cache.Cache, obj *gatewayapi.Object, namespaces []string) *
 	case problems != nil:
 		p.Refusal = InvalidParameters(joined(problems))
 	case len(namespaces) > 0 && !slices.Contains(namespaces, gateway.Namespace):
-		p.Refusal = &Refusal{"NamespaceNotAllowed", fmt.Sprintf("the operator may not make a fleet in the namespace %s; "+
-			"have it added to the chart's fleetNamespaces, or use the class of a shared fleet", gateway.Namespace)}
+		p.Refusal = &Refusal{"NamespaceNotAllowed", fmt.Sprintf("the operator is not allowed to create a fleet in the namespace %s; "+
+			"add the namespace to the Helm value fleetNamespaces, or use the GatewayClass of a shared fleet", gateway.Namespace)}
 	case p.Live == nil && objects.Fleet(p.Wanted.Name) != nil && FleetOf(objects, obj.Ref()) == nil:
-		p.Refusal = &Refusal{"NameCollision", fmt.Sprintf("NginxIngressController %s belongs to someone else; delete it, or rename the Gateway", p.Wanted.Name)}
+		p.Refusal = &Refusal{"NameCollision", fmt.Sprintf("NginxIngressController %s already exists and was not created for this Gateway; delete it, or rename the Gateway", p.Wanted.Name)}
 	}
 
 	if p.Live != nil {

@@ -35,7 +35,7 @@ func Lower(conditions []metav1.Condition, conditionType string, why Refusal) []m
 func (s *Status) Refuse(why Refusal, hasFleet bool) {
 	message := "the Gateway is not accepted, and has no fleet"
 	if hasFleet {
-		message = "the Gateway is not accepted; its fleet serves the listeners with the last parameters that were"
+		message = "the Gateway is not accepted; its fleet keeps serving the listeners with the last accepted parameters"
 	}
 	s.Conditions = Lower(Lower(s.Conditions, accepted, why), programmed, Refusal{string(gatewayv1.GatewayReasonInvalid), message})
 }
@@ -57,7 +57,7 @@ func (s *Status) AwaitPods(written gatewayv1.GatewayStatus) (lowered bool) {
 			return is
 		}
 		lowered = true
-		return Lower(is, programmed, Refusal{pending, "not every ready pod of the fleet has applied this yet"})
+		return Lower(is, programmed, Refusal{pending, "waiting for all of the fleet's ready pods to apply this configuration"})
 	}
 	s.Conditions, s.Listeners = await(s.Conditions, written.Conditions), slices.Clone(s.Listeners)
 	for i, l := range s.Listeners {

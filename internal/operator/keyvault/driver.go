@@ -14,7 +14,7 @@ import (
 const DriverInterval = 5 * time.Second
 
 // DriverMissing is what users are told until then.
-const DriverMissing = "the Secrets Store CSI driver's CRD, secretproviderclasses.secrets-store.csi.x-k8s.io, is not established; " +
+const DriverMissing = "the Secrets Store CSI driver's CRD, secretproviderclasses.secrets-store.csi.x-k8s.io, is not installed or not established yet; " +
 	"install the driver and its Azure provider"
 
 // Driver tells one controller, with one worker, whether the driver's CRD is established. It asks discovery, which

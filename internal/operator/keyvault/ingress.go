@@ -212,7 +212,7 @@ func (r *reconciler) keep(ctx context.Context, owner, holder, class client.Objec
 	}
 	if liveHolder == nil {
 		r.events.Eventf(owner, nil, corev1.EventTypeNormal, "KeyVaultFetching", "Fetch",
-			"the pod of %s fetches the certificate into the Secret of that name; if it stays away, that pod's events say why", apply.Describe(holder))
+			"the pod of %s is fetching the certificate into a Secret of the same name; if the Secret does not appear, see that pod's events", apply.Describe(holder))
 	}
 	owners := class.GetOwnerReferences()
 	owners[0].UID = stored.GetUID()
@@ -224,7 +224,7 @@ func (r *reconciler) keep(ctx context.Context, owner, holder, class client.Objec
 func (r *reconciler) liveIfOurs(ctx context.Context, want client.Object) (client.Object, error) {
 	live, err := r.Live(ctx, want)
 	if live != nil && !apply.Ours(live, want) {
-		return nil, mistake{fmt.Errorf("%s belongs to someone else; delete it to have Tidegate fetch the certificate", apply.Describe(want))}
+		return nil, mistake{fmt.Errorf("%s already exists and was not created by Tidegate for this certificate; delete it to have Tidegate fetch the certificate", apply.Describe(want))}
 	}
 	return live, err
 }

@@ -120,7 +120,7 @@ func testProgrammed(s scene) {
 	cluster.Expect(s, gateway, operatortest.Programmed, "False AddressNotAssigned")
 	resource := s.provide("web", "192.0.2.7")
 	s.pods(resource, "pod")
-	cluster.Expect(s, gateway, `{.status.addresses[*].value} {.status.conditions[?(@.type=="Programmed")].message}`, "192.0.2.7 not every ready pod of the fleet has applied this yet")
+	cluster.Expect(s, gateway, `{.status.addresses[*].value} {.status.conditions[?(@.type=="Programmed")].message}`, "192.0.2.7 waiting for all of the fleet's ready pods to apply this configuration")
 	cluster.Create(s, s.ingress("ingress", resource.Name), s.ingress("classless", ""))
 	a := s.agent(r, resource.Name, "pod")
 	cluster.Expect(s, gateway, operatortest.Programmed+` {.status.listeners[0].attachedRoutes} {.status.listeners[0].conditions[?(@.type=="Programmed")].status}`, "True Programmed 1 True")

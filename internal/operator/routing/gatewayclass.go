@@ -87,12 +87,12 @@ func (r *reporter) gatewayClassReady(c claim) *metav1.Condition {
 		return new(gateways.Condition(c.resource, v1alpha1.ConditionGatewayClassReady, false, reasonUnreadable,
 			"the fleet serves its Ingresses but no Gateway, because "+c.ingressesOnly))
 	case c.gatewaysDenied:
-		return condition(false, "GatewayClassCollision", "GatewayClass %s belongs to someone else, so no Gateway is served; choose another spec.gateway.className")
+		return condition(false, "GatewayClassCollision", "GatewayClass %s belongs to another controller or fleet, so this fleet serves no Gateway; choose another spec.gateway.className")
 	case r.cache.Listing().Definition(object.GatewayClass) == nil:
-		return condition(false, "GatewayAPINotInstalled", "GatewayClass %s cannot be made; install the CRDs of Gateway API")
+		return condition(false, "GatewayAPINotInstalled", "GatewayClass %s cannot be created; install the Gateway API CRDs")
 	case r.cache.Stored(classRef(name)) == nil:
-		return condition(false, classPending, "GatewayClass %s has not been made; if that lasts, the operator's log says why")
+		return condition(false, classPending, "GatewayClass %s has not been created yet; if this persists, see the operator's log")
 	default:
-		return condition(true, "GatewayClassIsReady", "GatewayClass %s is the fleet's")
+		return condition(true, "GatewayClassIsReady", "GatewayClass %s belongs to this fleet")
 	}
 }

@@ -37,7 +37,7 @@ func (r *reporter) keepFleet(ctx context.Context, ref object.Ref, plan *gateways
 		if invalid == "" {
 			return err
 		}
-		plan.Refusal = gateways.InvalidParameters("the parameters of the Gateway and of its class do not make a valid fleet: " + invalid)
+		plan.Refusal = gateways.InvalidParameters("the API server rejected the fleet that the parameters of the Gateway and its class describe: " + invalid)
 	}
 	var failure error
 	for _, fallback := range plan.Fallbacks {

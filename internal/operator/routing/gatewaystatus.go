@@ -99,19 +99,19 @@ func (s serving) obstacle(name string, addresses []netip.Addr, ports []v1alpha1.
 	}
 	for _, asked := range addresses {
 		if !slices.ContainsFunc(s.addresses, func(text string) bool { given, _ := netip.ParseAddr(text); return given == asked }) {
-			return refusal(gatewayv1.GatewayReasonAddressNotUsable, "spec.addresses: the Service of fleet %s has not been given %s; "+
-				"ask for one address, which its load balancer can assign", name, asked)
+			return refusal(gatewayv1.GatewayReasonAddressNotUsable, "spec.addresses: the Service of fleet %s has not been assigned the address %s; "+
+				"request a single address that its load balancer can assign", name, asked)
 		}
 	}
 	switch {
 	case len(s.addresses) == 0:
-		return refusal(gatewayv1.GatewayReasonAddressNotAssigned, "fleet %s has no address yet; its Service's events say why", name)
+		return refusal(gatewayv1.GatewayReasonAddressNotAssigned, "fleet %s has no address yet; see the events of its Service", name)
 	case !s.hasPods && s.trouble != "":
 		return refusal(gatewayv1.GatewayReasonNoResources, "no pod of fleet %s is ready", name)
 	case !s.hasPods:
 		return refusal(gatewayv1.GatewayReasonPending, "no pod of fleet %s is ready", name)
 	case s.lacks(ports) && s.trouble != "":
-		return refusal(gatewayv1.GatewayReasonPending, "the Service of fleet %s lacks a listener's port", name)
+		return refusal(gatewayv1.GatewayReasonPending, "the Service of fleet %s does not have the port of every listener yet", name)
 	}
 	return nil
 }
@@ -158,7 +158,7 @@ func (r *reporter) reconcileGateway(ctx context.Context, ref object.Ref) error {
 		if failure = r.keepFleet(ctx, ref, plan, v.ports); apierrors.IsConflict(failure) {
 			return failure
 		} else if failure != nil {
-			notes = append(notes, note{"FleetNotWritten", "the Gateway's fleet cannot be written: " + failure.Error()})
+			notes = append(notes, note{"FleetNotWritten", "cannot create or update the Gateway's fleet: " + failure.Error()})
 		}
 		if plan.Refusal != nil {
 			status.Refuse(*plan.Refusal, plan.Live != nil)

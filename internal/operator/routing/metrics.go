@@ -10,13 +10,13 @@ var (
 	ingressesDesc = prometheus.NewDesc("tidegate_ingresses",
 		"Ingresses of the fleet's class.", []string{"fleet"}, nil)
 	gatewayObjectsDesc = prometheus.NewDesc("tidegate_gateway_objects",
-		"The fleet's Gateways, and the ListenerSets, routes and policies that name them, by kind.", []string{"fleet", "kind"}, nil)
+		"The fleet's Gateways, and the ListenerSets, routes and policies attached to them, by kind.", []string{"fleet", "kind"}, nil)
 	problemsDesc = prometheus.NewDesc("tidegate_problems",
 		"Problems in the fleet's Ingresses and settings, by their effect on traffic.", []string{"fleet", "effect"}, nil)
 	pendingDesc = prometheus.NewDesc("tidegate_translation_queue_length",
-		"Changed objects that wait to be translated.", []string{"fleet"}, nil)
+		"Changed objects waiting to be translated into routes.", []string{"fleet"}, nil)
 	laggingDesc = prometheus.NewDesc("tidegate_lagging_pods",
-		"Ready pods whose routes have been out of date for more than a few seconds. Only the leader has it.", []string{"fleet"}, nil)
+		"Ready pods whose routes have been out of date for more than a few seconds. Only the leader exports it.", []string{"fleet"}, nil)
 	outageDesc = prometheus.NewDesc("tidegate_watch_outage_seconds",
 		"Time for which this replica has been unable to watch the API server.", nil, nil)
 )

@@ -96,7 +96,7 @@ func TestACutOfDrainingWorkersIsAnEvent(t *testing.T) {
 	a.cutAt = time.Now()
 	a.mu.Unlock()
 	cluster.Create(t, s.ingress("shop", "cut"))
-	s.expect("1", func() any { return len(s.events(resource, "pod pod ended its oldest draining workers")) })
+	s.expect("1", func() any { return len(s.events(resource, "pod pod stopped its oldest draining NGINX workers")) })
 }
 
 func TestShadowAndCutOverNeverTakeTheAddressAway(t *testing.T) {
@@ -255,7 +255,7 @@ func TestAgentsRefusalsAndAbsenceShow(t *testing.T) {
 	if lagging := resource.Status.Routes.LaggingPods; len(lagging) != 1 || lagging[0].Name != "pod" {
 		t.Errorf("the lagging pods are %v", lagging)
 	}
-	s.expect("1", func() any { return len(s.events(resource, "does not reach an operator")) })
+	s.expect("1", func() any { return len(s.events(resource, "is not connected to the operator")) })
 }
 
 func TestTheSummaryKeepsTheWorst(t *testing.T) {

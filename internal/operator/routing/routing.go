@@ -86,7 +86,7 @@ func Setup(mgr manager.Manager, opts Options) (*Controller, error) {
 	config.QPS = -1 // Requests are bounded by their few workers, and the API server has its own fairness.
 	api, err := client.NewWithWatch(config, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
 	if err != nil {
-		return nil, fmt.Errorf("making routing's client: %w", err)
+		return nil, fmt.Errorf("creating the Kubernetes client for routing: %w", err)
 	}
 	c := New(api, mgr.GetLogger().WithName("routing"), opts)
 	if opts.Webhook != "" {

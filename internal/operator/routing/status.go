@@ -69,8 +69,8 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 		notes = append(unreadableNotes(r.cache.Listing()), notes...)
 	}
 	for _, pod := range slices.Sorted(maps.Keys(h.cut)) {
-		notes = slices.Insert(notes, 0, note{"DrainingCut", fmt.Sprintf("at %s pod %s ended its oldest draining workers and their connections, "+
-			"to keep within its memory; give the fleet more memory, or change snippets less often", h.cut[pod].UTC().Truncate(time.Minute).Format("15:04 MST"), pod)})
+		notes = slices.Insert(notes, 0, note{"DrainingCut", fmt.Sprintf("at %s, pod %s stopped its oldest draining NGINX workers (left from earlier reloads) and closed their connections, "+
+			"to stay within its memory limit; give the fleet more memory, or change snippets less often", h.cut[pod].UTC().Truncate(time.Minute).Format("15:04 MST"), pod)})
 	}
 	for _, condition := range conditions {
 		if condition.Status == metav1.ConditionFalse && condition.Reason != classPending {
@@ -101,30 +101,30 @@ func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings
 	switch {
 	case c.denied:
 		condition.Reason = "ClassNotOwned"
-		condition.Message = fmt.Sprintf("IngressClass %s belongs to someone else, so no Ingress is served; "+
-			"use another class, or set shadow or useExistingIngressClass", c.resource.Class())
+		condition.Message = fmt.Sprintf("IngressClass %s belongs to another controller or fleet, so this fleet serves no Ingress; "+
+			"use another class, or set spec.shadow or spec.useExistingIngressClass", c.resource.Class())
 	case c.badSelector != nil:
 		condition.Reason = "InvalidNamespaceSelector"
 		condition.Message = fmt.Sprintf("no Ingress is served until spec.namespaceSelector is corrected: %v", c.badSelector)
 	case len(lagging) > 0:
 		first := lagging[0]
 		condition.Reason = "Pod" + first.Reason
-		condition.Message = fmt.Sprintf("pod %s keeps its last routes, since it %s; status.routes.laggingPods has any others",
+		condition.Message = fmt.Sprintf("pod %s is serving outdated routes, because it %s; see status.routes.laggingPods for all such pods",
 			first.Name, map[string]string{
-				podDisconnected: "does not reach an operator",
+				podDisconnected: "is not connected to the operator",
 				podApplyFailed:  "cannot apply the new ones: " + first.Message,
-				podBehind:       "is slow to take the new ones",
-				podOtherVersion: "is of another version than the operator, and gets none; finish the rollout, or remove spec.image",
+				podBehind:       "is slow to apply the new ones",
+				podOtherVersion: "runs a version that is incompatible with the operator and gets no updates; finish the rollout, or remove spec.image",
 			}[first.Reason])
 	case settings.Held:
 		condition.Reason = "RoutesSetAside"
-		condition.Message = fmt.Sprintf("spec.config has a bad setting, so that of generation %d stays in force; see status.routes.worstProblems", settings.InForce.Generation)
+		condition.Message = fmt.Sprintf("spec.config has an invalid setting, so the fleet keeps using the spec.config of generation %d; see status.routes.worstProblems", settings.InForce.Generation)
 	case settings.Partial:
 		condition.Reason = "RoutesSetAside"
-		condition.Message = "spec.config has a bad setting, which is left out; see status.routes.worstProblems"
+		condition.Message = "spec.config has an invalid setting, which is ignored; see status.routes.worstProblems"
 	case refused > 0:
 		condition.Reason = "RoutesSetAside"
-		condition.Message = "the pods have set some routes or settings aside; see status.routes.worstProblems"
+		condition.Message = "the pods have rejected some routes or settings because of configuration errors; see status.routes.worstProblems"
 	default:
 		condition.Status, condition.Reason = metav1.ConditionTrue, "Current"
 		condition.Message = "every ready pod serves the current routes"

@@ -56,7 +56,7 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 		}
 		problems, ok := p.preview(ctx, objectOf(ingress), next)
 		if !ok {
-			warnings = append(warnings, fmt.Sprintf("fleet %s had no time to check this Ingress; any problems will be in its events", p.name))
+			warnings = append(warnings, fmt.Sprintf("Tidegate could not check this Ingress against fleet %s in time; any problems will appear as events on the Ingress", p.name))
 		}
 		known := p.store.problemsOf(objectOf(ingress))
 		for _, found := range gravestFirst(problems) {

@@ -36,7 +36,7 @@ func (s *Switch) checkKeepers(resource *v1alpha1.NginxIngressController) {
 		add(&s.Risks, `Helm would delete the Service %s, and its address, with the release %s. Before the cut-over, upgrade the release with the `+
 			`same chart version and --reuse-values --set '%s.helm\.sh/resource-policy=keep'`, service.Name, release, values)
 	} else if release != "" {
-		add(&s.Warnings, "an upgrade or rollback of the Helm release %s would put its selector back, or beside the fleet's so that no pod matches, unless its values turn the Service off", release)
+		add(&s.Warnings, "an upgrade or rollback of the Helm release %s would restore the old selector, or merge it with the fleet's so that no pod matches, unless the release's values disable the Service", release)
 	}
 
 	mark := func(key string) string { return service.Annotations[key] + service.Labels[key] }
@@ -48,7 +48,7 @@ func (s *Switch) checkKeepers(resource *v1alpha1.NginxIngressController) {
 		add(&s.Risks, "Flux would prune the Service %s with the old install; in Git, annotate it kustomize.toolkit.fluxcd.io/prune: disabled", service.Name)
 	}
 	if argo+flux+mark("helm.toolkit.fluxcd.io/name") != "" {
-		add(&s.Warnings, "the Service is kept in step with Git; take it out of the old install there, or suspend that, or the selector will be put back")
+		add(&s.Warnings, "Argo CD or Flux syncs the Service from Git and would restore the old selector; remove the Service from the old install in Git, or suspend the sync")
 	}
 }
 

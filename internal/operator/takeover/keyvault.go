@@ -40,7 +40,7 @@ func CheckKeyVault(ctx context.Context, c client.Reader, resource *v1alpha1.Ngin
 			return findings, err
 		case complaint != "":
 			if count++; count <= mostNamed {
-				*stops = append(*stops, fmt.Sprintf("the Ingress %s/%s would lose its Key Vault certificate with AKS, since Tidegate's own Secret %s; "+
+				*stops = append(*stops, fmt.Sprintf("the Ingress %s/%s would lose its Key Vault certificate when AKS application routing is removed, since Tidegate's own Secret %s; "+
 					"set the chart's keyVault values, with the namespace in secretNamespaces if that is set, and see: kubectl describe ingress %[2]s --namespace %[1]s",
 					ingress.Namespace, ingress.Name, complaint))
 			}

@@ -65,7 +65,7 @@ func Forward(ctx context.Context, c client.Reader, resource *v1alpha1.NginxIngre
 	}
 	if conditions := resource.Status.Conditions; !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionAvailable) ||
 		meta.IsStatusConditionFalse(conditions, v1alpha1.ConditionRoutesCurrent) {
-		add(&s.Obstacles, "the fleet is not available with its current routes; see: tidegate status %s", resource.Name)
+		add(&s.Obstacles, "the fleet is not available, or its routes are not up to date; see: tidegate status %s", resource.Name)
 	}
 	// Helm 3 puts its own keys back beside the fleet's.
 	before := service.DeepCopy()
@@ -98,13 +98,13 @@ func (s *Switch) retarget(resource *v1alpha1.NginxIngressController, old *corev1
 		// AWS names a target group after the number of its target port. All names count as one.
 		if fleet.HasIPTargets(s.From) && target.IntVal != port.TargetPort.IntVal {
 			add(&s.Risks, "the target of port %s changes from %s to %s, so AWS would replace its target group and serve nothing there for minutes; "+
-				"give the port a name in both sets of pods, the fleet's in spec.podTemplate, and make that the target", PortKey(port), &port.TargetPort, &target)
+				"name the port in both the old pods and the fleet's (in spec.podTemplate), and use that name as the targetPort", PortKey(port), &port.TargetPort, &target)
 		}
 	}
 	changes, ok := fleet.MovedProbes(resource, s.From)
 	if !ok {
-		add(&s.Obstacles, "the load balancer probes the pods on a port that the fleet's do not have; first set the Service's aws-load-balancer-healthcheck-port "+
-			"to traffic-port, with success codes that admit the response of each port")
+		add(&s.Obstacles, "the load balancer's health check uses a port that the fleet's pods do not have; first set the Service's aws-load-balancer-healthcheck-port "+
+			"to traffic-port, with success codes that accept the response of each port")
 	}
 	// These suit both sets of pods. They stay on the way back, during which the fleet's still serve.
 	s.To.Annotations = labels.Merge(s.To.Annotations, labels.Merge(changes, fleet.KeptConnections(s.From)))
@@ -197,11 +197,11 @@ func AdoptionObstacles(resource *v1alpha1.NginxIngressController, s *Switch, wan
 		obstacles = append(obstacles, err.Error())
 	}
 	if differences := Differences(resource, s.To, want); differences != nil && s.Obstacles == nil {
-		add(&obstacles, "the spec would change the Service %s: %s; make the two agree first, and edit afterwards", want.Name, strings.Join(differences, ", "))
+		add(&obstacles, "the spec would change the Service %s: %s; make the spec match the Service first, and change it after the adoption", want.Name, strings.Join(differences, ", "))
 	}
 	for _, sibling := range Siblings(s.From, all) {
 		if !slices.ContainsFunc(resource.Spec.Services(), func(spec v1alpha1.AdditionalService) bool { return spec.Name == sibling.Name }) {
-			add(&obstacles, "the Service %s brings traffic to the old controller too; add it to additionalServices, or delete it", sibling.Name)
+			add(&obstacles, "the Service %s also sends traffic to the old controller; add it to spec.additionalServices, or delete it", sibling.Name)
 		}
 	}
 	return obstacles

@@ -52,7 +52,7 @@ func TestAPortKeepsItsMeaning(t *testing.T) {
 		{"", "", "{name: http, port: 80, targetPort: tohttps}", "serves nothing"},
 		{"", "ports: [{name: http, containerPort: 80}, {name: https, containerPort: 2443}]", "{port: 443, targetPort: https}", "serves nothing"},
 		{`config: {http-snippet: "server { listen 2443; content_by_lua_block { ngx.exit(200) } }"}`, endsTLS, "{port: 80, targetPort: tohttps}", "serves nothing"},
-		{`config: {http-snippet: "server { listen 8080; return 308 https://$host; }"}`, stock, "{port: 80, targetPort: 8080}", "which in the fleet's pods is http"},
+		{`config: {http-snippet: "server { listen 8080; return 308 https://$host; }"}`, stock, "{port: 80, targetPort: 8080}", "the fleet's pods use that as their http port"},
 		{ssh, stock, "{port: 2222, targetPort: 22}", "21022"},
 		{ssh + ", podTemplate: {spec: {containers: [{name: proxy, ports: [{name: 22-tcp, containerPort: 21022}]}]}}", stock, "{port: 22}", "22-tcp"},
 		{ssh + ", hostNetwork: true", stock, "{port: 22}", "22"},

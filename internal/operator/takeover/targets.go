@@ -46,7 +46,7 @@ func Target(resource *v1alpha1.NginxIngressController, old *corev1.PodSpec, port
 	for i, container := range slices.Concat(own.Containers, own.InitContainers) {
 		for _, p := range container.Ports {
 			if i == 0 && p.ContainerPort == number && listens && fleet.IsOwnPort(p.Name) {
-				return target, fmt.Errorf("the Service's port %d leads to a snippet's port %d, which in the fleet's pods is %s; "+
+				return target, fmt.Errorf("the Service's port %d targets port %d, on which a snippet listens, but the fleet's pods use that as their %s port; "+
 					"move the snippet to another port, in the old controller too", port.Port, number, p.Name)
 			}
 			listens = listens || i > 0 && p.ContainerPort == number // A sidecar's.
@@ -54,8 +54,8 @@ func Target(resource *v1alpha1.NginxIngressController, old *corev1.PodSpec, port
 	}
 	switch {
 	case !listens:
-		return target, fmt.Errorf("the fleet serves nothing for the Service's port %d/%s, which leads to %s; add it to tcpServices or udpServices, "+
-			"give spec.config the snippet that listens there, in a form that tidegate check accepts, or take it off the Service", port.Port, protocol, &target)
+		return target, fmt.Errorf("the fleet serves nothing for the Service's port %d/%s, which targets %s; add it to tcpServices or udpServices, "+
+			"give spec.config the snippet that listens there, in a form that tidegate check accepts, or remove the port from the Service", port.Port, protocol, &target)
 	case fleet.PortNumber(&own, target) == number:
 		return target, nil
 	default:

@@ -12,13 +12,13 @@ import (
 )
 
 // ErrNever is the one problem of a schedule that the API server does not see.
-var ErrNever = errors.New("never comes, since none of its months has such a day; choose another day or month")
+var ErrNever = errors.New("never matches, because none of its months has that day; choose another day or month")
 
 // parseRule's errors begin with the field's name.
 func parseRule(schedule v1alpha1.Schedule) (rule, error) {
 	duration, err := time.ParseDuration(schedule.Duration)
 	if err != nil || duration <= 0 {
-		return rule{}, fmt.Errorf("duration: %q is no length of time; write one such as 45m or 10h", schedule.Duration)
+		return rule{}, fmt.Errorf("duration: %q is not a positive duration; write one such as 45m or 10h", schedule.Duration)
 	}
 	zone, err := time.LoadLocation(schedule.TimeZone)
 	if err != nil {
@@ -52,7 +52,7 @@ func parseDate(at string, zone *time.Location) (time.Time, error) {
 			return instant(wall, zone), nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("at: %q is no date and time; write one such as 2027-11-26T09:00", at)
+	return time.Time{}, fmt.Errorf("at: %q is not a date and time; write one such as 2027-11-26T09:00", at)
 }
 
 // recurring uses the parser of Kubernetes' CronJob, but asks it only about wall clock times. Given the zone, it would

@@ -95,7 +95,8 @@ func readInstallFiles(cmd *cobra.Command, paths []string, in *migrate.Input) err
 		in.Values = append(in.Values, warning.Skipped)
 		return true
 	}))
-	if in.Set = set; err == nil && in.Namespace != "" {
+	in.Set = set
+	if err == nil && in.Namespace != "" {
 		set.Place(in.Namespace)
 	}
 	return err

@@ -85,7 +85,8 @@ func (all standings) add(in preview.Input, routes *preview.Routes, changed []cha
 			all[ref] = &standing{}
 		}
 		s, own := all[ref], routes.Problems(obj)
-		s.fleets, s.problems = append(s.fleets, routes.Resource.Name), slices.Concat(s.problems, own, ofHosts[ref])
+		s.fleets = append(s.fleets, routes.Resource.Name)
+		s.problems = slices.Concat(s.problems, own, ofHosts[ref])
 		s.served = s.served || serves(status) && refusals == nil
 		switch {
 		case obj.GroupKind == manifest.Gateway:

@@ -194,7 +194,8 @@ func (c *comparison) one(ctx context.Context, request Request) ([]Difference, er
 		if err != nil {
 			return nil, err
 		}
-		before, after = append(before, oldAnswer), append(after, newAnswer)
+		before = append(before, oldAnswer)
+		after = append(after, newAnswer)
 		differences, noisy = c.judge(request, before, after)
 	}
 	c.mutex.Lock()
@@ -273,7 +274,8 @@ func (r *Report) WriteText(w io.Writer) error {
 	requests := map[Difference][]Request{}
 	for _, d := range r.Differences {
 		request := d.Request
-		if d.Request = (Request{}); requests[d] == nil {
+		d.Request = (Request{})
+		if requests[d] == nil {
 			order = append(order, d)
 		}
 		requests[d] = append(requests[d], request)

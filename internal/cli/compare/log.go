@@ -64,7 +64,8 @@ func (l *Log) Read(r io.Reader) (*Plan, error) {
 		number++
 		// A carriage return ends a line too. NGINX escapes those that a request holds.
 		for part := range strings.SplitSeq(line, "\r") {
-			if part = strings.TrimSpace(part); part == "" {
+			part = strings.TrimSpace(part)
+			if part == "" {
 				continue
 			}
 			if err := l.take(plan, parseLine(part)); err != nil {

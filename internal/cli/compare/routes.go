@@ -52,10 +52,12 @@ func fromRoute(obj *manifest.Object, all []*preview.Routes, send func(Request)) 
 			plain := Request{Method: http.MethodGet, Host: hostFor(name), Route: obj.Namespace + "/" + obj.Name}
 			met, query := meet(plain, m)
 			for i, target := range nearMisses(pathFor(m.Path)) {
-				if met.Target = target; query != "" {
+				met.Target = target
+				if query != "" {
 					met.Target = strings.TrimSuffix(target, "?a=1") + "?" + query
 				}
-				if plain.Target = target; i == 0 {
+				plain.Target = target
+				if i == 0 {
 					send(plain)
 				}
 				send(met)
@@ -85,7 +87,8 @@ func meet(r Request, m gatewayv1.HTTPRouteMatch) (met Request, query string) {
 	for _, h := range m.Headers {
 		name, text := http.CanonicalHeaderKey(string(h.Name)), valueFor(h.Value, ptr.Deref(h.Type, "") == gatewayv1.HeaderMatchRegularExpression)
 		if !slices.Contains(names, name) && name != "Host" && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(text) {
-			names, r.headerLines = append(names, name), r.headerLines+name+":"+text+"\n"
+			names = append(names, name)
+			r.headerLines = r.headerLines + name + ":" + text + "\n"
 		}
 	}
 	r.Headers = strings.Join(names, ", ")

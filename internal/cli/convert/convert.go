@@ -162,7 +162,8 @@ func (c *conversion) chooseClass() {
 	}
 	spec := &c.fleet.Resource.Spec
 	spec.Gateway = cmp.Or(spec.Gateway, &v1alpha1.Gateway{})
-	if c.result.NeedsClass = spec.Gateway.ClassName == ""; c.result.NeedsClass {
+	c.result.NeedsClass = spec.Gateway.ClassName == ""
+	if c.result.NeedsClass {
 		classes := c.input.Classes()
 		for spec.Gateway.ClassName = c.fleet.Rule.Class; classes.Known(spec.Gateway.ClassName); {
 			spec.Gateway.ClassName += "-shared"

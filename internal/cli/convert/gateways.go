@@ -108,7 +108,10 @@ func (h *host) gateway(names *names) *Object {
 	if !h.c.fleet.Resource.Spec.HTTPDisabled {
 		spec.Listeners = append(spec.Listeners, listener)
 	}
-	listener.Name, listener.Port, listener.Protocol, listener.TLS = httpsListener, 443, gatewayv1.HTTPSProtocolType, tls
+	listener.Name = httpsListener
+	listener.Port = 443
+	listener.Protocol = gatewayv1.HTTPSProtocolType
+	listener.TLS = tls
 	spec.Listeners = append(spec.Listeners, listener)
 	name := cmp.Or(strings.Replace(h.hostname, "*", "wildcard", 1), "any-host")
 	obj := newObject(object.Gateway, home.Namespace, "host "+cmp.Or(h.hostname, "*"), spec)

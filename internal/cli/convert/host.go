@@ -80,7 +80,8 @@ func (c *conversion) readHost(id string) *host {
 		return nil
 	}
 	h.first = h.members[at]
-	if h.readName(); h.Passthrough != nil {
+	h.readName()
+	if h.Passthrough != nil {
 		h.leave(c.field("ssl-passthrough"), "a TLSRoute cannot share port 443 with the fleet's Ingresses",
 			"keep the Ingress, or write a TLSRoute for a port of spec.gateway.ports or a Gateway of the class tidegate")
 	}
@@ -132,7 +133,8 @@ func (h *host) readName() {
 		h.unnamed = true
 		h.leave(h.c.field("server-alias"), "a rule has the same wildcard, and Gateway API has one kind", "keep the Ingress, or remove the alias")
 	case wild:
-		if h.noteWholeMove(); h.TLS != nil && h.Name == h.hostname {
+		h.noteWholeMove()
+		if h.TLS != nil && h.Name == h.hostname {
 			h.note(h.first, "spec.tls", fmt.Sprintf("a listener for %s also shows its certificate to names with more labels", h.title()), "nothing is needed, since they are not served")
 		}
 	}

@@ -117,7 +117,8 @@ func nodeOf(decoder *json.Decoder, key string) *yaml.Node {
 	}
 	for decoder.More() {
 		child := nodeOf(decoder, last)
-		node.Content, last = append(node.Content, child), child.Value
+		node.Content = append(node.Content, child)
+		last = child.Value
 	}
 	_, _ = decoder.Token()
 	if key != "annotations" && !slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return child.Kind != yaml.ScalarNode }) {

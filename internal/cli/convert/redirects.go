@@ -114,7 +114,8 @@ func (h *host) toHTTPS(r *route.Rule, p *path) *path {
 	c := h.c
 	switch {
 	case !h.sendsToHTTPS(r):
-		if c.remove(p.annotations, ofHTTPS...); c.routes.Config.Bool("force-ssl-redirect") {
+		c.remove(p.annotations, ofHTTPS...)
+		if c.routes.Config.Bool("force-ssl-redirect") {
 			p.annotations[c.prefix+"force-ssl-redirect"] = "false"
 		}
 		return nil
@@ -132,7 +133,8 @@ func (h *host) toHTTPS(r *route.Rule, p *path) *path {
 		source: p.source, role: redirects, listener: httpListener, annotations: map[string]string{},
 		rules: redirectRule(gatewayv1.HTTPRequestRedirectFilter{Scheme: new("https"), StatusCode: &c.routes.Config.Settings.RedirectCode}),
 	}
-	if p.listener = httpsListener; !r.HTTPS.KeepSlash {
+	p.listener = httpsListener
+	if !r.HTTPS.KeepSlash {
 		plain.annotations[c.prefix+"preserve-trailing-slash"] = "false"
 	}
 	return plain

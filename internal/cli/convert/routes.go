@@ -43,7 +43,8 @@ func (d *draft) take(p path) bool {
 		} else if at >= 0 {
 			actions[at] = "" // It is full, or its place matters.
 		}
-		rules, actions = append(rules, rule), append(actions, action)
+		rules = append(rules, rule)
+		actions = append(actions, action)
 	}
 	for _, rule := range rules {
 		matches += len(rule.Matches)
@@ -51,7 +52,9 @@ func (d *draft) take(p path) bool {
 	if len(rules) > maxRules || matches > maxRouteMatches {
 		return false
 	}
-	d.rules, d.actions, d.replaces = rules, actions, append(d.replaces, p.replaces...)
+	d.rules = rules
+	d.actions = actions
+	d.replaces = append(d.replaces, p.replaces...)
 	d.notFound = d.notFound || p.notFound
 	return true
 }
@@ -87,9 +90,11 @@ func (c *conversion) assemble(hosts []*host) []*Object {
 				key += h.Name // Another host's route may replace more.
 			}
 			if twin := alike[key]; twin != nil && len(twin.hosts) < maxHostnames {
-				twin.hosts, twin.replaces = append(twin.hosts, h), append(twin.replaces, d.replaces...)
+				twin.hosts = append(twin.hosts, h)
+				twin.replaces = append(twin.replaces, d.replaces...)
 			} else {
-				alike[key], drafts = d, append(drafts, d)
+				alike[key] = d
+				drafts = append(drafts, d)
 			}
 		}
 	}
@@ -103,7 +108,8 @@ func (c *conversion) assemble(hosts []*host) []*Object {
 			d.hosts[0].report(d.source, "metadata.annotations", "they read $ingress_name, which is "+name+" for some of its paths", "write the name itself")
 		}
 		if s := d.source; d.backends() > 0 && slices.ContainsFunc(d.hosts[0].Rules, func(r route.Rule) bool { return r.Source == s.Object && r.RateLimit != nil }) {
-			if limited[s]++; limited[s] == 2 {
+			limited[s]++
+			if limited[s] == 2 {
 				d.hosts[0].report(s, "spec.rules", "its paths need several routes, and each route counts a client's requests by itself", "divide the rate limit among them")
 			}
 		}
@@ -131,7 +137,8 @@ func (d *draft) route(gateways map[*host]*Object, names *names) *Object {
 		if d.listener != "" {
 			parent.SectionName = new(gatewayv1.SectionName(d.listener))
 		}
-		if spec.ParentRefs = append(spec.ParentRefs, parent); h.hostname != "" {
+		spec.ParentRefs = append(spec.ParentRefs, parent)
+		if h.hostname != "" {
 			spec.Hostnames = append(spec.Hostnames, gatewayv1.Hostname(h.hostname))
 		}
 	}
@@ -148,7 +155,8 @@ func (d *draft) route(gateways map[*host]*Object, names *names) *Object {
 	if d.role != "" {
 		name = fmt.Sprintf("%s-%s", name, d.role)
 	}
-	if names.give(obj, name); obj.Metadata.Name != d.source.Name || d.replaces != nil {
+	names.give(obj, name)
+	if obj.Metadata.Name != d.source.Name || d.replaces != nil {
 		obj.Metadata.Annotations[gateway.CountedAsAnnotation] = d.source.Name
 	}
 	return obj

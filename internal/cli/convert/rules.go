@@ -87,7 +87,8 @@ func (c *conversion) filters(r *route.Rule, annotations map[string]string) (all 
 	if target, ok := literal(r.Rewrite); ok && plainPath.MatchString(target) && (prefix == "" || plainPath.MatchString(prefix)) && r.Mirror == nil && r.Backends != nil &&
 		r.Backends[0].Transport.Protocol != route.FastCGI {
 		rewrite.Path = fullPath(target)
-		if c.remove(annotations, ofRewrites...); prefix != "" {
+		c.remove(annotations, ofRewrites...)
+		if prefix != "" {
 			all = append(all, gatewayv1.HTTPRouteFilter{
 				Type:                  gatewayv1.HTTPRouteFilterRequestHeaderModifier,
 				RequestHeaderModifier: &gatewayv1.HTTPHeaderFilter{Set: []gatewayv1.HTTPHeader{{Name: "X-Forwarded-Prefix", Value: prefix}}},
@@ -121,7 +122,8 @@ func (h *host) backendRef(to route.Target, p *path) (ref gatewayv1.HTTPBackendRe
 			"add the Service to the input, or write the number in the Ingress")
 		return ref, false
 	}
-	if ref.Name, ref.Port = gatewayv1.ObjectName(name.Service), &port; name.Namespace != p.source.Namespace {
+	ref.Name, ref.Port = gatewayv1.ObjectName(name.Service), &port
+	if name.Namespace != p.source.Namespace {
 		ref.Namespace = new(gatewayv1.Namespace(name.Namespace))
 	}
 	return ref, true

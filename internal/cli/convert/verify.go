@@ -120,7 +120,8 @@ func (h *host) probes() (paths []string) {
 		paths = append(paths, text, stem, stem+"/", stem+"/x", stem+"x", strings.ToUpper(text))
 	}
 	for i := range h.Rules {
-		if add(h.Rules[i].Path); h.Rules[i].Type == route.Regex {
+		add(h.Rules[i].Path)
+		if h.Rules[i].Type == route.Regex {
 			add(route.Lead(h.Rules[i].Path))
 		}
 	}
@@ -196,7 +197,8 @@ type patterns map[string]*regexp2.Regexp
 func (p patterns) matches(pattern, text string) bool {
 	compiled, known := p[pattern]
 	if !known {
-		if compiled, _ = regexp2.Compile(pattern, regexp2.RE2); compiled != nil {
+		compiled, _ = regexp2.Compile(pattern, regexp2.RE2)
+		if compiled != nil {
 			compiled.MatchTimeout = time.Second
 		}
 		p[pattern] = compiled

@@ -66,12 +66,14 @@ func PrepareAdoption(ctx context.Context, c client.Client, name string) (*Adopti
 	}
 	var switches []*takeover.Switch
 	for i, service := range services {
-		a.Services, a.Addresses = append(a.Services, service.Name), append(a.Addresses, addressesOf(service)...)
+		a.Services = append(a.Services, service.Name)
+		a.Addresses = append(a.Addresses, addressesOf(service)...)
 		s, err := takeover.Forward(ctx, c, a.from, service)
 		if err != nil {
 			return nil, err
 		}
-		if a.describe(s.To, i == 0, len(services) == 1); !fleet.Owns(a.from, service) {
+		a.describe(s.To, i == 0, len(services) == 1)
+		if !fleet.Owns(a.from, service) {
 			switches = append(switches, s)
 		}
 	}
@@ -101,7 +103,9 @@ func (a *Adoption) describe(service *corev1.Service, isMain, isAlone bool) {
 		if isAlone {
 			described.StreamPorts = nil // The spec's streams can be meant for no other.
 		}
-		spec.Service, spec.LoadBalancerAnnotations, spec.LoadBalancerSourceRanges = described.Service, described.Annotations, described.LoadBalancerSourceRanges
+		spec.Service = described.Service
+		spec.LoadBalancerAnnotations = described.Annotations
+		spec.LoadBalancerSourceRanges = described.LoadBalancerSourceRanges
 	default:
 		spec.AdditionalServices = append(spec.AdditionalServices, described)
 	}

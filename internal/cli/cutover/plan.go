@@ -83,7 +83,9 @@ func Prepare(ctx context.Context, c client.Client, request Request) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	p.resource, p.wantResource, p.Namespace = site.resource, site.resource.DeepCopy(), site.namespace
+	p.resource = site.resource
+	p.wantResource = site.resource.DeepCopy()
+	p.Namespace = site.namespace
 	if request.Namespace != "" && request.Namespace != p.Namespace {
 		return nil, fmt.Errorf("the fleet is in the namespace %s, and a Service selects pods only in its own; make a fleet with spec.namespace: %s", p.Namespace, request.Namespace)
 	}

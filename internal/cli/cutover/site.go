@@ -51,7 +51,8 @@ func (s *site) checkDependencies(ctx context.Context, findings *takeover.Finding
 	if err != nil {
 		return err
 	}
-	findings.Risks, findings.Warnings = append(findings.Risks, vault.Risks...), append(findings.Warnings, vault.Warnings...)
+	findings.Risks = append(findings.Risks, vault.Risks...)
+	findings.Warnings = append(findings.Warnings, vault.Warnings...)
 	var class networkingv1.IngressClass
 	if err := s.client.Get(ctx, client.ObjectKey{Name: s.resource.Class()}, &class); client.IgnoreNotFound(err) != nil {
 		return err
@@ -82,7 +83,8 @@ func addressesOf(service *corev1.Service) []string {
 
 // weigh counts risks among the obstacles, or with force among the warnings. Neither list is nil.
 func weigh(findings takeover.Findings, force bool) (obstacles, warnings []string) {
-	obstacles, warnings = append([]string{}, findings.Obstacles...), append([]string{}, findings.Warnings...)
+	obstacles = append([]string{}, findings.Obstacles...)
+	warnings = append([]string{}, findings.Warnings...)
 	if force {
 		return obstacles, slices.Insert(warnings, 0, findings.Risks...)
 	}

@@ -89,7 +89,8 @@ func aksService(name string, spec *v1alpha1.NginxIngressControllerSpec) *corev1.
 		Type: corev1.ServiceTypeLoadBalancer, ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyLocal, LoadBalancerSourceRanges: spec.LoadBalancerSourceRanges,
 		Ports: []corev1.ServicePort{{Name: "http", Port: 80, TargetPort: intstr.FromString("http")}, {Name: "https", Port: 443, TargetPort: intstr.FromString("https")}},
 	}}
-	if service.Name, service.Annotations = name, spec.LoadBalancerAnnotations; spec.HTTPDisabled {
+	service.Name, service.Annotations = name, spec.LoadBalancerAnnotations
+	if spec.HTTPDisabled {
 		service.Spec.Ports = service.Spec.Ports[1:]
 	}
 	return service

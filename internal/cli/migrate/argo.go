@@ -73,7 +73,9 @@ func argoReleases(in Input, files *valuesFiles) (all []*release) {
 
 func (r *release) readArgoSource(files *valuesFiles, object *manifest.Object, at string, source argoSource) {
 	helm := cmp.Or(source.Helm, &argoHelm{})
-	r.name, r.namespace, r.chart = cmp.Or(helm.ReleaseName, r.name), cmp.Or(helm.Namespace, r.namespace), cmp.Or(source.Chart, source.Path)
+	r.name = cmp.Or(helm.ReleaseName, r.name)
+	r.namespace = cmp.Or(helm.Namespace, r.namespace)
+	r.chart = cmp.Or(source.Chart, source.Path)
 	if source.Chart != "" {
 		r.version = fmt.Sprint(source.TargetRevision)
 	} else if own := path.Join(source.Path, "values.yaml"); files.claim(r, func(file string) bool { return strings.HasSuffix("/"+file, "/"+own) }) == nil {

@@ -76,7 +76,9 @@ func (old *install) copyBackend() {
 	maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return old.backend.selector[key] != "" })
 	pod.ObjectMeta = metav1.ObjectMeta{Labels: merged(takeover.WithoutBookkeeping(pod.Labels), selector), Annotations: takeover.WithoutBookkeeping(pod.Annotations)}
 	// The ServiceAccount is the release's too.
-	pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount, pod.Spec.AutomountServiceAccountToken = "", "", new(false)
+	pod.Spec.ServiceAccountName = ""
+	pod.Spec.DeprecatedServiceAccount = ""
+	pod.Spec.AutomountServiceAccountToken = new(false)
 	for _, reference := range configMapNames(&pod.Spec) {
 		if original := old.backend.configMap(*reference); original != nil {
 			*reference = old.copyConfigMap(*reference, original)

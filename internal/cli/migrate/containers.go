@@ -40,7 +40,8 @@ func (old *install) takeContainers() {
 		switch {
 		case slices.Contains(chartVolumes, mount.Name):
 		case oldPath.MatchString(mount.MountPath):
-			if dropped = append(dropped, mount.Name); !old.takeGeoIPVolume(mount) {
+			dropped = append(dropped, mount.Name)
+			if !old.takeGeoIPVolume(mount) {
 				old.leave("volume at "+mount.MountPath, "the proxy reads no templates, plugins or other files of ingress-nginx")
 			}
 		case old.volume(mount.Name) == nil:
@@ -75,7 +76,8 @@ func (old *install) takeVolume(mount *corev1.VolumeMount) {
 	if slices.Contains(fleetVolumes, mount.Name) {
 		mount.Name = "extra-" + mount.Name
 	}
-	if volume.Name = mount.Name; !slices.ContainsFunc(old.patch.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
+	volume.Name = mount.Name
+	if !slices.ContainsFunc(old.patch.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
 		old.patch.Volumes = append(old.patch.Volumes, *volume)
 	}
 }

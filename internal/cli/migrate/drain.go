@@ -28,7 +28,8 @@ func (old *install) takeDrain() {
 	wait := old.preStopSleep()
 	if text := old.flags["shutdown-grace-period"]; text != "" {
 		seconds, err := strconv.ParseUint(text, 10, 31)
-		if wait += int64(seconds); err != nil {
+		wait += int64(seconds)
+		if err != nil {
 			old.leave("--shutdown-grace-period", "%q is not a number of seconds; set spec.drain.balancerWaitSeconds", text)
 		}
 	}
@@ -43,7 +44,8 @@ func (old *install) takeDrain() {
 		return nil
 	}
 	drain := &old.spec.Drain
-	drain.BalancerWaitSeconds, drain.MinReadySeconds = longer("balancerWaitSeconds", wait, usual.Wait), longer("minReadySeconds", int64(old.minReady), usual.MinReady)
+	drain.BalancerWaitSeconds = longer("balancerWaitSeconds", wait, usual.Wait)
+	drain.MinReadySeconds = longer("minReadySeconds", int64(old.minReady), usual.MinReady)
 	if grace := old.pod.Spec.TerminationGracePeriodSeconds; grace != nil && *grace > chartGrace && *grace-wait > int64(old.Resource.DrainTimeout().Seconds()) {
 		drain.TimeoutSeconds = new(int32(min(*grace-wait, longestTimeout)))
 	}

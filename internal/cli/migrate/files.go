@@ -25,7 +25,8 @@ func IsValues(document *manifest.Object) bool {
 func (f *valuesFiles) claim(r *release, matches func(file string) bool) (names []string) {
 	for _, document := range f.documents {
 		if matches(filepath.ToSlash(document.File)) {
-			f.claimed[document], names = true, append(names, document.File)
+			f.claimed[document] = true
+			names = append(names, document.File)
 			r.merge(document, "", document.JSON)
 		}
 	}
@@ -79,7 +80,8 @@ func (r *release) mergeFile(files *valuesFiles, field, name string) {
 			alike = append(alike, file)
 		}
 	}
-	if alike = slices.Compact(alike); len(alike) == 1 {
+	alike = slices.Compact(alike)
+	if len(alike) == 1 {
 		files.claim(r, func(file string) bool { return file == alike[0] })
 		r.note(field, "%s is taken for %s", alike[0], name)
 		return

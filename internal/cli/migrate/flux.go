@@ -73,7 +73,8 @@ func fromFlux(in Input, files *valuesFiles, object *manifest.Object) *release {
 	var given helmRelease
 	r := &release{from: object.String(), errs: []error{object.Decode(&given)}}
 	spec := given.Spec
-	r.name, r.namespace = cmp.Or(spec.ReleaseName, fluxName(object, spec.TargetNamespace)), cmp.Or(spec.TargetNamespace, writtenNamespace(in, object))
+	r.name = cmp.Or(spec.ReleaseName, fluxName(object, spec.TargetNamespace))
+	r.namespace = cmp.Or(spec.TargetNamespace, writtenNamespace(in, object))
 	// A Kustomize patch names no chart.
 	r.chart = cmp.Or(spec.Chart.Spec.Chart, spec.Chart.Name, spec.Chart.Path, spec.ChartRef.Name, object.Name)
 	r.version = fmt.Sprint(spec.Chart.Spec.Version)
@@ -93,7 +94,8 @@ func fromFlux(in Input, files *valuesFiles, object *manifest.Object) *release {
 			} `json:"spec"`
 		}
 		r.errs = append(r.errs, source.Decode(&chart))
-		r.chart, r.version = cmp.Or(chart.Spec.URL, chart.Spec.Chart, r.chart), cmp.Or(chart.Spec.Ref.Tag, chart.Spec.Version)
+		r.chart = cmp.Or(chart.Spec.URL, chart.Spec.Chart, r.chart)
+		r.version = cmp.Or(chart.Spec.Ref.Tag, chart.Spec.Version)
 	}
 	for _, file := range append(spec.Chart.Spec.ValuesFiles, spec.Chart.Spec.ValuesFile) {
 		if file != "" {

@@ -57,7 +57,8 @@ func (old *install) findScaledObject(in Input) error {
 func (old *install) takeScaledObject() {
 	const kedaMax = 100
 	scaled, scaling := old.scaledObject, &old.spec.Scaling
-	scaling.MinReplicas, scaling.MaxReplicas = new(max(1, scaled.MinReplicaCount)), new(cmp.Or(scaled.MaxReplicaCount, kedaMax))
+	scaling.MinReplicas = new(max(1, scaled.MinReplicaCount))
+	scaling.MaxReplicas = new(cmp.Or(scaled.MaxReplicaCount, kedaMax))
 	for i, t := range scaled.Triggers {
 		setting := fmt.Sprintf("KEDA trigger %d (%s)", i+1, t.Type)
 		percent, err := strconv.ParseInt(t.get("value"), 10, 32)
@@ -85,13 +86,17 @@ func (old *install) takeCron(name string, t trigger) error {
 	}
 	for i := range schedules {
 		s := &schedules[i]
-		if s.Name, s.TimeZone, s.MinReplicas = name, t.get("timezone"), min(int32(replicas), *old.spec.Scaling.MaxReplicas); len(schedules) > 1 {
+		s.Name = name
+		s.TimeZone = t.get("timezone")
+		s.MinReplicas = min(int32(replicas), *old.spec.Scaling.MaxReplicas)
+		if len(schedules) > 1 {
 			s.Name += fmt.Sprint("-", i+1)
 		}
 	}
 	// KEDA takes some expressions and zones that the API server's rules for a schedule do not.
 	trial := newFleet("", "trial", v1alpha1.DefaultNamespace, false)
-	trial.spec.Scaling.MaxReplicas, trial.spec.Scaling.Schedules = old.spec.Scaling.MaxReplicas, slices.Concat(old.spec.Scaling.Schedules, schedules)
+	trial.spec.Scaling.MaxReplicas = old.spec.Scaling.MaxReplicas
+	trial.spec.Scaling.Schedules = slices.Concat(old.spec.Scaling.Schedules, schedules)
 	if _, err := trial.translate(); err != nil {
 		return fmt.Errorf("a schedule cannot hold it (%s)", strings.TrimPrefix(err.Error(), manifest.Fleet.Kind+" trial: "))
 	}

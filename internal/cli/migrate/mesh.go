@@ -21,7 +21,8 @@ func (old *install) noteMesh(in Input) {
 		annotations := object.Value.(metav1.Object).GetAnnotations()
 		inMesh := annotations[meshAnnotation] == "true"
 		if object.GroupKind == manifest.Service && annotations[ingressHostAnnotation] != "" {
-			hosts, inMesh = append(hosts, object.String()), annotations["kubernetes.azure.com/insecure-disable-osm"] == ""
+			hosts = append(hosts, object.String())
+			inMesh = annotations["kubernetes.azure.com/insecure-disable-osm"] == ""
 		}
 		for key := range annotations {
 			inMesh = inMesh || strings.HasPrefix(key, "openservicemesh.io/")

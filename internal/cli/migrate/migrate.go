@@ -85,7 +85,8 @@ func Run(in Input) (*Result, error) {
 	}
 	var classes, names []string
 	for _, old := range installs {
-		if classes = append(classes, old.class); in.Class != "" && old.class != in.Class {
+		classes = append(classes, old.class)
+		if in.Class != "" && old.class != in.Class {
 			continue
 		}
 		if slices.Contains(names, old.Resource.Name) {
@@ -112,7 +113,8 @@ func Run(in Input) (*Result, error) {
 
 func findInstalls(in Input) (installs []*install, err error) {
 	add := func(old *install, readErr error) {
-		if err = cmp.Or(err, readErr); readErr == nil && old != nil {
+		err = cmp.Or(err, readErr)
+		if readErr == nil && old != nil {
 			installs = append(installs, old)
 		}
 	}

@@ -28,12 +28,15 @@ const (
 func (old *install) takePod() {
 	pod, spec, patch := old.pod.Spec.DeepCopy(), old.spec, &old.patch
 	spec.Resources = v1alpha1.Resources{Requests: old.container.Resources.Requests, Limits: old.container.Resources.Limits}
-	spec.NodeSelector, spec.Tolerations, spec.PriorityClassName = pod.NodeSelector, pod.Tolerations, pod.PriorityClassName
+	spec.NodeSelector = pod.NodeSelector
+	spec.Tolerations = pod.Tolerations
+	spec.PriorityClassName = pod.PriorityClassName
 	spec.HostNetwork, spec.ImagePullSecrets = pod.HostNetwork, pod.ImagePullSecrets
 	if len(pod.ImagePullSecrets) > 0 {
 		old.note("spec.imagePullSecrets", "they take the place of the operator's, so they have to admit Tidegate's image too")
 	}
-	spec.PodLabels, spec.PodAnnotations = takeover.WithoutBookkeeping(old.pod.Labels), takeover.WithoutBookkeeping(old.pod.Annotations)
+	spec.PodLabels = takeover.WithoutBookkeeping(old.pod.Labels)
+	spec.PodAnnotations = takeover.WithoutBookkeeping(old.pod.Annotations)
 	maps.DeleteFunc(spec.PodLabels, func(key, _ string) bool {
 		// With an old Service's labels, the fleet would take traffic before the cut-over.
 		return key == "app" || slices.ContainsFunc(old.services, func(s *corev1.Service) bool { return s.Spec.Selector[key] != "" })
@@ -49,7 +52,9 @@ func (old *install) takePod() {
 		}
 	}
 
-	patch.HostAliases, patch.DNSConfig, patch.RuntimeClassName = pod.HostAliases, unlessEmpty(pod.DNSConfig), unlessEmpty(pod.RuntimeClassName)
+	patch.HostAliases = pod.HostAliases
+	patch.DNSConfig = unlessEmpty(pod.DNSConfig)
+	patch.RuntimeClassName = unlessEmpty(pod.RuntimeClassName)
 	patch.ShareProcessNamespace = unlessEmpty(pod.ShareProcessNamespace)
 	if pod.SchedulerName != corev1.DefaultSchedulerName {
 		patch.SchedulerName = pod.SchedulerName
@@ -90,7 +95,8 @@ func reselect(pod *corev1.PodSpec, oldLabels, newLabels map[string]string) {
 		}
 	}
 	affinity := pod.Affinity
-	affinity.PodAffinity, affinity.PodAntiAffinity = unlessEmpty(affinity.PodAffinity), unlessEmpty(affinity.PodAntiAffinity)
+	affinity.PodAffinity = unlessEmpty(affinity.PodAffinity)
+	affinity.PodAntiAffinity = unlessEmpty(affinity.PodAntiAffinity)
 	for _, terms := range []corev1.PodAffinity{ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{}), corev1.PodAffinity(ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{}))} {
 		for i := range terms.RequiredDuringSchedulingIgnoredDuringExecution {
 			rewrite(&terms.RequiredDuringSchedulingIgnoredDuringExecution[i])

@@ -50,7 +50,8 @@ func (old *install) findPolicies(in Input) error {
 }
 
 func (old *install) takePolicies() {
-	if old.spec.ServiceAccountAnnotations = takeover.WithoutBookkeeping(old.accountAnnotations); old.spec.ServiceAccountAnnotations != nil {
+	old.spec.ServiceAccountAnnotations = takeover.WithoutBookkeeping(old.accountAnnotations)
+	if old.spec.ServiceAccountAnnotations != nil {
 		old.note("spec.serviceAccountAnnotations", "the fleet's ServiceAccount has another name, which a cloud identity has to trust too")
 	}
 	switch budget := cmp.Or(old.budget, &policyv1.PodDisruptionBudgetSpec{}); {
@@ -92,7 +93,8 @@ func (old *install) takeNetworkPolicy(policy networkingv1.NetworkPolicySpec) {
 	}
 	for _, rule := range policy.Ingress {
 		if len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, isMetrics) {
-			if to.MetricsFrom = append(to.MetricsFrom, rule.From...); len(rule.From) == 0 {
+			to.MetricsFrom = append(to.MetricsFrom, rule.From...)
+			if len(rule.From) == 0 {
 				to.MetricsFrom = append(to.MetricsFrom, networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{}})
 			}
 		}

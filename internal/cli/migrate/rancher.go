@@ -57,7 +57,10 @@ func fromRancher(in Input, objects []*manifest.Object) *release {
 		r.errs = append(r.errs, object.Decode(&given))
 		spec := given.Spec
 		if object == first {
-			r.chart, r.namespace, r.version, set = cmp.Or(spec.Chart, r.chart), cmp.Or(spec.TargetNamespace, r.namespace), fmt.Sprint(spec.Version), spec.Set
+			r.chart = cmp.Or(spec.Chart, r.chart)
+			r.namespace = cmp.Or(spec.TargetNamespace, r.namespace)
+			r.version = fmt.Sprint(spec.Version)
+			set = spec.Set
 		}
 		r.merge(object, "spec.valuesContent", []byte(spec.ValuesContent))
 		r.merge(object, "spec.values", spec.Values)

@@ -70,7 +70,8 @@ func (r *release) parts() []*release {
 		return nil
 	}
 	part := *r
-	if part.chart = chartName; strings.Contains(r.chart, rke2Chart) {
+	part.chart = chartName
+	if strings.Contains(r.chart, rke2Chart) {
 		part.chart = rke2Chart
 	} else if !isChart(r.chart) {
 		part.version = ""
@@ -87,10 +88,12 @@ func (r *release) subcharts(paths [][]string) (parts []*release) {
 			part.origins = append(part.origins, origin{o.object, join(o.field, keys...), below(o.values, keys)})
 		}
 		// Helm renames a subchart to its alias, which then is in the names of its objects.
-		if part.chart = keys[len(keys)-1]; part.chart == "values" || len(validation.IsDNS1035Label(part.chart)) > 0 {
+		part.chart = keys[len(keys)-1]
+		if part.chart == "values" || len(validation.IsDNS1035Label(part.chart)) > 0 {
 			part.chart = chartName
 		}
-		if part.from += ", under " + join("", keys...); part.values["enabled"] != false {
+		part.from += ", under " + join("", keys...)
+		if part.values["enabled"] != false {
 			parts = append(parts, &part)
 		}
 	}

@@ -19,7 +19,8 @@ func (old *install) takeScaling() {
 	case old.scaledObject != nil: // The autoscaler is then KEDA's.
 		old.takeScaledObject()
 	case old.autoscaler != nil:
-		scaling.MinReplicas, scaling.MaxReplicas = new(max(1, ptr.Deref(old.autoscaler.MinReplicas, 1))), &old.autoscaler.MaxReplicas
+		scaling.MinReplicas = new(max(1, ptr.Deref(old.autoscaler.MinReplicas, 1)))
+		scaling.MaxReplicas = &old.autoscaler.MaxReplicas
 		for _, metric := range old.autoscaler.Metrics {
 			old.takeMetric(metric)
 		}

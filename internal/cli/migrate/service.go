@@ -28,7 +28,9 @@ func (old *install) takeServices() {
 			spec.AdditionalServices = append(spec.AdditionalServices, described)
 			continue
 		}
-		spec.Service, spec.LoadBalancerAnnotations, spec.LoadBalancerSourceRanges = described.Service, described.Annotations, described.LoadBalancerSourceRanges
+		spec.Service = described.Service
+		spec.LoadBalancerAnnotations = described.Annotations
+		spec.LoadBalancerSourceRanges = described.LoadBalancerSourceRanges
 		old.takeStreamNodePorts(service)
 	}
 }

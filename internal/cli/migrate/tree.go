@@ -98,7 +98,8 @@ func (t *tree) fault(path, format string, args ...any) {
 	problem := manifest.Problem{Message: path + ": " + fmt.Sprintf(format, args...)}
 	for _, o := range slices.Backward(t.origins) {
 		if parent, key := find(o.values, path); parent[key] != nil {
-			if problem.Position = o.object.Locate(join(o.field, path)); o.object.Kind != "" {
+			problem.Position = o.object.Locate(join(o.field, path))
+			if o.object.Kind != "" {
 				problem.Message = fmt.Sprintf("%s: %s: %s", o.object, o.field, problem.Message)
 			}
 			break

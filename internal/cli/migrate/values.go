@@ -29,7 +29,8 @@ var elsewhere = map[string]string{
 // fromValues works out the install that the chart makes of some values. Its defaults are those of chart 4.12 on.
 func fromValues(in Input, r *release) (*install, error) {
 	old := &install{Fleet: newFleet(r.from, "", "", in.Shadow)}
-	old.NotCarried, old.Notes = append(old.NotCarried, r.NotCarried...), append(old.Notes, r.Notes...)
+	old.NotCarried = append(old.NotCarried, r.NotCarried...)
+	old.Notes = append(old.Notes, r.Notes...)
 	t := &tree{values: map[string]any{}, origins: r.origins, opened: map[string]bool{}}
 	if r.chart == rke2Chart {
 		t.values, _ = decodeValues([]byte(rke2Defaults)) // It is a constant.
@@ -45,8 +46,10 @@ func fromValues(in Input, r *release) (*install, error) {
 	if !strings.Contains(name, shortName) {
 		fullName += "-" + shortName
 	}
-	fullName, namespace = dnsName(takeName("fullnameOverride", fullName)), takeName("namespaceOverride", namespace)
-	old.name, old.spec.Namespace = dnsName(fullName+"-"+takeName("controller.name", "controller")), namespace
+	fullName = dnsName(takeName("fullnameOverride", fullName))
+	namespace = takeName("namespaceOverride", namespace)
+	old.name = dnsName(fullName + "-" + takeName("controller.name", "controller"))
+	old.spec.Namespace = namespace
 	for helper, text := range map[string]string{"name": shortName, "fullname": fullName, "namespace": namespace, "controller.fullname": old.name} {
 		unfilled.known[`include "ingress-nginx.`+helper+`" .`] = text
 	}
@@ -168,7 +171,8 @@ func (old *install) settingsFromValues(t *tree, namespace string) {
 		old.flags["enable-topology-aware-routing"] = "true"
 	}
 	published := take(t, "controller.publishService.pathOverride", "")
-	if old.publishesNodes = !take(t, "controller.publishService.enabled", true); !old.publishesNodes && published != "" {
+	old.publishesNodes = !take(t, "controller.publishService.enabled", true)
+	if !old.publishesNodes && published != "" {
 		old.flags["publish-service"] = strings.ReplaceAll(published, "$(POD_NAMESPACE)", namespace)
 	}
 	if take(t, "controller.admissionWebhooks.enabled", true) {

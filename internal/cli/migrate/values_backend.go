@@ -20,7 +20,8 @@ func (old *install) backendFromValues(t *tree, in Input, fullName string) {
 	}
 	// The chart writes extraArgs last, and the last flag counts.
 	own := old.spec.Namespace + "/" + dnsName(fullName+"-"+take(t, at+"name", "defaultbackend"))
-	if old.flags["default-backend-service"] = cmp.Or(old.flags["default-backend-service"], own); old.flags["default-backend-service"] != own {
+	old.flags["default-backend-service"] = cmp.Or(old.flags["default-backend-service"], own)
+	if old.flags["default-backend-service"] != own {
 		return
 	}
 	pod, port := placedFromValues(t, at), take[int32](t, at+"port", 8080)

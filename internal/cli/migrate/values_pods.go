@@ -19,7 +19,8 @@ import (
 
 // placedFromValues reads what the controller and the default backend have alike. The pod has one container.
 func placedFromValues(t *tree, at string) (pod corev1.PodTemplateSpec) {
-	pod.Labels, pod.Annotations = merged(takeText(t, at+"labels"), takeText(t, at+"podLabels")), takeText(t, at+"podAnnotations")
+	pod.Labels = merged(takeText(t, at+"labels"), takeText(t, at+"podLabels"))
+	pod.Annotations = takeText(t, at+"podAnnotations")
 	pod.Spec = corev1.PodSpec{
 		NodeSelector:              takeText(t, at+"nodeSelector"),
 		Tolerations:               take[[]corev1.Toleration](t, at+"tolerations", nil),
@@ -41,10 +42,13 @@ func (old *install) podsFromValues(t *tree, labels map[string]string) {
 	old.pod, old.minReady = placedFromValues(t, at), take[int32](t, at+"minReadySeconds", 0)
 	maps.Copy(old.pod.Labels, labels)
 	pod := &old.pod.Spec
-	pod.HostNetwork, pod.HostAliases = take(t, at+"hostNetwork", false), take[[]corev1.HostAlias](t, at+"hostAliases", nil)
-	pod.DNSPolicy, pod.DNSConfig = take[corev1.DNSPolicy](t, at+"dnsPolicy", ""), take[*corev1.PodDNSConfig](t, at+"dnsConfig", nil)
+	pod.HostNetwork = take(t, at+"hostNetwork", false)
+	pod.HostAliases = take[[]corev1.HostAlias](t, at+"hostAliases", nil)
+	pod.DNSPolicy = take[corev1.DNSPolicy](t, at+"dnsPolicy", "")
+	pod.DNSConfig = take[*corev1.PodDNSConfig](t, at+"dnsConfig", nil)
 	pod.ImagePullSecrets = take[[]corev1.LocalObjectReference](t, "imagePullSecrets", nil)
-	pod.RuntimeClassName, pod.ShareProcessNamespace = take[*string](t, at+"runtimeClassName", nil), take[*bool](t, at+"shareProcessNamespace", nil)
+	pod.RuntimeClassName = take[*string](t, at+"runtimeClassName", nil)
+	pod.ShareProcessNamespace = take[*bool](t, at+"shareProcessNamespace", nil)
 	pod.TerminationGracePeriodSeconds = take[*int64](t, at+"terminationGracePeriodSeconds", nil)
 	pod.SecurityContext = &corev1.PodSecurityContext{Sysctls: take[[]corev1.Sysctl](t, at+"podSecurityContext.sysctls", nil)}
 	sysctls := takeText(t, at+"sysctls")
@@ -53,7 +57,8 @@ func (old *install) podsFromValues(t *tree, labels map[string]string) {
 	}
 
 	container := &pod.Containers[0]
-	container.Name, container.Lifecycle = take(t, at+"containerName", "controller"), take[*corev1.Lifecycle](t, at+"lifecycle", nil)
+	container.Name = take(t, at+"containerName", "controller")
+	container.Lifecycle = take[*corev1.Lifecycle](t, at+"lifecycle", nil)
 	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("90Mi")}
 	maps.Copy(requests, container.Resources.Requests)
 	container.Resources.Requests, container.Ports = requests, old.portsFromValues(t)
@@ -99,7 +104,8 @@ func (old *install) portsFromValues(t *tree) (ports []corev1.ContainerPort) {
 
 func (old *install) scalingFromValues(t *tree) {
 	const hpa, keda = "controller.autoscaling.", "controller.keda."
-	old.replicas, old.daemonSet = new(take[int32](t, "controller.replicaCount", 1)), take(t, "controller.kind", "") == manifest.DaemonSet.Kind
+	old.replicas = new(take[int32](t, "controller.replicaCount", 1))
+	old.daemonSet = take(t, "controller.kind", "") == manifest.DaemonSet.Kind
 	if take(t, keda+"enabled", false) {
 		old.scaledObject = &scaledObject{
 			MinReplicaCount: take[int32](t, keda+"minReplicas", 1), MaxReplicaCount: take[int32](t, keda+"maxReplicas", 11), Triggers: take[[]trigger](t, keda+"triggers", nil),

@@ -19,7 +19,8 @@ func (old *install) servicesFromValues(t *tree, commonLabels map[string]string) 
 	}
 	// The internal Service falls back on these.
 	shared := &corev1.Service{Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
-	shared.Spec.Type, shared.Labels = take(t, externalAt+"type", shared.Spec.Type), merged(commonLabels, takeText(t, externalAt+"labels"))
+	shared.Spec.Type = take(t, externalAt+"type", shared.Spec.Type)
+	shared.Labels = merged(commonLabels, takeText(t, externalAt+"labels"))
 	for _, port := range []struct {
 		name, enable string
 		number       int32
@@ -63,7 +64,9 @@ func (old *install) serviceFromValues(t *tree, at, name string, shared *corev1.S
 			service.Spec.IPFamilies = append(service.Spec.IPFamilies, family)
 		}
 	}
-	service.Name, service.Annotations, service.Labels = name, takeText(t, at+"annotations"), merged(shared.Labels, takeText(t, at+"labels"))
+	service.Name = name
+	service.Annotations = takeText(t, at+"annotations")
+	service.Labels = merged(shared.Labels, takeText(t, at+"labels"))
 	for _, key := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
 		if isSet(take[any](t, at+key, nil)) {
 			old.note(at+key, "an adopted Service keeps it, but one that the fleet makes anew gets another")
@@ -72,8 +75,10 @@ func (old *install) serviceFromValues(t *tree, at, name string, shared *corev1.S
 
 	withProtocol := take(t, at+"appProtocol", true)
 	for _, port := range shared.Spec.Ports {
-		port.Port, port.TargetPort = take(t, at+"ports."+port.Name, port.Port), take(t, at+"targetPorts."+port.Name, port.TargetPort)
-		if port.NodePort = take[int32](t, at+"nodePorts."+port.Name, 0); withProtocol {
+		port.Port = take(t, at+"ports."+port.Name, port.Port)
+		port.TargetPort = take(t, at+"targetPorts."+port.Name, port.TargetPort)
+		port.NodePort = take[int32](t, at+"nodePorts."+port.Name, 0)
+		if withProtocol {
 			port.AppProtocol = new(port.Name)
 		}
 		service.Spec.Ports = append(service.Spec.Ports, port)

@@ -83,7 +83,8 @@ func parseFlags(container corev1.Container, namespace string) map[string]string 
 			continue
 		}
 		if !hasValue {
-			if value = "true"; i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+			value = "true"
+			if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
 				value = words[i+1]
 			}
 		}

@@ -59,7 +59,10 @@ type draft struct {
 func (m model) firstDraft(policy scaling.Policy) draft {
 	block := m.fleet.Scaling
 	least, most := bounds(block)
-	block.Threshold, block.Mode, block.MinReplicas, block.MaxReplicas = v1alpha1.Threshold(policy.Name), "", &least, &most
+	block.Threshold = v1alpha1.Threshold(policy.Name)
+	block.Mode = ""
+	block.MinReplicas = &least
+	block.MaxReplicas = &most
 	return m.try(draft{policy: policy}, block, "threshold: "+policy.Name)
 }
 

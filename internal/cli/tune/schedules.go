@@ -77,7 +77,8 @@ func (m model) surges(overloads []simulation.Overload) (surges []surge) {
 			surges = append(surges, surge{begin: begin})
 		}
 		s := &surges[len(surges)-1]
-		s.length, s.peak = max(s.length, m.at(o.To+afterSeconds).Sub(s.begin)), max(s.peak, m.peak(o.From, o.To+afterSeconds))
+		s.length = max(s.length, m.at(o.To+afterSeconds).Sub(s.begin))
+		s.peak = max(s.peak, m.peak(o.From, o.To+afterSeconds))
 	}
 	return surges
 }

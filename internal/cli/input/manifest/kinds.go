@@ -78,7 +78,8 @@ func (d *document) add(o *Object, implied header) {
 		return
 	}
 	d.entries++
-	if d.spent.objects.Add(1); o.File != "" && d.spent.exceeded() != nil {
+	d.spent.objects.Add(1)
+	if o.File != "" && d.spent.exceeded() != nil {
 		return
 	}
 	switch o.JSON[0] {

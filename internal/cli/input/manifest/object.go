@@ -96,7 +96,8 @@ func (o *Object) Locate(field string) Position {
 	decoder := json.NewDecoder(bytes.NewReader(o.JSON))
 	offset := int64(0)
 	for rest, found := field, true; found && rest != ""; {
-		if rest, found = descend(decoder, rest); found {
+		rest, found = descend(decoder, rest)
+		if found {
 			offset = decoder.InputOffset()
 		}
 	}

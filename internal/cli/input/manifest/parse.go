@@ -110,11 +110,13 @@ func splitDocuments(text []byte) [][]byte {
 		rest, marker := bytes.CutPrefix(line, []byte("---"))
 		switch {
 		case bytes.HasPrefix(line, []byte("%YAML")):
-			documents, start = append(documents, text[start:offset]), offset
+			documents = append(documents, text[start:offset])
+			start = offset
 			directive = true
 		case marker && (len(rest) == 0 || rest[0] <= ' '):
 			if !directive {
-				documents, start = append(documents, text[start:offset]), offset
+				documents = append(documents, text[start:offset])
+				start = offset
 			}
 			directive = false
 		}
@@ -215,7 +217,8 @@ func transcribe(text []byte, expanded *atomic.Int64) (values []located, warnings
 		if err := t.value(root, 0); err != nil {
 			return nil, nil, err
 		}
-		values, room = append(values, located{t.out, root.Line}), t.out[len(t.out):]
+		values = append(values, located{t.out, root.Line})
+		room = t.out[len(t.out):]
 		warnings = append(warnings, t.warnings...)
 	}
 }

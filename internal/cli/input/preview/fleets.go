@@ -129,7 +129,8 @@ func (in Input) Declared() ([]Fleet, error) {
 		}
 		fleets = append(fleets, Fleet{Resource: resource, Object: object, Rule: rule})
 	}
-	if fleets = append(fleets, in.OwnFleets()...); len(fleets) == 0 && in.FleetName != "" {
+	fleets = append(fleets, in.OwnFleets()...)
+	if len(fleets) == 0 && in.FleetName != "" {
 		return nil, fmt.Errorf("the input has no fleet named %q", in.FleetName)
 	}
 	return fleets, nil

@@ -192,7 +192,8 @@ func (s *Snapshot) listVersion(ctx context.Context, client dynamic.Interface, ki
 			return problems[0]
 		}
 		s.Put(objects[0])
-		if count++; count%pageSize == 0 {
+		count++
+		if count%pageSize == 0 {
 			request.Progress(r.plural, count)
 		}
 		return nil

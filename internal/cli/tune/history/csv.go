@@ -68,7 +68,8 @@ func FromCSV(r io.Reader, options CSVOptions) (History, error) {
 		case math.IsNaN(sums[i]):
 			empty++
 		case !repeated:
-			seen[at], samples = i, append(samples, Sample{at, sums[i]})
+			seen[at] = i
+			samples = append(samples, Sample{at, sums[i]})
 		case sums[first] != sums[i]:
 			return History{}, fmt.Errorf("lines %d and %d have different values for the time %q; export one series, with seconds, in UTC",
 				t.rows[first].line, r.line, r.cell(t.timeColumn))

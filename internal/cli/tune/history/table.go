@@ -92,7 +92,10 @@ func readTable(r io.Reader) (table, error) {
 // split returns up to limit rows, without the empty ones and comments.
 func split(text string, separator rune, limit int) ([]row, error) {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.LazyQuotes = separator, '#', -1, true
+	reader.Comma = separator
+	reader.Comment = '#'
+	reader.FieldsPerRecord = -1
+	reader.LazyQuotes = true
 	reader.TrimLeadingSpace = separator != '\t'
 	var rows []row
 	for len(rows) < limit {

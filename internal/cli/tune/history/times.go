@@ -46,7 +46,8 @@ func parseTime(cell, order string, local *time.Location) (time.Time, bool) {
 	if half != "" {
 		layout = strings.Replace(layout, "15", "3", 1) + "PM"
 	}
-	if zone = strings.ReplaceAll(zone, ":", ""); zone != "" {
+	zone = strings.ReplaceAll(zone, ":", "")
+	if zone != "" {
 		layout += "-0700"[:len(zone)]
 	}
 	dates := slices.Concat(plainDates, orderedDates[order])

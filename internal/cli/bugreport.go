@@ -5,12 +5,12 @@ import "github.com/spf13/cobra"
 func newBugReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bug-report",
-		Short: "Gather versions, resources, events and logs to attach to a bug",
-		Long: `Gather versions, resources, events and logs to attach to a bug.
+		Short: "Gather versions, resources, events and logs for a bug report",
+		Long: `Gather versions, resources, events and logs to attach to a bug report.
 
-No Secret or ConfigMap is read. Access logs are left out, and so is every setting and
-annotation value that is not a switch or a short number. Names of hosts, paths and
-objects stay in, so read the report before you publish it.`,
+The command reads no Secret or ConfigMap. It leaves out access logs, and the value of
+every setting and annotation that is not a boolean or a short number. The names of
+hosts, paths and objects stay in, so read the report before you publish it.`,
 		Example: "  tidegate bug-report > report.txt",
 		Args:    takes(),
 	}

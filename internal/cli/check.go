@@ -9,17 +9,24 @@ import (
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Say which Ingresses will answer as they do on ingress-nginx, and which routes will be served",
-		Long: `Give each Ingress a verdict: same, differs or unsupported, with the cause and the
-fix of each finding, and print the lines that the fleet's resource needs. It reads
-the files that -f names, or else the cluster. Where the bundled NGINX is at hand,
-that loads the configuration too.
+		Short: "Report which Ingresses will behave as on ingress-nginx, and which routes will be served",
+		Long: `Report whether each Ingress will behave on Tidegate as it does on ingress-nginx. The
+verdict is same, differs or unsupported, and each finding has a cause and a fix. The
+report ends with any lines that you need to add to the NginxIngressController.
 
-Gateways, ListenerSets, routes and policies are served, shadowed by an Ingress,
-unguarded, partial or unserved.
+Gateways, ListenerSets, routes and policies get one of these verdicts:
+  served      it works as written
+  shadowed    an Ingress still has the same host or path
+  unguarded   requests may reach its backends without its access controls
+  partial     a rule, listener, backend or annotation does not work
+  unserved    it is not served at all
 
-Exit status: 0 if all are the same, served or shadowed, no line is needed and every
-guard acts as before; 1 if not; 2 if the input could not be read.`,
+The command reads the files that -f names, or else the cluster. If the bundled NGINX
+is installed, it also tests the configuration.
+
+The exit status is 0 if every verdict is same, served or shadowed, no line needs to be
+added, and all access controls work as before. It is 1 otherwise, and 2 if the input
+could not be read.`,
 		Example: `  tidegate check
   helm template ./chart | tidegate check -f -
   tidegate check --fleet-file fleet.yaml -o html > report.html`,
@@ -27,7 +34,7 @@ guard acts as before; 1 if not; 2 if the input could not be read.`,
 	}
 	source := addSourceFlags(cmd)
 	source.neighbours = true
-	cmd.Flags().Lookup("namespace").Usage = "report only on this namespace; in files, objects that name none are taken to be in it"
+	cmd.Flags().Lookup("namespace").Usage = "report only on this namespace; objects in files that have no namespace are put in it"
 	output := addOutputFlag(cmd, formatText, formatJSON, "html")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		input, err := source.read(cmd)
@@ -39,7 +46,7 @@ guard acts as before; 1 if not; 2 if the input could not be read.`,
 			return err
 		}
 		if len(report.Ingresses)+len(report.GatewayAPI) == 0 {
-			cmd.PrintErrln("warning: no Ingress was examined, and no Gateway; if the input has some, look at --namespace, --class and the fleet's class")
+			cmd.PrintErrln("warning: no Ingress or Gateway was examined; if the input has some, check --namespace, --class and the fleet's class")
 		}
 		write := report.WriteText
 		if output.format == "html" {

@@ -16,14 +16,16 @@ func newCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare OLD NEW",
 		Short: "Send the same requests to two controllers, and report the differences",
-		Long: `Send the same requests to two addresses, and report differences of status, redirect,
-headers and certificate. The requests are made from the Ingresses and HTTPRoutes,
-in the files that -f names or else in the cluster, or from an access log. They reach
-your backends, but are only GET, HEAD and OPTIONS.
+		Long: `Send the same requests to two addresses, and report differences in the responses'
+status, redirect, headers and certificate.
 
-An address is HOST, for ports 80 and 443, or HOST:HTTP_PORT,HTTPS_PORT, or a URL.
+The requests are derived from the Ingresses and HTTPRoutes in the files that -f names,
+or else in the cluster. With --access-log they come from a log instead. They reach your
+backends, but use only GET, HEAD and OPTIONS, so GRPCRoutes are not compared.
 
-Exit status: 0 if nothing differs, 1 if something does, 2 if it could not compare.`,
+An address is HOST (for ports 80 and 443), HOST:HTTP_PORT,HTTPS_PORT, or a URL.
+
+The exit status is 0 if nothing differs, 1 if something does, and 2 on an error.`,
 		Example: `  tidegate compare 203.0.113.10 203.0.113.20
   kubectl logs -n ingress-nginx deploy/ingress-nginx-controller | tidegate compare 203.0.113.10 203.0.113.20 --access-log -`,
 		Args:              takes("the old address", "the new one"),
@@ -34,19 +36,19 @@ Exit status: 0 if nothing differs, 1 if something does, 2 if it could not compar
 	var options compare.Options
 	var log compare.Log
 	flags := cmd.Flags()
-	flags.Float64Var(&options.Rate, "rate", 20, "the most requests a second to each address")
-	flags.DurationVar(&options.Timeout, "timeout", 10*time.Second, "how long to wait for one answer")
+	flags.Float64Var(&options.Rate, "rate", 20, "the maximum requests per second to each address")
+	flags.DurationVar(&options.Timeout, "timeout", 10*time.Second, "how long to wait for each response")
 	flags.StringSliceVar(&options.IgnoreHeaders, "ignore-header", nil, "a response header not to compare; can be repeated")
 	headers := flags.StringArrayP("header", "H", nil, "a header for every request, as 'Name: value'; can be repeated")
 	flags.StringVar(&log.Name, "access-log", "", "take the requests from this access log, or - for standard input")
-	flags.StringVar(&log.Host, "host", "", "the host for lines of the log that name none")
-	flags.IntVar(&log.Limit, "limit", 10000, "the most different requests to take from the log")
+	flags.StringVar(&log.Host, "host", "", "the host to use for log lines that do not include one")
+	flags.IntVar(&log.Limit, "limit", 10000, "the maximum number of distinct requests to take from the log")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
 		case options.Rate <= 0 || options.Timeout <= 0 || log.Limit <= 0:
 			return errors.New("--rate, --timeout and --limit must be above zero")
 		case log.Name == "" && (flags.Changed("host") || flags.Changed("limit")):
-			return errors.New("--host and --limit apply to a log; add --access-log")
+			return errors.New("--host and --limit apply only to an access log; add --access-log")
 		case log.Name == manifest.Stdin && slices.Contains(*source.paths, manifest.Stdin):
 			return errors.New("-f and --access-log cannot both read standard input")
 		}

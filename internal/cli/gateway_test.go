@@ -68,7 +68,7 @@ func TestCheckOfGateways(t *testing.T) {
 	foreign := ofGatewayAPI("Gateway", "mesh", "gatewayClassName: istio, listeners: [{name: a, port: 80, protocol: HTTP}]")
 	parameters := "---\n{apiVersion: tidegate.dev/v1alpha1, kind: FleetParameters, metadata: {name: quick}, spec: "
 	runAll(t, map[string]command{
-		"an own fleet": {"check" + own, "", 0, []string{"served       TLSRoute default/vault", "for Gateway default/edge", "6 objects of Gateway API: 6 served", "!Ingress", "!could not load"}},
+		"an own fleet": {"check" + own, "", 0, []string{"served       TLSRoute default/vault", "for Gateway default/edge", "6 objects of Gateway API: 6 served", "!Ingress", "!not tested with NGINX"}},
 		"a tie":        {"check" + shared, "", 0, []string{"shadowed     HTTPRoute default/next", "shared.yaml:32: spec.rules[0].matches[1]", "1 Ingress: 1 same"}},
 		"both":         {"check" + shared + own + " --fleet default/edge", "", 0, []string{"6 served", "Skipped 1 Gateway: it belongs to another fleet"}},
 		"held back":    {"check" + shared, guardedIngress("/api"), 1, []string{"partial      HTTPRoute default/next", "without its IP allowlist or denylist"}},
@@ -82,7 +82,7 @@ func TestCheckOfGateways(t *testing.T) {
 		"an absent parent":       {"check", ofGatewayAPI("HTTPRoute", "x", "parentRefs: [{name: egde}], "+toB), 1, []string{"unserved     HTTPRoute default/x", "Gateway default/egde is not in the input"}},
 		"a misspelt field":       {"check" + own, ofGatewayAPI("HTTPRoute", "x", "parentRefs: [{name: edge}], rules: [{filter: []}]"), 1, []string{"<stdin>:2: spec.rules[0].filter", "6 served", "1 unserved"}},
 		"misspelt annotations":   {"check" + own, ofGatewayAPI("HTTPRoute", "x, annotation: {"+office+"}", "parentRefs: [{name: edge}], "+toB), 1, []string{"metadata.annotation", "1 unserved"}},
-		"an impossible class":    {"check", ofGatewayAPI("Gateway", "x", "gatewayClassName: Tidegate"), 1, []string{`no class can have the name "Tidegate"`}},
+		"an impossible class":    {"check", ofGatewayAPI("Gateway", "x", "gatewayClassName: Tidegate"), 1, []string{`"Tidegate" is not a valid name for a GatewayClass`}},
 		"misspelt parentRefs":    {"check" + own, ofGatewayAPI("HTTPRoute", "x", "parentRef: [{name: edge}]"), 1, []string{"spec.parentRef\n", "no such field"}},
 		"a set that is not allowed": {"check" + own, ofGatewayAPI("ListenerSet", "x", "parentRef: {name: edge}, listeners: [{name: a, port: 81, protocol: HTTP}]"), 1, []string{
 			"unserved     ListenerSet default/x",

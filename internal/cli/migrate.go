@@ -14,21 +14,22 @@ import (
 func newMigrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
-		Short: "Write the NginxIngressController for the controller that runs today, or routes for its Ingresses",
-		Long: `Write a NginxIngressController for an ingress-nginx install or an AKS application
-routing resource, and list what could not be carried over. It reads the files
-that -f names, or else the cluster, and changes nothing.
+		Short: "Generate a fleet from your current controller, or Gateway API routes from Ingresses",
+		Long: `Print an NginxIngressController that replaces an ingress-nginx installation or an AKS
+application routing resource, and list the settings that could not be carried over.
+The command reads the files that -f names, or else the cluster, and changes nothing.
 
-Files may hold the install's objects, its Helm values under any alias, a Flux
-HelmRelease, an Argo CD Application, RKE2's HelmChartConfig, or only the
+The files may hold the installation's objects, its Helm values (also as a subchart),
+a Flux HelmRelease, an Argo CD Application, an RKE2 HelmChartConfig, or only the
 controller's ConfigMap.
 
-The fleet gets the host bindings and keys that the input's Ingresses need. From
-files with no Ingress, it leaves open all that ingress-nginx leaves open.
+Tidegate's defaults are stricter than ingress-nginx's, so the fleet gets the
+hostBindings and config keys that your Ingresses need. If the files have no Ingress,
+the fleet allows everything that ingress-nginx allows.
 
-With --to gateway-api it writes the Gateways and HTTPRoutes that answer as a fleet's
-Ingresses do, to be applied beside them. Its exit status is then 0 if all was
-converted, 1 if it lists something that was not, and 2 if the input could not be read.`,
+With --to gateway-api, the command prints Gateways and HTTPRoutes that behave like a
+fleet's Ingresses and can be applied alongside them. The exit status is then 0 if
+everything was converted, 1 if something was not, and 2 if the input could not be read.`,
 		Example: `  tidegate migrate > fleet.yaml
   tidegate migrate -f values.yaml --release edge -n ingress > fleet.yaml
   tidegate migrate -f helmrelease.yaml > fleet.yaml
@@ -40,8 +41,8 @@ converted, 1 if it lists something that was not, and 2 if the input could not be
 	cmd.Flags().Lookup("namespace").Usage = "the old controller's namespace; with --to gateway-api, the one to convert"
 	output := addOutputFlag(cmd, "yaml", formatJSON)
 	cmd.Flags().StringVar(&in.Release, "release", "", "the Helm release that a values file is for (default ingress-nginx)")
-	cmd.Flags().StringVar(&in.Class, "class", "", "use only the install that serves this Ingress class")
-	cmd.Flags().BoolVar(&in.Shadow, "shadow", true, "write a fleet that runs beside the old controller; false writes one that takes its class and addresses")
+	cmd.Flags().StringVar(&in.Class, "class", "", "use only the installation that serves this Ingress class")
+	cmd.Flags().BoolVar(&in.Shadow, "shadow", true, "write a fleet that runs alongside the old controller; with false, the fleet creates the IngressClass and requests the old addresses itself")
 	routes := &routeMigration{source: source{paths: paths, cluster: cluster, neighbours: true}}
 	routes.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -26,15 +26,15 @@ func (m *routeMigration) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&m.options.Ingress, "ingress", "", "with --to gateway-api, convert only the Ingress of this name")
 	cmd.Flags().StringVar(&m.source.input.FleetName, "fleet", "", "with --to gateway-api, use only the NginxIngressController of this name")
 	cmd.Flags().StringVar(&m.source.fleetFile, "fleet-file", "", "with --to gateway-api, take the fleet from this file")
-	cmd.Flags().BoolVar(&m.options.OldCRDs, "old-crds", false, "with --to gateway-api, write only what the CRDs of Gateway API v1.2.1 admit")
+	cmd.Flags().BoolVar(&m.options.OldCRDs, "old-crds", false, "with --to gateway-api, write only what the CRDs of Gateway API v1.2.1 accept")
 }
 
-// checkFlags rejects those that belong to the other value of --to.
+// checkFlags rejects the flags that belong to the other value of --to.
 func (m *routeMigration) checkFlags(cmd *cobra.Command) error {
 	others := map[string][]string{toFleet: {"ingress", "fleet", "fleet-file", "old-crds"}, toRoutes: {"release", "shadow"}}
 	for _, name := range others[m.to] {
 		if cmd.Flags().Changed(name) {
-			return withHelp(cmd, fmt.Errorf("--%s does not go with --to %s", name, m.to))
+			return withHelp(cmd, fmt.Errorf("--%s cannot be used with --to %s", name, m.to))
 		}
 	}
 	return nil

@@ -33,7 +33,7 @@ type source struct {
 func addSourceFlags(cmd *cobra.Command) *source {
 	s := &source{paths: addFilesFlag(cmd), cluster: addClusterFlags(cmd)}
 	addFleetFlags(cmd, &s.input.FleetName, &s.input.Class)
-	cmd.Flags().StringVar(&s.fleetFile, "fleet-file", "", "take the fleet from this file, such as one that migrate wrote and that is not applied yet")
+	cmd.Flags().StringVar(&s.fleetFile, "fleet-file", "", "take the fleet from this file, such as one that tidegate migrate wrote and you have not applied yet")
 	cmd.Flags().BoolP("all-namespaces", "A", false, "read every namespace, which is also the default")
 	cmd.MarkFlagsMutuallyExclusive("all-namespaces", "namespace")
 	return s
@@ -83,7 +83,7 @@ func (s *source) read(cmd *cobra.Command) (preview.Input, error) {
 		return in, s.replaceFleets(cmd, in.Set)
 	}
 	if aks := in.All(manifest.AKSFleet); len(aks) > 0 && len(in.All(manifest.Fleet)) == 0 {
-		cmd.PrintErrln("warning:", aks[0].Faultf("apiVersion", `this is AKS's resource, whose settings are not used; write a fleet from it with "tidegate migrate", and pass that with --fleet-file`))
+		cmd.PrintErrln("warning:", aks[0].Faultf("apiVersion", `this is an AKS resource, so its settings are ignored; convert it with "tidegate migrate", and pass the result with --fleet-file`))
 	}
 	return in, nil
 }

@@ -27,12 +27,14 @@ type historySource struct {
 func newTuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tune (-f FILE | --prometheus URL | --shape NAME)",
-		Short: "Find the threshold and the scaling block that suit your traffic",
-		Long: `Replay a traffic history under each threshold, through the operator's own decisions and a model of the
-HorizontalPodAutoscaler. Say when the fleet is overloaded, and print the scaling block that ends that, with its cost.
+		Short: "Find the scaling settings that suit your traffic",
+		Long: `Replay a traffic history under each scaling threshold, using the operator's own scaling
+logic and a model of the HorizontalPodAutoscaler. The report shows when the fleet would
+be overloaded, and proposes a spec.scaling block that avoids it, with its cost.
 
---capacity is what one pod serves at its CPU request, in the history's unit: requests a second, or, for a history of
-CPU use in cores, the request itself.`,
+--capacity is the load that one pod serves at its CPU request, in the unit of the
+history. That is usually requests per second. For a history of CPU use in cores, give
+the CPU request itself.`,
 		Example: `  tidegate tune --shape burst
   tidegate tune -f requests.csv --capacity 4000 --plot replicas.png
   tidegate tune --prometheus http://localhost:9090 --range 7d --capacity 4000
@@ -43,14 +45,14 @@ CPU use in cores, the request itself.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&source.file, "filename", "f", "", "a CSV file of times and rates, or - for standard input")
 	flags.StringArrayVar(&source.csv.Columns, "column", nil, "the heading or position of the file's column of rates; repeat it to add columns up")
-	flags.StringVar(&source.csv.DateOrder, "date-order", "", "dmy or mdy, if the file's dates could be either")
-	flags.StringVar(&source.csv.Decimal, "decimal", "", `the decimal mark, "." or ",", if the file's numbers could have either`)
+	flags.StringVar(&source.csv.DateOrder, "date-order", "", "dmy or mdy, if the file's dates are ambiguous")
+	flags.StringVar(&source.csv.Decimal, "decimal", "", `the decimal mark, "." or ",", if the file's numbers are ambiguous`)
 	flags.StringVar(&source.query.Address, "prometheus", "", "the URL of a Prometheus server")
 	flags.StringVar(&source.query.Expression, "query", "sum(irate(nginx_ingress_controller_requests[2m]))", "a PromQL query that gives one series")
 	flags.Var(&source.queryRange, "range", "how far back to query")
 	flags.DurationVar(&source.query.Step, "step", 15*time.Second, "the time between the query's samples")
 	flags.StringVar(&source.shape, "shape", "", "a built-in history: "+strings.Join(history.Shapes(), ", "))
-	capacity := flags.Float64("capacity", 0, "what one pod serves at its CPU request (needed unless --shape is given)")
+	capacity := flags.Float64("capacity", 0, "the load that one pod serves at its CPU request (required unless --shape is given)")
 	described := addTunedFleetFlags(flags)
 	plot := flags.String("plot", "", "also draw the plot into this .png, .svg or .pdf file")
 	output := addOutputFlag(cmd, formatText, formatJSON)
@@ -67,7 +69,7 @@ CPU use in cores, the request itself.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !flags.Changed("capacity") {
 			if source.shape == "" {
-				return errors.New("--capacity is needed: what one pod serves at its CPU request, in the history's unit")
+				return errors.New("--capacity is required: give the load that one pod serves at its CPU request, in the history's unit, such as requests per second")
 			}
 			*capacity = 1
 		}

@@ -11,7 +11,6 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 	"tidegate.dev/tidegate/internal/cli/input/admit"
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
-	"tidegate.dev/tidegate/internal/cli/printable"
 	"tidegate.dev/tidegate/internal/cli/tune"
 )
 
@@ -31,12 +30,12 @@ func addTunedFleetFlags(flags *pflag.FlagSet) *tunedFleet {
 	flags.StringVar(&f.file, "fleet", "", "a file with the NginxIngressController whose scaling block to start from, or - for standard input")
 	flags.Int32Var(&f.minReplicas, "min-replicas", 2, "the fleet's minReplicas")
 	flags.Int32Var(&f.maxReplicas, "max-replicas", 100, "the fleet's maxReplicas")
-	flags.BoolVar(&f.burst, "burst", true, "overloaded pods borrow CPU; give --burst=false if they cannot be resized")
-	flags.BoolVar(&f.forecast, "forecast", false, "the fleet has forecast: true")
+	flags.BoolVar(&f.burst, "burst", true, "overloaded pods are resized in place to get more CPU; give --burst=false if they cannot be resized")
+	flags.BoolVar(&f.forecast, "forecast", false, "simulate a fleet with forecast: true")
 	flags.Int32Var(&f.sparePods, "spare-pods", 0, "the fleet's sparePods")
 	flags.DurationVar(&f.startup, "startup", 4*time.Second, "how long a new pod takes to serve once it has a node")
 	flags.DurationVar(&f.nodeStart, "node-start", 0, "how long a new pod waits for a node, such as 2m; without it the nodes always have room")
-	flags.StringVar(&f.zone, "time-zone", "UTC", "the zone of the report, of new schedules and of the file's times that name none, such as Europe/Berlin")
+	flags.StringVar(&f.zone, "time-zone", "UTC", "the time zone for the report, for new schedules and for times in the file that have none, such as Europe/Berlin")
 	return f
 }
 
@@ -76,9 +75,7 @@ func (f *tunedFleet) readBlock(cmd *cobra.Command) (v1alpha1.Scaling, error) {
 	if err != nil {
 		return v1alpha1.Scaling{}, err
 	}
-	for _, warning := range warnings {
-		cmd.PrintErrln("warning:", printable.Text(warning.Error()))
-	}
+	printWarnings(cmd, warnings)
 	fleets := set.All(manifest.Fleet)
 	if len(fleets) != 1 {
 		return v1alpha1.Scaling{}, fmt.Errorf("%q has %d NginxIngressControllers of tidegate.dev; give one, as from kubectl get tide NAME -o yaml", f.file, len(fleets))

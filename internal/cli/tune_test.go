@@ -15,9 +15,9 @@ func TestTune(t *testing.T) {
 	}{
 		"--shape step --burst=false":      {0, "Choose rapid", ""},
 		"--shape plateau -o json":         {0, `"recommended": "steady"`, ""},
-		"--shape step --max-replicas 1":   {0, "", "more than the maximum of 1 can serve"},
+		"--shape step --max-replicas 1":   {0, "", "more pods than the maximum of 1."},
 		"-f - --capacity 1000":            {0, "The peak is 4000.5, or 4.0 pods' capacity", "too coarse"},
-		"-f -":                            {2, "", "--capacity is needed"},
+		"-f -":                            {2, "", "--capacity is required"},
 		"-f - --capacity 0":               {2, "", "--capacity must be above 0"},
 		"--shape step":                    {0, "10s from the start", ""},
 		"--shape step --min-replicas 200": {0, "maxReplicas: 200", ""},

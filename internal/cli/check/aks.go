@@ -25,16 +25,16 @@ func leftByAKS(set *manifest.Set, ingress *networkingv1.Ingress) (problems []pro
 	if isFromService(set, ingress) {
 		problems = append(problems, problem.Problem{
 			Field: "metadata.ownerReferences", Cause: problem.NotSupported, Effect: problem.Same,
-			Reason: fmt.Sprintf("AKS made this Ingress from the annotation %s of the Service %s; without the add-on it no longer follows the Service, "+
-				"and once it is deleted nothing makes it again", hostAnnotation, ingress.Name),
+			Reason: fmt.Sprintf("AKS generated this Ingress from the annotation %s of the Service %s; without the add-on it is no longer updated from the Service, "+
+				"and it is not recreated if it is deleted", hostAnnotation, ingress.Name),
 			Fix: "remove that annotation and the Ingress's ownerReferences, and keep the Ingress with your own manifests",
 		})
 	}
 	if text := ingress.Annotations[meshAnnotation]; text != "" && !strings.EqualFold(text, "false") {
 		problems = append(problems, problem.Problem{
 			Field: "metadata.annotations[" + meshAnnotation + "]", Cause: problem.NotSupported, Effect: problem.Unsupported,
-			Reason: "Tidegate makes no IngressBackend for Open Service Mesh, and AKS's admits only its own controller, so the mesh may refuse the fleet's pods",
-			Fix:    "write an IngressBackend that admits the fleet's Service and the client certificate in proxy-ssl-secret, then remove the annotation",
+			Reason: "Tidegate creates no IngressBackend for Open Service Mesh, and the one from AKS allows only AKS's controller, so the mesh may reject traffic from the fleet's pods",
+			Fix:    "write an IngressBackend that allows the fleet's Service and the client certificate in proxy-ssl-secret, then remove the annotation",
 		})
 	}
 	return problems
@@ -57,7 +57,7 @@ func unwrittenIngresses(in preview.Input) (skipped []Skipped) {
 		asks := obj.Value.(*corev1.Service).Annotations[hostAnnotation] != ""
 		if asks && in.Ingress(obj.Namespace, obj.Name) == nil && (in.Namespace == "" || obj.Namespace == in.Namespace) {
 			skipped = append(skipped, Skipped{manifest.Ingress.Kind, obj.Namespace, obj.Name,
-				fmt.Sprintf("only AKS makes it, from the annotation %s of %s; write the Ingress yourself", hostAnnotation, obj)})
+				fmt.Sprintf("only AKS generates it, from the annotation %s of %s; write the Ingress yourself", hostAnnotation, obj)})
 		}
 	}
 	return skipped

@@ -31,8 +31,8 @@ func TestWhatAKSsOperatorDidIsMentioned(t *testing.T) {
 		metadata, service, want string
 		verdict                 problem.Effect
 	}{
-		{ofService, fmt.Sprintf(aksService, hostKey), "AKS made this Ingress", problem.Same},
-		{ofService + ", " + fromVault, "", "AKS made this Ingress", problem.Same},
+		{ofService, fmt.Sprintf(aksService, hostKey), "AKS generated this Ingress", problem.Same},
+		{ofService + ", " + fromVault, "", "AKS generated this Ingress", problem.Same},
 		{ofService + ", " + fromVault, fmt.Sprintf(aksService, ""), "", problem.Same},
 		{ofService, "", "", problem.Same},
 		{"annotations: {kubernetes.azure.com/use-osm-mtls: 'true'}", "", "Open Service Mesh", problem.Unsupported},
@@ -44,7 +44,7 @@ func TestWhatAKSsOperatorDidIsMentioned(t *testing.T) {
 			t.Errorf("%s: got %s, %q and %+v, want %q", c.metadata, got.Verdict, told(got), report.Skipped, c.want)
 		}
 	}
-	if got := run(t, fmt.Sprintf(aksService, hostKey)).Skipped; len(got) != 1 || !strings.Contains(got[0].Reason, "only AKS makes it") {
+	if got := run(t, fmt.Sprintf(aksService, hostKey)).Skipped; len(got) != 1 || !strings.Contains(got[0].Reason, "only AKS generates it") {
 		t.Errorf("for a Service alone, got %+v", got)
 	}
 }

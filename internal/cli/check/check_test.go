@@ -133,7 +133,7 @@ func TestASettingThatIsLostShowsInTheSummary(t *testing.T) {
 	report := run(t, ingress("shop", "nginx")+strings.Replace(fleetWithSnippets, "config: {", "config: {http-snippet: 'include /x;', ", 1))
 	for _, write := range []func(io.Writer) error{report.WriteText, report.WriteHTML} {
 		var out bytes.Buffer
-		if err := write(&out); err != nil || !strings.Contains(out.String(), "may concern any Ingress: 1") {
+		if err := write(&out); err != nil || !strings.Contains(out.String(), "may affect any Ingress: 1") {
 			t.Errorf("got %v and:\n%s", err, &out)
 		}
 	}

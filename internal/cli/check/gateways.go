@@ -15,7 +15,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
-// Service is the verdict on an object of Gateway API. It is held against what it asks for, since ingress-nginx has none.
+// Service is the verdict on an object of Gateway API. It is compared with the object's own spec, since ingress-nginx serves none.
 type Service string
 
 // The verdicts, from the best to the worst.
@@ -61,37 +61,37 @@ type GatewayObject struct {
 
 var examinedKinds = slices.Concat([]string{object.Gateway, object.ListenerSet}, gatewayapi.RouteKinds, []string{object.BackendTLSPolicy, object.ReferenceGrant})
 
-// standing is what all fleets together have to say of an object.
-type standing struct {
+// gatewayResult is what all fleets together have to say of an object.
+type gatewayResult struct {
 	fleets   []string
 	served   bool
 	problems []problem.Problem
 }
 
-// standings has the objects that belong to some fleet.
-type standings map[object.Ref]*standing
+// gatewayResults has the objects that belong to some fleet.
+type gatewayResults map[object.Ref]*gatewayResult
 
-func (all standings) add(in preview.Input, routes *preview.Routes, changed []changedGuard, ofHosts hostProblems) {
+func (all gatewayResults) add(in preview.Input, routes *preview.Routes, changed []changedGuard, ofHosts hostProblems) {
 	if !routes.ServesGateways() {
 		return
 	}
-	classes, refusals := in.Classes(), in.Refusals(routes.Fleet)
+	classes, rejections := in.Classes(), in.Refusals(routes.Fleet)
 	for _, obj := range in.AllOfGatewayAPI(examinedKinds...) {
 		ref, status := obj.Ref(), routes.Status(obj.Ref())
 		if status == nil {
 			continue
 		}
 		if all[ref] == nil {
-			all[ref] = &standing{}
+			all[ref] = &gatewayResult{}
 		}
 		s, own := all[ref], routes.Problems(obj)
 		s.fleets = append(s.fleets, routes.Resource.Name)
 		s.problems = slices.Concat(s.problems, own, ofHosts[ref])
-		s.served = s.served || serves(status) && refusals == nil
+		s.served = s.served || serves(status) && rejections == nil
 		switch {
 		case obj.GroupKind == manifest.Gateway:
-			s.problems = append(s.problems, refusals...)
-		case refusals != nil:
+			s.problems = append(s.problems, rejections...)
+		case rejections != nil:
 			s.problems = append(s.problems, problem.Problem{
 				Field: "spec", Cause: problem.UnusableObject, Effect: problem.Dropped, Reason: routes.Gateway().String() + " gets no fleet", Fix: "see its findings",
 			})
@@ -109,7 +109,7 @@ func serves(status *gateway.Status) bool {
 		})
 }
 
-func (s *standing) verdict() Service {
+func (s *gatewayResult) verdict() Service {
 	has := func(test func(problem.Problem) bool) bool { return slices.ContainsFunc(s.problems, test) }
 	switch {
 	case !s.served:
@@ -124,11 +124,11 @@ func (s *standing) verdict() Service {
 	return Served
 }
 
-func (r *Report) addGatewayObjects(in preview.Input, all standings) {
+func (r *Report) addGatewayObjects(in preview.Input, all gatewayResults) {
 	for _, p := range in.Strays(func(ref object.Ref) bool { return all[ref] != nil && all[ref].fleets != nil }) {
 		// What belongs to no fleet does not belong to the chosen one.
 		if all[p.Object] == nil && in.FleetName == "" && in.Class == "" {
-			all[p.Object] = &standing{}
+			all[p.Object] = &gatewayResult{}
 		}
 		if s := all[p.Object]; s != nil {
 			s.problems = append(s.problems, p)
@@ -152,9 +152,9 @@ func whyNoFleet(obj *manifest.Object, classes preview.Classes) string {
 	case obj.Kind == object.BackendTLSPolicy:
 		return "no route that was examined uses its target"
 	case obj.GroupKind != manifest.Gateway:
-		return "no parent of it was examined"
+		return "none of its parents was examined"
 	case classes.Ours(preview.ClassOf(obj)):
 		return "it belongs to another fleet"
 	}
-	return fmt.Sprintf("its class is %q, which is not tidegate and is no fleet's spec.gateway.className", preview.ClassOf(obj))
+	return fmt.Sprintf("its class is %q, which is neither tidegate nor any fleet's spec.gateway.className", preview.ClassOf(obj))
 }

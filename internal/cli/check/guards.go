@@ -21,7 +21,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/snippet"
 )
 
-// The translator tells a problem to the object that has to be corrected. A verdict also has to count the guards that an
+// The translator reports a problem on the object that has to be corrected. A verdict also has to count the guards that an
 // Ingress gets from its fleet and its host, and this file finds the problems of those.
 
 // changedGuard is a problem of a fleet's key that guards Ingresses.
@@ -55,8 +55,8 @@ func changedGuards(routes *preview.Routes) []changedGuard {
 func inherited(changed []changedGuard, prefix string, ingress *networkingv1.Ingress, known []problem.Problem) []problem.Problem {
 	var problems []problem.Problem
 	for _, guard := range changed {
-		told := slices.ContainsFunc(known, func(p problem.Problem) bool { return p.Other == guard.Object })
-		if told || !isUnder(guard.key, prefix, ingress.Annotations) {
+		reported := slices.ContainsFunc(known, func(p problem.Problem) bool { return p.Other == guard.Object })
+		if reported || !appliesTo(guard.key, prefix, ingress.Annotations) {
 			continue
 		}
 		effect := problem.Differs
@@ -65,29 +65,29 @@ func inherited(changed []changedGuard, prefix string, ingress *networkingv1.Ingr
 		}
 		problems = append(problems, problem.Problem{
 			Field: "spec.ingressClassName", Cause: guard.Cause, Effect: effect, Fix: "see the fleet's finding for " + guard.Field,
-			Reason: fmt.Sprintf("the fleet's %s may guard this Ingress, and will not act as before", guard.key),
+			Reason: fmt.Sprintf("the fleet's %s may restrict access to this Ingress, and will not work as before", guard.key),
 		})
 	}
 	return problems
 }
 
-// inheritedByRoute does the same for a route.
+// inheritedByRoute gives a route one problem for each changed guard of the fleet that applies to it.
 func inheritedByRoute(changed []changedGuard, prefix string, obj *gatewayapi.Object, known []problem.Problem) []problem.Problem {
 	var problems []problem.Problem
 	for _, guard := range changed {
-		told := slices.ContainsFunc(known, func(p problem.Problem) bool { return p.Other == guard.Object })
-		if !told && isUnder(guard.key, prefix, obj.GetAnnotations()) {
+		reported := slices.ContainsFunc(known, func(p problem.Problem) bool { return p.Other == guard.Object })
+		if !reported && appliesTo(guard.key, prefix, obj.GetAnnotations()) {
 			problems = append(problems, problem.Problem{
 				Field: "spec.parentRefs", Cause: gateway.Unguarded, Effect: guard.Effect, Fix: "see the fleet's finding for " + guard.Field,
-				Reason: fmt.Sprintf("the fleet's %s may guard this route, and will not act as it is written", guard.key),
+				Reason: fmt.Sprintf("the fleet's %s may restrict access to this route, and will not work as written", guard.key),
 			})
 		}
 	}
 	return problems
 }
 
-// isUnder reports whether a key of the fleet holds for an Ingress or a route, which may have its own value or opt out.
-func isUnder(key, prefix string, annotations map[string]string) bool {
+// appliesTo reports whether a key of the fleet holds for an Ingress or a route, which may have its own value or opt out.
+func appliesTo(key, prefix string, annotations map[string]string) bool {
 	given := func(name string) string { return strings.TrimSpace(annotations[prefix+name]) }
 	global, err := strconv.ParseBool(given("enable-global-auth"))
 	global = global || err != nil
@@ -114,7 +114,7 @@ func (problems hostProblems) addForeignGuards(routes *preview.Routes) {
 	guarded := map[string][]*manifest.Object{}
 	for _, obj := range routes.Ingresses {
 		for _, p := range routes.Problems(obj) {
-			if p.Need.Owner != "" && asksGuard(obj.Value.(*networkingv1.Ingress), routes.AnnotationPrefix()) {
+			if p.Need.Owner != "" && hasGuard(obj.Value.(*networkingv1.Ingress), routes.AnnotationPrefix()) {
 				guarded[p.Need.Host] = append(guarded[p.Need.Host], obj)
 			}
 		}
@@ -131,8 +131,8 @@ func (problems hostProblems) addForeignGuards(routes *preview.Routes) {
 			}
 			problems[r.Source] = append(problems[r.Source], problem.Problem{
 				Field: "spec.rules", Cause: cause, Effect: problem.Differs,
-				Reason: fmt.Sprintf("the guards of %s no longer act on %s, so this %s may get requests that they refused", foreign[0], name, what),
-				Fix:    "have the fleet's hostBindings give the host to both namespaces, or put the guards on this " + what,
+				Reason: fmt.Sprintf("the access controls of %s no longer apply to %s, so this %s may get requests that they used to reject", foreign[0], name, what),
+				Fix:    "bind the host to both namespaces in the fleet's hostBindings, or add the access controls to this " + what,
 			})
 		}
 	}
@@ -142,7 +142,7 @@ func (problems hostProblems) addForeignGuards(routes *preview.Routes) {
 func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
 	for _, name := range routes.HostNames() {
 		host := routes.Host(name)
-		// With auth-tls-match-cn, ingress-nginx refuses those requests too.
+		// With auth-tls-match-cn, ingress-nginx rejects those requests too.
 		if !host.Server.NeedsCertificate() || host.Server.ClientAuth.MatchSubject != "" {
 			continue
 		}
@@ -162,21 +162,21 @@ func (problems hostProblems) addPlainHTTP(routes *preview.Routes) {
 		for _, source := range served {
 			problems[source] = append(problems[source], problem.Problem{
 				Field: "spec.rules", Cause: problem.NotAllowed, Effect: problem.Differs,
-				Reason: fmt.Sprintf("%s requires client certificates, so requests over plain HTTP are refused, which ingress-nginx serves", route.AsWritten(name)),
+				Reason: fmt.Sprintf("%s requires client certificates, so Tidegate rejects requests over plain HTTP, while ingress-nginx serves them", route.AsWritten(name)),
 				Fix:    `have clients use HTTPS, and set force-ssl-redirect to "true"`,
 			})
 		}
 	}
 }
 
-// addHandovers finds the routes that would get a guarded Ingress's requests if it went. The Ingress answers as before
+// addHandovers finds the routes that would get a guarded Ingress's requests if it went. The Ingress behaves as before
 // until then, so it keeps its verdict.
 func (problems hostProblems) addHandovers(routes *preview.Routes) {
 	for _, obj := range routes.Ingresses {
 		for _, p := range routes.Handover(obj.Ref(), nil) {
-			told := slices.ContainsFunc(routes.ProblemsOf(p.Other), func(known problem.Problem) bool { return known.Cause == gateway.HeldBack && known.Other == p.Object })
-			if ofRoute := p; !told {
-				ofRoute.Reason = obj.String() + " keeps requests from it: " + p.Reason
+			reported := slices.ContainsFunc(routes.ProblemsOf(p.Other), func(known problem.Problem) bool { return known.Cause == gateway.HeldBack && known.Other == p.Object })
+			if ofRoute := p; !reported {
+				ofRoute.Reason = obj.String() + " still takes requests that this route would otherwise get: " + p.Reason
 				problems[p.Other] = append(problems[p.Other], ofRoute)
 			}
 			p.Effect = problem.Same
@@ -185,7 +185,7 @@ func (problems hostProblems) addHandovers(routes *preview.Routes) {
 	}
 }
 
-func asksGuard(ingress *networkingv1.Ingress, prefix string) bool {
+func hasGuard(ingress *networkingv1.Ingress, prefix string) bool {
 	for key, text := range ingress.Annotations {
 		name, ours := strings.CutPrefix(key, prefix)
 		if row := annotation.Table.Row(name); ours && row != nil && row.Guard != nil && row.Guard(text) {
@@ -207,7 +207,7 @@ func unknownOwners(routes *preview.Routes, ingress *networkingv1.Ingress) []prob
 			problems = append(problems, problem.Problem{
 				Field: fmt.Sprintf("spec.rules[%d].host", i), Cause: problem.MissingObject, Effect: problem.Differs,
 				Reason: fmt.Sprintf("other namespaces' Ingresses could not be listed, so it is not known whether one of them owns %s", rule.Host),
-				Fix:    "run this as a user who may list Ingresses in all namespaces, or have the fleet's hostBindings name the host",
+				Fix:    "run this as a user who may list Ingresses in all namespaces, or add the host to the fleet's hostBindings",
 			})
 		}
 	}

@@ -23,7 +23,7 @@ type namespace struct {
 	Noted, Clean []Ingress
 }
 
-// cause gathers the findings that one decision would settle.
+// cause groups the findings that one fix would resolve.
 type cause struct {
 	Subject string
 	Cause   problem.Cause
@@ -43,9 +43,9 @@ var severity = map[problem.Effect]int{problem.Differs: 1, problem.Unsupported: 2
 // meanings say what each effect does to traffic.
 var meanings = map[problem.Effect]string{
 	problem.Same:        "as on ingress-nginx",
-	problem.Differs:     "answers differently",
+	problem.Differs:     "responds differently",
 	problem.Unsupported: "not supported",
-	problem.Refused:     "refuses requests",
+	problem.Refused:     "rejects requests",
 	problem.Dropped:     "the Ingress is not served",
 }
 
@@ -55,13 +55,13 @@ var causeTitles = map[problem.Cause]string{
 	problem.NoEffect:       "Has no effect",
 	problem.NotSupported:   "Not supported",
 	problem.NotAllowed:     "Not allowed by the settings",
-	problem.SnippetRefused: "Snippet refused",
+	problem.SnippetRefused: "Snippet rejected",
 	problem.AcceptedHere:   "Accepted only by Tidegate",
 	problem.MissingObject:  "Missing object",
 	problem.UnusableObject: "Unusable object",
 	problem.OverLimit:      "Over a limit",
-	gateway.HeldBack:       "Held back",
-	gateway.LostGuard:      "A guard would be lost",
+	gateway.HeldBack:       "Held back by an Ingress's access controls",
+	gateway.LostGuard:      "An access control would be lost",
 }
 
 // WriteHTML writes one page, which loads nothing and runs no script.

@@ -8,14 +8,14 @@ import (
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
-// addRejections has NGINX load the fleet's configuration. It returns what NGINX has against the fleet's own settings, which
-// would leave no Ingress as it was meant.
+// addRejections has NGINX load the fleet's configuration. It returns NGINX's rejections of the fleet's own settings,
+// which can affect every Ingress.
 func (problems hostProblems) addRejections(ctx context.Context, routes *preview.Routes) (ofSettings []problem.Problem, err error) {
-	rejections, err := try(ctx, routes.Records())
+	rejections, err := testWithNGINX(ctx, routes.Records())
 	for _, rejection := range rejections {
-		p := problem.Problem{Field: "metadata.annotations", Cause: problem.InvalidValue, Effect: problem.Refused, Fix: "correct what NGINX names"}
+		p := problem.Problem{Field: "metadata.annotations", Cause: problem.InvalidValue, Effect: problem.Refused, Fix: "correct the directive or value in NGINX's message"}
 		if rejection.Key != route.SettingsKey {
-			p.Reason = rejection.Reason + ", so requests are refused"
+			p.Reason = rejection.Reason + ", so its requests get status 503"
 			problems[rejection.Source] = append(problems[rejection.Source], p)
 			continue
 		}
@@ -24,7 +24,7 @@ func (problems hostProblems) addRejections(ctx context.Context, routes *preview.
 		for _, obj := range routes.Ingresses {
 			problems[obj.Ref()] = append(problems[obj.Ref()], problem.Problem{
 				Field: "spec.ingressClassName", Cause: problem.InvalidValue, Effect: problem.Differs,
-				Reason: "NGINX rejects a setting of the fleet, which may concern this Ingress", Fix: "see the fleet's finding for spec.config",
+				Reason: "NGINX rejects a setting of the fleet, which may affect this Ingress", Fix: "see the fleet's finding for spec.config",
 			})
 		}
 	}

@@ -56,7 +56,7 @@ func TestEveryFormatSaysThatNGINXWasNotAsked(t *testing.T) {
 		t.Fatalf("got %q", report.NotLoaded)
 	}
 	for _, output := range []string{text.String(), page.String()} {
-		if !strings.Contains(output, "NGINX could not load the configuration here") {
+		if !strings.Contains(output, "The configuration was not tested with NGINX") {
 			t.Errorf("it is not said in:\n%s", output)
 		}
 	}

@@ -56,7 +56,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	}
 	out.Gap()
 	if r.NotLoaded != "" {
-		out.Addf("NGINX could not load the configuration here, so it may yet reject a snippet or a rule that is called same: %s", r.NotLoaded)
+		out.Addf("The configuration was not tested with NGINX, which may still reject a snippet or a rule whose verdict is same: %s", r.NotLoaded)
 	}
 	if len(r.Ingresses) > 0 || len(r.GatewayAPI) == 0 {
 		out.Addf("%s: %d same, %d differs, %d unsupported", ingresses(len(r.Ingresses)), r.Summary.Same, r.Summary.Differs, r.Summary.Unsupported)
@@ -65,7 +65,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		out.Addf("%s of Gateway API: %s", counted(len(r.GatewayAPI), "object"), r.Summary.GatewayAPI)
 	}
 	if count := r.ChangedSettings(); count > 0 {
-		out.Addf("Settings that will not act as before, and may concern any Ingress: %d", count)
+		out.Addf("Settings that will not work as before, and may affect any Ingress: %d", count)
 	}
 	return out.Print(w)
 }

@@ -1,4 +1,4 @@
-// Package compare sends the same requests to two controllers, and tells real differences in their answers from the
+// Package compare sends the same requests to two controllers, and tells real differences in their responses from the
 // backends' own noise.
 package compare
 
@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -19,13 +18,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
-
-	"tidegate.dev/tidegate/internal/cli/printable"
 )
 
 const (
-	// rounds is how often both sides are asked before a difference counts. A backend that tosses a coin for its answer
-	// passes for a difference in 2 of 4^rounds requests.
+	// rounds is how often a request goes to both sides before a difference counts. A backend that picks one of two
+	// responses at random is mistaken for a difference in 2 of 4^rounds requests.
 	rounds = 6
 	// inFlight keeps slow backends from holding up the rest.
 	inFlight = 8
@@ -43,31 +40,6 @@ type Options struct {
 	IgnoreHeaders []string
 	// Progress hears how many requests are done.
 	Progress func(done, total int)
-}
-
-// Report is the result of a comparison. Its JSON is a public format.
-type Report struct {
-	Summary     Summary      `json:"summary"`
-	Differences []Difference `json:"differences"`
-	// Noise counts, by field, the requests in which it changed between answers of the same side.
-	Noise map[string]int `json:"noise"`
-	// Skipped counts, by reason, what was not sent.
-	Skipped map[string]int `json:"skipped"`
-}
-
-// Summary counts requests. Those that neither side answered are neither the same nor different.
-type Summary struct {
-	Same       int `json:"same"`
-	Different  int `json:"different"`
-	Unanswered int `json:"unanswered"`
-}
-
-// Difference is one part of the answer to one request. An absent part is empty.
-type Difference struct {
-	Request Request `json:"request"`
-	Field   string  `json:"field"`
-	Old     string  `json:"old"`
-	New     string  `json:"new"`
 }
 
 // Plan is the requests to send, and how many were left out for each reason.
@@ -123,7 +95,7 @@ func Run(ctx context.Context, plan *Plan, options Options) (*Report, error) {
 	done := 0
 	for i, request := range requests {
 		group.Go(func() (err error) {
-			found[i], err = c.one(ctx, request)
+			found[i], err = c.compareRequest(ctx, request)
 			c.mutex.Lock()
 			defer c.mutex.Unlock()
 			done++
@@ -135,7 +107,7 @@ func Run(ctx context.Context, plan *Plan, options Options) (*Report, error) {
 		return nil, err
 	}
 	if c.report.Summary.Unanswered == len(requests) {
-		return nil, errors.New("neither address answered any request; check which port is HTTP and which is HTTPS, and whether they expect the PROXY protocol")
+		return nil, errors.New("neither address responded to any request; check which port is HTTP and which is HTTPS, and whether they expect the PROXY protocol")
 	}
 	for _, differences := range found {
 		c.report.Differences = append(c.report.Differences, differences...)
@@ -166,7 +138,7 @@ func (c *comparison) sendable(ctx context.Context, requests []Request) ([]Reques
 		case !isSafe(r.Method):
 			c.report.Skipped[unsafeMethod]++
 		case c.old.address[r.Scheme] == "" || c.new.address[r.Scheme] == "":
-			c.report.Skipped["an address has no port for "+r.Scheme]++
+			c.report.Skipped["one of the addresses has no port for "+r.Scheme]++
 		case closed[r.Scheme] == 2:
 			c.report.Skipped["neither address listens for "+r.Scheme]++
 		default:
@@ -175,27 +147,27 @@ func (c *comparison) sendable(ctx context.Context, requests []Request) ([]Reques
 	}
 	if len(kept) == 0 {
 		reasons := slices.Sorted(maps.Keys(c.report.Skipped))
-		return nil, fmt.Errorf("there is no request to send: %s", cmp.Or(strings.Join(reasons, "; "), "the input has no Ingress, no HTTPRoute and no line of a log"))
+		return nil, fmt.Errorf("there is no request to send: %s", cmp.Or(strings.Join(reasons, "; "), "the input has no Ingress, HTTPRoute or access log entry"))
 	}
 	return kept, nil
 }
 
-// one asks both sides in turn, for as long as something looks different.
-func (c *comparison) one(ctx context.Context, request Request) ([]Difference, error) {
-	var before, after []answer
+// compareRequest sends a request to both sides, again and again for as long as something looks different.
+func (c *comparison) compareRequest(ctx context.Context, request Request) ([]Difference, error) {
+	var before, after []observation
 	var differences []Difference
 	var noisy []string
 	for round := 0; round == 0 || len(differences) > 0 && round < rounds; round++ {
-		oldAnswer, err := c.old.ask(ctx, request)
+		oldResponse, err := c.old.send(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		newAnswer, err := c.new.ask(ctx, request)
+		newResponse, err := c.new.send(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		before = append(before, oldAnswer)
-		after = append(after, newAnswer)
+		before = append(before, oldResponse)
+		after = append(after, newResponse)
 		differences, noisy = c.judge(request, before, after)
 	}
 	c.mutex.Lock()
@@ -206,7 +178,7 @@ func (c *comparison) one(ctx context.Context, request Request) ([]Difference, er
 	switch {
 	case len(differences) > 0:
 		c.report.Summary.Different++
-	case strings.HasPrefix(before[0][fieldStatus], noAnswer) && strings.HasPrefix(after[0][fieldStatus], noAnswer):
+	case strings.HasPrefix(before[0][fieldStatus], noResponse) && strings.HasPrefix(after[0][fieldStatus], noResponse):
 		c.report.Summary.Unanswered++
 	default:
 		c.report.Summary.Same++
@@ -216,8 +188,8 @@ func (c *comparison) one(ctx context.Context, request Request) ([]Difference, er
 
 // judge calls a field different if the two sides never gave the same value. Where both sides keep changing it, only
 // its outline is compared.
-func (c *comparison) judge(request Request, before, after []answer) (differences []Difference, noisy []string) {
-	fields := answer{}
+func (c *comparison) judge(request Request, before, after []observation) (differences []Difference, noisy []string) {
+	fields := observation{}
 	for _, a := range slices.Concat(before, after) {
 		maps.Copy(fields, a)
 	}
@@ -245,9 +217,9 @@ func (c *comparison) judge(request Request, before, after []answer) (differences
 	return differences, noisy
 }
 
-func distinct(answers []answer, field string, view func(string) string) []string {
+func distinct(responses []observation, field string, view func(string) string) []string {
 	var values []string
-	for _, a := range answers {
+	for _, a := range responses {
 		values = append(values, view(a[field]))
 	}
 	slices.Sort(values)
@@ -263,49 +235,4 @@ func outline(field, value string) string {
 		return queryValue.ReplaceAllString(value, "$1…")
 	}
 	return "(a value that changes)"
-}
-
-// examples is how many requests are shown for one difference.
-const examples = 5
-
-// WriteText prints each difference once, with the requests that showed it.
-func (r *Report) WriteText(w io.Writer) error {
-	var order []Difference
-	requests := map[Difference][]Request{}
-	for _, d := range r.Differences {
-		request := d.Request
-		d.Request = (Request{})
-		if requests[d] == nil {
-			order = append(order, d)
-		}
-		requests[d] = append(requests[d], request)
-	}
-	var out printable.Lines
-	shown := func(value string) string {
-		if value == "" {
-			return "(none)"
-		}
-		return value
-	}
-	for _, d := range order {
-		out.Addf("%s", d.Field)
-		out.Addf("    old: %s", shown(d.Old))
-		out.Addf("    new: %s", shown(d.New))
-		for _, request := range requests[d][:min(examples, len(requests[d]))] {
-			out.Addf("    %s%s  %s", request, strings.TrimSuffix(" with "+request.Headers, " with "), cmp.Or(request.Ingress, request.Route))
-		}
-		if more := len(requests[d]) - examples; more > 0 {
-			out.Addf("    and %d more; -o json has them all", more)
-		}
-		out.Gap()
-	}
-	if len(r.Noise) > 0 {
-		out.Addf("Not counted, since they change from one answer to the next: %s.", strings.Join(slices.Sorted(maps.Keys(r.Noise)), ", "))
-	}
-	for _, reason := range slices.Sorted(maps.Keys(r.Skipped)) {
-		out.Addf("Skipped %d: %s.", r.Skipped[reason], reason)
-	}
-	s := r.Summary
-	out.Addf("%d requests: %d same, %d different, %d answered by neither", s.Same+s.Different+s.Unanswered, s.Same, s.Different, s.Unanswered)
-	return out.Print(w)
 }

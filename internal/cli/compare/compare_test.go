@@ -208,7 +208,7 @@ func TestLog(t *testing.T) {
 	}
 
 	log = Log{Name: "log", Limit: 1, Ingresses: func() (*manifest.Set, error) { return nil, errors.New("no cluster") }}
-	if _, err := log.Read(strings.NewReader(sampleLog)); err == nil || !strings.Contains(err.Error(), "log: entry 1 names no host") {
+	if _, err := log.Read(strings.NewReader(sampleLog)); err == nil || !strings.Contains(err.Error(), "log: entry 1 has no host") {
 		t.Errorf("got %v", err)
 	}
 	log.Host = "given.test"

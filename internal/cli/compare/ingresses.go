@@ -14,6 +14,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/object"
 )
 
 const (
@@ -42,9 +43,9 @@ func FromIngresses(in preview.Input) (*Plan, error) {
 		}
 	}
 	for _, routes := range all {
-		for _, object := range routes.Ingresses {
-			name := object.Namespace + "/" + object.Name
-			for _, rule := range object.Value.(*networkingv1.Ingress).Spec.Rules {
+		for _, obj := range routes.Ingresses {
+			name := obj.Namespace + "/" + obj.Name
+			for _, rule := range obj.Value.(*networkingv1.Ingress).Spec.Rules {
 				host := hostFor(rule.Host)
 				both(Request{Method: http.MethodGet, Host: host, Target: "/", Ingress: name})
 				for _, path := range pathsOf(rule) {
@@ -77,8 +78,11 @@ func FromIngresses(in preview.Input) (*Plan, error) {
 			}
 		}
 	}
-	for _, obj := range httpRoutes(in, all) {
+	for _, obj := range routesOfKind(object.HTTPRoute, in, all) {
 		fromRoute(obj, all, both)
+	}
+	if count := len(routesOfKind(object.GRPCRoute, in, all)); count > 0 {
+		plan.Skipped[grpcRoutes] = count
 	}
 	return plan, nil
 }

@@ -23,8 +23,8 @@ import (
 const (
 	unsafeMethod = "the method is not GET, HEAD or OPTIONS"
 	notARequest  = "the line is not a request in NGINX's combined format or in JSON"
-	noHost       = "the line names no host, and no Ingress has its upstream; give one with --host"
-	overLimit    = "more different requests than --limit"
+	noHost       = "the log line has no host, and its upstream belongs to no Ingress; give a host with --host"
+	overLimit    = "the log has more distinct requests than --limit"
 )
 
 // maxLineBytes is far above NGINX's limit on a request's line and headers.
@@ -69,7 +69,7 @@ func (l *Log) Read(r io.Reader) (*Plan, error) {
 				continue
 			}
 			if err := l.take(plan, parseLine(part)); err != nil {
-				return fmt.Errorf("entry %d names no host; give one with --host, or the Ingresses to look it up in: %w", number, err)
+				return fmt.Errorf("entry %d has no host; give one with --host, or supply the Ingresses so that it can be looked up: %w", number, err)
 			}
 		}
 		return nil

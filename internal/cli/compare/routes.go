@@ -14,12 +14,14 @@ import (
 
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 	"tidegate.dev/tidegate/internal/cli/input/preview"
-	"tidegate.dev/tidegate/internal/translate/object"
 )
 
-// httpRoutes are those of the fleets. With no fleet for Gateways they are all, since they may still name the old controller's.
-func httpRoutes(in preview.Input, all []*preview.Routes) []*manifest.Object {
-	routes := in.AllOfGatewayAPI(object.HTTPRoute)
+// grpcRoutes is the reason under which they are counted as skipped.
+const grpcRoutes = "GRPCRoutes are not compared, since every gRPC call is a POST, which may change data"
+
+// routesOfKind returns the fleets' routes. If no fleet serves Gateways it returns all, since they may still name the old controller's Gateway.
+func routesOfKind(kind string, in preview.Input, all []*preview.Routes) []*manifest.Object {
+	routes := in.AllOfGatewayAPI(kind)
 	if in.FleetName+in.Class == "" && !slices.ContainsFunc(all, func(r *preview.Routes) bool { return r.ServesGateways() }) {
 		return routes
 	}
@@ -66,7 +68,7 @@ func fromRoute(obj *manifest.Object, all []*preview.Routes, send func(Request)) 
 	}
 }
 
-// pathFor is decoded.
+// pathFor returns a path that the match accepts, without percent-encoding.
 func pathFor(m *gatewayv1.HTTPPathMatch) string {
 	if m == nil {
 		return "/"

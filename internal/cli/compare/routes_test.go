@@ -46,3 +46,18 @@ func TestAsksForEachMatchOfARoute(t *testing.T) {
 		}
 	}
 }
+
+func TestSaysThatGRPCRoutesAreNotCompared(t *testing.T) {
+	set, _, err := manifest.Read([]string{manifest.Stdin}, strings.NewReader(
+		`{apiVersion: gateway.networking.k8s.io/v1, kind: GRPCRoute, metadata: {name: orders}, spec: {parentRefs: [{name: edge}]}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := FromIngresses(preview.Input{Set: set})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if plan.Skipped[grpcRoutes] != 1 {
+		t.Errorf("skipped: %v", plan.Skipped)
+	}
+}

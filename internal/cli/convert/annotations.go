@@ -14,7 +14,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/snippet"
 )
 
-// These start the names of annotations.
+// Prefixes of annotation names, by what the conversion does with them.
 var (
 	// spelledOut have become rules, hostnames or weights.
 	spelledOut = []string{"canary", "affinity-canary-behavior", "app-root", "from-to-www-redirect", "server-alias", "ssl-passthrough"}
@@ -52,7 +52,7 @@ func (h *host) checkVariables() {
 		all := h.c.annotationsOf(s, "")
 		for _, key := range slices.Sorted(maps.Keys(all)) {
 			if found := ofTheName.FindStringSubmatch(all[key]); found != nil {
-				h.leave("metadata.annotations["+key+"]", fmt.Sprintf("%s reads $%s, which has another value under a route", s.Object, found[1]), "derive it from $host")
+				h.skip("metadata.annotations["+key+"]", fmt.Sprintf("%s reads $%s, which has a different value in a route", s.Object, found[1]), "derive the value from $host")
 				return
 			}
 		}
@@ -93,7 +93,7 @@ func (h *host) readServer() {
 		maps.Copy(h.wide[holder.Namespace], h.c.annotationsOf(holder, ofServers[i]))
 		if slices.ContainsFunc(h.members, func(s *source) bool { return !same(s.Config.Host) }) {
 			h.note(holder, h.c.field(strings.Replace(ofServers[i], "auth-tls-", "auth-tls-secret", 1)),
-				fmt.Sprintf("it holds for all of %s only while this Ingress names the host, or no Ingress does", h.title()), "take the host from this Ingress last")
+				fmt.Sprintf("it applies to all of %s only while this Ingress has the host, or once no Ingress has it", h.title()), "remove the host from this Ingress last")
 		}
 	}
 }

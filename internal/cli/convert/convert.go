@@ -1,5 +1,5 @@
-// Package convert writes the Gateways and routes that answer as a fleet's Ingresses do. It starts from the translator's
-// records, so it holds only what wins today, and it has the translator read the result again before it hands that out.
+// Package convert writes Gateways and routes that behave like a fleet's Ingresses. It starts from the translator's records,
+// so it converts only the rules that are in effect today, and it translates its own output to verify it.
 package convert
 
 import (
@@ -24,7 +24,7 @@ import (
 
 // Options say what is converted, besides the input's Namespace.
 type Options struct {
-	// Ingress is the name of the only one.
+	// Ingress, if set, is the name of the only Ingress to convert.
 	Ingress string
 	// OldCRDs keeps to what the CRDs of v1.2.1 admit.
 	OldCRDs bool
@@ -37,7 +37,7 @@ type Result struct {
 	ClassName  string    `json:"className"`
 	NeedsClass bool      `json:"needsClass"`
 	Objects    []*Object `json:"objects"`
-	// Problems are what is not converted, or will answer otherwise. Notes are what the move itself has to heed.
+	// Problems are what is not converted, or will behave differently. Notes are what to keep in mind during the migration.
 	Problems []problem.Problem `json:"problems"`
 	Notes    []problem.Problem `json:"notes"`
 }
@@ -51,12 +51,12 @@ type source struct {
 	chosen   bool
 }
 
-// conversion is one fleet's.
+// conversion is the state of converting one fleet's Ingresses.
 type conversion struct {
 	Options
 	input  preview.Input
 	before *preview.Routes
-	// fleet is the same one, with its GatewayClass.
+	// fleet is the fleet of before, with a GatewayClass added.
 	fleet   preview.Fleet
 	routes  *gateway.Translator
 	prefix  string
@@ -94,7 +94,7 @@ func Run(in preview.Input, options Options) (*Result, error) {
 	}
 	for _, h := range hosts {
 		c.result.Problems = append(c.result.Problems, h.problems...)
-		if !h.left {
+		if !h.skipped {
 			c.result.Notes = append(c.result.Notes, h.notes...)
 		}
 	}
@@ -119,9 +119,9 @@ func newConversion(in preview.Input, options Options) (*conversion, error) {
 	all = slices.DeleteFunc(all, func(r *preview.Routes) bool { return !slices.ContainsFunc(r.Ingresses, chooses) })
 	switch {
 	case len(all) == 0 && options.Ingress != "":
-		return nil, fmt.Errorf("no fleet serves an Ingress named %q; look at --ingress, --namespace and --class", options.Ingress)
+		return nil, fmt.Errorf("no fleet serves an Ingress named %q; check --ingress, --namespace and --class", options.Ingress)
 	case len(all) == 0:
-		return nil, errors.New("there is no Ingress to convert; if the input has some, look at --namespace, --class and the fleet's class")
+		return nil, errors.New("there is no Ingress to convert; if the input has some, check --namespace, --class and the fleet's class")
 	case len(all) > 1:
 		var fleets []preview.Fleet
 		for _, r := range all {

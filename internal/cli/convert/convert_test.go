@@ -127,7 +127,7 @@ func TestEachPathMovesByItself(t *testing.T) {
 func TestAnOpenRouteLeavesAGuardedRegexItsRequests(t *testing.T) {
 	guarded := ingress("a/admin", "use-regex=true auth-url=http://auth.test/", "shop.test/(.*)/admin", "shop.test/")
 	result, routes := run(t, input(t, guarded+ingress("a/app", "", "shop.test/app")), convert.Options{})
-	if len(result.Problems) == 0 || !strings.Contains(result.Remarks(), "move both in one step") {
+	if len(result.Problems) == 0 || !strings.Contains(result.Remarks(), "migrate both in one step") {
 		t.Errorf("the remarks are\n%s", result.Remarks())
 	}
 	for _, left := range []string{guarded, ""} {

@@ -35,7 +35,7 @@ func (h *host) certified() *route.Host {
 	return nil
 }
 
-// secret is the one that the host serves, or will once it is there. It has no name if there is none.
+// secret names the TLS Secret that the host serves, or will once it is there. It has no name if there is none.
 func (h *host) secret() (secret object.Ref, mayBeAbsent bool) {
 	owner := h.certified()
 	if owner == nil {
@@ -69,14 +69,14 @@ func (h *host) secret() (secret object.Ref, mayBeAbsent bool) {
 	return secret, true
 }
 
-// gateway is the host's own. It follows from the host alone, so that runs for different Ingresses write the same one.
+// gateway writes the host's Gateway. It follows from the host alone, so that runs for different Ingresses write the same one.
 func (h *host) gateway(names *names) *Object {
 	secret, mayBeAbsent := h.secret()
 	home := h.members[0]
 	if at := slices.IndexFunc(h.members, func(s *source) bool { return s.Namespace == secret.Namespace }); at >= 0 {
 		home = h.members[at]
 	} else if secret.Name != "" {
-		h.report(h.first, "spec.tls", fmt.Sprintf("%s has the certificate of a wildcard in namespace %s, and its Gateway gets the default one", h.title(), secret.Namespace),
+		h.report(h.first, "spec.tls", fmt.Sprintf("%s uses the certificate of a wildcard host in namespace %s, but its Gateway gets the default certificate", h.title(), secret.Namespace),
 			"give the Ingress a certificate of its own, or name that Secret in the listener, with a ReferenceGrant")
 		secret, mayBeAbsent = object.Ref{}, true
 	}
@@ -92,8 +92,8 @@ func (h *host) gateway(names *names) *Object {
 		if uri != "" && s.Namespace == secret.Namespace && (secret.Name == certificate.KeyVaultName(s.Name) || secret.Name == certificate.AKSPrefix+s.Name) {
 			tls.Options[certificate.KeyVaultAnnotation] = gatewayv1.AnnotationValue(uri)
 			h.problems = append(h.problems, finding(s.Object, "metadata.annotations["+certificate.KeyVaultAnnotation+"]", problem.Differs,
-				"a listener fetches its certificate with a ServiceAccount of its own, and the Ingress's Secret goes with the Ingress",
-				"name one in the listener's option "+certificate.ServiceAccountOption+" before you delete the Ingress"))
+				"a listener fetches its certificate with a ServiceAccount of its own, and the Ingress's Secret is deleted with the Ingress",
+				"name a ServiceAccount in the listener's TLS option "+certificate.ServiceAccountOption+" before you delete the Ingress"))
 		}
 	}
 	listener := gatewayv1.Listener{Name: httpListener, Port: 80, Protocol: gatewayv1.HTTPProtocolType}

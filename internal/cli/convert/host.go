@@ -19,7 +19,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// host is one record while it is converted.
+// host is a host record that is being converted.
 type host struct {
 	*route.Host
 	c *conversion
@@ -38,8 +38,8 @@ type host struct {
 	paths  []path
 	// neverReplaces pairs a guarded Ingress with one whose route would take requests from it that it has today.
 	neverReplaces [][2]*source
-	// left says that it stays with its Ingresses.
-	left            bool
+	// skipped says that no route is written, so the host stays with its Ingresses.
+	skipped         bool
 	problems, notes []problem.Problem
 }
 
@@ -82,13 +82,13 @@ func (c *conversion) readHost(id string) *host {
 	h.first = h.members[at]
 	h.readName()
 	if h.Passthrough != nil {
-		h.leave(c.field("ssl-passthrough"), "a TLSRoute cannot share port 443 with the fleet's Ingresses",
-			"keep the Ingress, or write a TLSRoute for a port of spec.gateway.ports or a Gateway of the class tidegate")
+		h.skip(c.field("ssl-passthrough"), "a TLSRoute cannot share port 443 with the fleet's Ingresses",
+			"keep the Ingress, or write a TLSRoute, either for a port in spec.gateway.ports or for a Gateway of the class tidegate")
 	}
-	if !h.left {
+	if !h.skipped {
 		h.checkVariables()
 	}
-	if !h.left {
+	if !h.skipped {
 		h.readWider()
 		h.readServer()
 		h.checkOrder()
@@ -113,9 +113,9 @@ func (h *host) note(s *source, field, reason, fix string) {
 	h.notes = append(h.notes, finding(s.Object, field, problem.Same, reason, fix))
 }
 
-// leave writes no route for the host. Its Gateway still holds the name, so that no wider route gets its requests.
-func (h *host) leave(field, reason, fix string) {
-	h.left, h.paths = true, nil
+// skip writes no route for the host. Its Gateway still holds the name, so that no wider route gets its requests.
+func (h *host) skip(field, reason, fix string) {
+	h.skipped, h.paths = true, nil
 	h.problems = []problem.Problem{finding(h.first.Object, field, problem.Unsupported, fmt.Sprintf("no route is written for %s: %s", h.title(), reason), fix)}
 }
 
@@ -128,14 +128,14 @@ func (h *host) readName() {
 	switch {
 	case len(validation.IsDNS1123Subdomain(domain)) > 0 || len(h.hostname) > validation.DNS1123SubdomainMaxLength:
 		h.unnamed = true
-		h.leave(h.c.field("server-alias"), "Gateway API has no such form of a name", "keep the Ingress, or list the names")
+		h.skip(h.c.field("server-alias"), "Gateway API cannot express this form of host name", "keep the Ingress, or list the host names one by one")
 	case h.Name == route.AnyDepth+domain && len(h.c.byName[h.hostname]) > 0:
 		h.unnamed = true
-		h.leave(h.c.field("server-alias"), "a rule has the same wildcard, and Gateway API has one kind", "keep the Ingress, or remove the alias")
+		h.skip(h.c.field("server-alias"), "an Ingress rule has the same wildcard as this alias, and Gateway API cannot tell the two apart", "keep the Ingress, or remove the alias")
 	case wild:
 		h.noteWholeMove()
 		if h.TLS != nil && h.Name == h.hostname {
-			h.note(h.first, "spec.tls", fmt.Sprintf("a listener for %s also shows its certificate to names with more labels", h.title()), "nothing is needed, since they are not served")
+			h.note(h.first, "spec.tls", fmt.Sprintf("a listener for %s also presents its certificate for deeper subdomains", h.title()), "no action is needed, since those names are not served")
 		}
 	}
 }
@@ -145,7 +145,7 @@ func (h *host) noteWholeMove() {
 		"move all of its paths in one step, by removing the host from its Ingresses")
 }
 
-// isGuarded reports whether the host refuses any request that has a path on it.
+// isGuarded reports whether the host rejects any request that has a path on it.
 func (h *host) isGuarded() bool {
 	return h.GuardDigest() != "" || slices.ContainsFunc(h.Rules, func(r route.Rule) bool { return r.DirectStatus() >= http.StatusBadRequest })
 }
@@ -154,8 +154,8 @@ func (h *host) isGuarded() bool {
 func keepWideHostsFromGuards(hosts []*host) {
 	at := slices.IndexFunc(hosts, func(h *host) bool { return h.unnamed && h.isGuarded() })
 	for _, h := range hosts {
-		if at >= 0 && !h.left && !route.IsOneName(h.Name) {
-			h.leave("spec.rules", fmt.Sprintf("it could get the requests of the guarded %s, which has none", hosts[at].title()), "replace that alias with a list of names")
+		if at >= 0 && !h.skipped && !route.IsOneName(h.Name) {
+			h.skip("spec.rules", fmt.Sprintf("it could receive requests for %s, which has access controls and gets no route", hosts[at].title()), "replace that alias with a list of names")
 		}
 	}
 }
@@ -201,9 +201,9 @@ func (h *host) readRules() {
 func (h *host) add(at int, p path) {
 	matches, regex := h.matches(at, p.source)
 	if slices.ContainsFunc(matches, func(m gatewayv1.HTTPRouteMatch) bool { return len(*m.Path.Value) > maxPath }) {
-		h.leave("spec.rules", fmt.Sprintf("the path %s is longer than the %d bytes that Gateway API allows", value.Quote(h.Rules[at].Path), maxPath), "shorten it")
+		h.skip("spec.rules", fmt.Sprintf("the path %s is longer than the %d bytes that Gateway API allows", value.Quote(h.Rules[at].Path), maxPath), "shorten it")
 	}
-	if h.left || matches == nil {
+	if h.skipped || matches == nil {
 		return
 	}
 	p.annotations = maps.Clone(p.annotations)
@@ -238,7 +238,7 @@ func (h *host) replaced(at int, p path) (names []string) {
 		case other.Namespace == p.source.Namespace:
 			names = append(names, other.Name)
 		default:
-			h.note(p.source, "spec.rules", fmt.Sprintf("on %s its route takes nothing from the guarded %s of another namespace", h.title(), other.Object), "move that Ingress first")
+			h.note(p.source, "spec.rules", fmt.Sprintf("on %s, the route cannot take requests from %s, which has access controls and is in another namespace", h.title(), other.Object), "migrate that Ingress first")
 		}
 	}
 	return names
@@ -252,7 +252,7 @@ func (h *host) close(at int, s *source) {
 	if i := slices.IndexFunc(s.problems, func(p problem.Problem) bool { return p.Effect == problem.Refused || p.Effect == problem.Dropped }); i >= 0 {
 		cause = s.problems[i]
 	}
-	h.report(s, cause.Field, fmt.Sprintf("what answers %d on %s today is closed in the route too: %s", status, h.title(), cause.Reason), cause.Fix+", and convert it again")
+	h.report(s, cause.Field, fmt.Sprintf("a path that responds with %d on %s today is blocked in the route too: %s", status, h.title(), cause.Reason), cause.Fix+", and convert it again")
 }
 
 func (h *host) closedPath(s *source, status int) path {
@@ -275,7 +275,7 @@ func (h *host) readFences() {
 		text, anchored := strings.CutPrefix(fence.Pattern, "^")
 		// A snippet's fence holds over longer paths too, and a rule does not.
 		if fence.GuardIDs == nil && (!anchored || fence.WithQuery || value.LooksLikeRegex(text)) {
-			h.leave(h.c.field("server-snippet"), "a server snippet denies paths, and is not the one that holds", "correct it, or merge the host's server snippets into one")
+			h.skip(h.c.field("server-snippet"), "a server-snippet denies some paths, but it is not the one in effect for this host", "correct it, or merge the host's server snippets into one")
 		}
 		if !value.LooksLikeRegex(text) {
 			text += ".*" // A plain one would claim only whole segments.
@@ -284,12 +284,12 @@ func (h *host) readFences() {
 		p.annotations[h.c.prefix+"use-regex"] = "true"
 		p.rules[0].Matches = []gatewayv1.HTTPRouteMatch{h.match(gatewayv1.PathMatchRegularExpression, text)}
 		if len(text) > maxPath {
-			h.leave("spec.rules", "a guarded path that cannot be matched is too long to be closed", `correct the path that "tidegate check" names`)
+			h.skip("spec.rules", "a path with access controls cannot be matched as intended, and is too long to be blocked", `correct the path that "tidegate check" reports`)
 		}
-		if !h.left {
+		if !h.skipped {
 			h.paths = append(h.paths, p)
-			h.report(s, "spec.rules", fmt.Sprintf("a guard on %s cannot hold for the paths that it seems meant for, so all that %s takes is closed", h.title(), value.Quote(text)),
-				`correct what "tidegate check" names, and convert it again`)
+			h.report(s, "spec.rules", fmt.Sprintf("an access control on %s does not cover the paths that it seems meant for, so every path that matches %s is blocked", h.title(), value.Quote(text)),
+				`fix the problem that "tidegate check" reports, and convert it again`)
 		}
 	}
 }

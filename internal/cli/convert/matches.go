@@ -12,7 +12,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// maxPath is the API's limit.
+// maxPath is Gateway API's limit on the length of a path.
 const maxPath = 1024
 
 var (

@@ -18,7 +18,7 @@ func (h *host) checkOrder() {
 	for i, r := range h.Rules {
 		leads[i] = route.Lead(r.Path)
 	}
-	told := map[[2]*source]bool{}
+	reported := map[[2]*source]bool{}
 	for i := range h.Rules {
 		regex := &h.Rules[i]
 		owner := h.c.sourceOf(regex)
@@ -29,20 +29,20 @@ func (h *host) checkOrder() {
 			later := &h.Rules[j]
 			other := h.c.sourceOf(later)
 			pair := [2]*source{owner, other}
-			if other == nil || told[pair] || !owner.chosen && !other.chosen || !strings.HasPrefix(leads[j], leads[i]) || later.Path == "/" && !other.hasRoot() {
+			if other == nil || reported[pair] || !owner.chosen && !other.chosen || !strings.HasPrefix(leads[j], leads[i]) || later.Path == "/" && !other.hasRoot() {
 				continue
 			}
-			told[pair] = true
-			reason := fmt.Sprintf("on %s, %s comes before %s of %s only while both are in the same API", h.title(), value.Quote(regex.Path), value.Quote(later.Path), other.Object)
-			fix := "move that path first"
+			reported[pair] = true
+			reason := fmt.Sprintf("on %s, %s comes before %s of %s only while both are Ingresses or both are routes", h.title(), value.Quote(regex.Path), value.Quote(later.Path), other.Object)
+			fix := "migrate that path first"
 			if leads[j] != leads[i] {
-				fix = "move both in one step"
+				fix = "migrate both in one step"
 			}
 			if later.GuardIDs.Cover(regex.GuardIDs) && regex.DirectStatus() == 0 {
 				h.note(owner, "spec.rules", reason, fix)
 				continue
 			}
-			h.report(owner, "spec.rules", reason+", and that one lacks its guards", fix)
+			h.report(owner, "spec.rules", reason+", and the second path lacks the first one's access controls", fix)
 			if leads[j] != leads[i] {
 				h.neverReplaces = append(h.neverReplaces, pair)
 			}

@@ -24,11 +24,11 @@ type Object struct {
 	Metadata   Metadata `json:"metadata"`
 	Spec       any      `json:"spec"`
 
-	// source hears of its problems. It is nil for a grant.
+	// source is the Ingress on which the object's problems are reported. It is nil for a ReferenceGrant.
 	source *source
 }
 
-// Metadata is what an object needs of it.
+// Metadata is the part of an object's metadata that is written.
 type Metadata struct {
 	Name        string            `json:"name"`
 	Namespace   string            `json:"namespace"`
@@ -50,9 +50,9 @@ func (r *Result) Remarks() string {
 	line := func(format string, args ...any) { out.WriteString(printable.Text(fmt.Sprintf(format, args...)) + "\n") }
 	switch {
 	case r.Fleet == "":
-		line("The input has no fleet, so the default settings were assumed. The fleet needs spec.gateway.className: %s, and no further port.", r.ClassName)
+		line("The input has no fleet, so the default settings were assumed. The fleet needs spec.gateway.className: %s; it needs no additional port.", r.ClassName)
 	case r.NeedsClass:
-		line("The fleet %s needs spec.gateway.className: %s, and no further port.", r.Fleet, r.ClassName)
+		line("The fleet %s needs spec.gateway.className: %s; it needs no additional port.", r.Fleet, r.ClassName)
 	}
 	list := func(title string, problems []problem.Problem) {
 		if len(problems) > 0 {
@@ -62,7 +62,7 @@ func (r *Result) Remarks() string {
 			line("  %s: %s", p.Object, p)
 		}
 	}
-	list("Not converted as it is", r.Problems)
+	list("Not converted, or converted with a difference", r.Problems)
 	list("Notes", r.Notes)
 	return out.String()
 }

@@ -31,7 +31,7 @@ func (h *host) readImplied(at int) {
 	r := &h.Rules[at]
 	to, beside := escape(r.Label), func(other route.Rule) bool { return other.Source == r.Source && other.Path == r.Label }
 	if r.Respond.Location == nil {
-		return // The fleet answers probes by itself.
+		return // The fleet responds to probes by itself.
 	}
 	if r.Label == "" {
 		to = r.Respond.Location[len(r.Respond.Location)-1].Text
@@ -53,11 +53,11 @@ func (h *host) readImplied(at int) {
 		return
 	}
 	if r.Label == "" {
-		h.report(s, "spec.rules", fmt.Sprintf("the redirect for app-root on %s keeps the request's query and drops a port in its Host, and the Ingress does the opposite", h.title()),
-			"make sure that the page takes a query")
+		h.report(s, "spec.rules", fmt.Sprintf("the redirect for app-root on %s keeps the request's query and drops a port in its Host, while the Ingress drops the query and keeps the port", h.title()),
+			"make sure that the target page accepts a query string")
 	} else if r.RelativeRedirects {
-		h.report(s, "spec.rules", fmt.Sprintf("the redirect to %s on %s names the scheme and the host, where the Ingress's is relative", value.Quote(r.Label), h.title()),
-			"behind a load balancer that ends TLS, set the filter's scheme")
+		h.report(s, "spec.rules", fmt.Sprintf("the redirect to %s on %s is an absolute URL, while the Ingress's redirect is relative", value.Quote(r.Label), h.title()),
+			"if a load balancer in front terminates TLS, set the scheme in the RequestRedirect filter")
 	}
 	p := path{source: s, role: redirects, annotations: map[string]string{}}
 	if h.Rules[i].DirectStatus() == 0 {
@@ -68,16 +68,16 @@ func (h *host) readImplied(at int) {
 	h.add(at, p)
 }
 
-// readWWW is for the host's other spelling.
+// readWWW converts from-to-www-redirect, on the host that is redirected.
 func (h *host) readWWW(at int, s *source) {
 	given := h.Rules[at].Respond
 	status, target := given.Status, gatewayv1.PreciseHostname(strings.TrimPrefix(given.Location[1].Text, "://"))
 	if !h.c.admitsStatus(status) {
 		status = http.StatusMovedPermanently
-		h.report(s, h.c.field("from-to-www-redirect"), fmt.Sprintf("the route sends 301, since the CRDs admit no %d", given.Status), "upgrade the CRDs, and convert without --old-crds")
+		h.report(s, h.c.field("from-to-www-redirect"), fmt.Sprintf("the route sends 301, since the older CRDs do not allow %d", given.Status), "upgrade the CRDs, and convert without --old-crds")
 	}
-	if h.c.believesProxies() {
-		h.report(s, h.c.field("from-to-www-redirect"), "the route keeps the scheme of the connection, and not the one that a load balancer forwards", "set the filter's scheme")
+	if h.c.trustsForwardedScheme() {
+		h.report(s, h.c.field("from-to-www-redirect"), "the route keeps the scheme of the connection, and not the one that a load balancer forwards", "set the scheme in the RequestRedirect filter")
 	}
 	h.add(at, path{
 		source: s, role: redirects, annotations: map[string]string{h.c.prefix + "preserve-trailing-slash": "false"},
@@ -85,8 +85,8 @@ func (h *host) readWWW(at int, s *source) {
 	})
 }
 
-// believesProxies reports whether a request on port 80 may count as one over HTTPS.
-func (c *conversion) believesProxies() bool {
+// trustsForwardedScheme reports whether a request on port 80 may count as one over HTTPS.
+func (c *conversion) trustsForwardedScheme() bool {
 	return c.routes.Config.Bool("use-forwarded-headers") || c.routes.Config.Bool("use-proxy-protocol")
 }
 
@@ -98,7 +98,7 @@ func (h *host) sendsToHTTPS(r *route.Rule) bool {
 // something else can respond first, or add to the response.
 func (h *host) redirectIsARule(r *route.Rule, s *source) bool {
 	fleet := &h.c.routes.Config.Settings
-	if h.c.believesProxies() || !h.c.admitsStatus(fleet.RedirectCode) || r.HTTPS.WithPort || fleet.LocationSnippet != nil || h.Server != nil ||
+	if h.c.trustsForwardedScheme() || !h.c.admitsStatus(fleet.RedirectCode) || r.HTTPS.WithPort || fleet.LocationSnippet != nil || h.Server != nil ||
 		r.Respond != nil || r.Snippet != nil || s.Config.Nested != nil || r.CORS != nil || r.ResponseHeaders != nil || r.ModSecurity != nil ||
 		r.NoAccessLog || strings.Contains(s.Config.RewriteTarget, "://") {
 		return false

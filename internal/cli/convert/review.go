@@ -8,10 +8,10 @@ import (
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
-// bystanders are the annotations by which other controllers act on an Ingress.
-var bystanders = []struct{ prefix, reason, fix string }{
+// foreignAnnotations are the annotations by which other controllers act on an Ingress.
+var foreignAnnotations = []struct{ prefix, reason, fix string }{
 	{"cert-manager.io/", "cert-manager stops renewing the certificate once the Ingress is deleted", "before that, write a Certificate for the same Secret, or put the annotation on the Gateway"},
-	{"external-dns.alpha.kubernetes.io/", "ExternalDNS removes the record once the Ingress is deleted, unless it reads routes", "give it the source gateway-httproute, and put the annotation on the route"},
+	{"external-dns.alpha.kubernetes.io/", "ExternalDNS removes the record once the Ingress is deleted, unless it reads routes", "add gateway-httproute to ExternalDNS's sources, and put the annotation on the route"},
 }
 
 // review reports on what an Ingress has that no record shows.
@@ -21,14 +21,14 @@ func (c *conversion) review(s *source) {
 		// A route is younger than any Ingress, and loses a tie with one.
 		if p.Duplicate || p.Need.Owner != "" {
 			r.Problems = append(r.Problems, finding(s.Object, p.Field, problem.Unsupported, "it is not converted: "+p.Reason,
-				"remove it from this Ingress before the other moves, or it takes the other's requests"))
+				"remove it from this Ingress before you migrate the other Ingress, or it will take that one's requests"))
 		}
 	}
 	if s.Config.Canary != nil && c.Ingress != "" {
-		r.Problems = append(r.Problems, finding(s.Object, c.field("canary"), problem.Unsupported, "a canary becomes a part of its main Ingress's route", "convert that Ingress"))
+		r.Problems = append(r.Problems, finding(s.Object, c.field("canary"), problem.Unsupported, "a canary Ingress is converted as part of its main Ingress's route", "convert the main Ingress instead"))
 	}
 	for key := range s.Annotations {
-		for _, other := range bystanders {
+		for _, other := range foreignAnnotations {
 			if strings.HasPrefix(key, other.prefix) {
 				r.Notes = append(r.Notes, finding(s.Object, fmt.Sprintf("metadata.annotations[%s*]", other.prefix), problem.Same, other.reason, other.fix))
 			}
@@ -38,7 +38,7 @@ func (c *conversion) review(s *source) {
 		for i := 0; !other.chosen && i < len(other.problems); i++ {
 			if p := other.problems[i]; p.Duplicate && p.Other == s.Object || p.Need.Owner == s.Namespace && slices.Contains(c.byName[p.Need.Host], s) {
 				r.Problems = append(r.Problems, finding(other.Object, p.Field, problem.Unsupported, p.Reason+", and it would take those requests from the route",
-					"remove it from this Ingress before "+s.Object.String()+" moves"))
+					"remove it from this Ingress before you migrate "+s.Object.String()))
 			}
 		}
 	}

@@ -79,7 +79,7 @@ func (c *conversion) assemble(hosts []*host) []*Object {
 	var drafts []*draft
 	var objects, routes []*Object
 	for _, h := range hosts {
-		if h.unnamed || h.left && h.hostname == "" {
+		if h.unnamed || h.skipped && h.hostname == "" {
 			continue
 		}
 		gateways[h] = h.gateway(names)
@@ -105,12 +105,12 @@ func (c *conversion) assemble(hosts []*host) []*Object {
 	for _, d := range drafts {
 		routes = append(routes, d.route(gateways, names))
 		if name := routes[len(routes)-1].Metadata.Name; name != d.source.Name && strings.Contains(fmt.Sprint(d.annotations), "ingress_name") {
-			d.hosts[0].report(d.source, "metadata.annotations", "they read $ingress_name, which is "+name+" for some of its paths", "write the name itself")
+			d.hosts[0].report(d.source, "metadata.annotations", "an annotation reads $ingress_name, which becomes "+name+" for some of the paths", "replace the variable with the Ingress's name")
 		}
 		if s := d.source; d.backends() > 0 && slices.ContainsFunc(d.hosts[0].Rules, func(r route.Rule) bool { return r.Source == s.Object && r.RateLimit != nil }) {
 			limited[s]++
 			if limited[s] == 2 {
-				d.hosts[0].report(s, "spec.rules", "its paths need several routes, and each route counts a client's requests by itself", "divide the rate limit among them")
+				d.hosts[0].report(s, "spec.rules", "its paths need several routes, and each route counts a client's requests separately", "divide the rate limit among them")
 			}
 		}
 	}

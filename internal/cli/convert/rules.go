@@ -76,7 +76,7 @@ func literal(t route.Template) (string, bool) {
 
 var plainPath = regexp.MustCompile(`^/[-\w/.~]{0,1000}$`)
 
-// filters takes the annotations that a filter says as well.
+// filters returns the filters that can replace annotations, and removes those annotations.
 func (c *conversion) filters(r *route.Rule, annotations map[string]string) (all []gatewayv1.HTTPRouteFilter) {
 	var rewrite gatewayv1.HTTPURLRewriteFilter
 	if name, ok := literal(r.UpstreamHost); ok && len(validation.IsDNS1123Subdomain(name)) == 0 {
@@ -109,16 +109,16 @@ func (h *host) backendRef(to route.Target, p *path) (ref gatewayv1.HTTPBackendRe
 	found, _ := c.routes.Backends.Port(c.input.Set, name, corev1.ProtocolTCP)
 	if found != nil {
 		port = found.Port.Port
-		// An Ingress pays no heed to appProtocol.
+		// An Ingress ignores appProtocol.
 		if key := c.prefix + "backend-protocol"; found.Port.AppProtocol != nil && !strings.EqualFold(*found.Port.AppProtocol, "http") && p.annotations[key] == "" {
 			p.annotations[key] = "HTTP"
 		}
 	}
 	if c.input.Service(name.Namespace, name.Service) == nil && !c.input.Complete && len(c.input.All(manifest.Service)) > 0 {
-		h.note(p.source, "spec.rules", fmt.Sprintf("Service %s/%s is not in the input; where it does not exist, a route answers 500 and an Ingress 503", name.Namespace, name.Service), "make sure that it does")
+		h.note(p.source, "spec.rules", fmt.Sprintf("Service %s/%s is not in the input; if it does not exist, a route responds with 500 where the Ingress responds with 503", name.Namespace, name.Service), "make sure that the Service exists")
 	}
 	if port == 0 {
-		h.report(p.source, "spec.rules", fmt.Sprintf("a route needs the number of the port %s of Service %s/%s, so its paths on %s are closed", value.Quote(name.Port), name.Namespace, name.Service, h.title()),
+		h.report(p.source, "spec.rules", fmt.Sprintf("a route needs the number of the port %s of Service %s/%s, so its paths on %s are blocked", value.Quote(name.Port), name.Namespace, name.Service, h.title()),
 			"add the Service to the input, or write the number in the Ingress")
 		return ref, false
 	}
@@ -140,25 +140,25 @@ func (h *host) addBackends(r *route.Rule, p *path) bool {
 	var other gatewayv1.HTTPBackendRef
 	if share.Status != 0 {
 		other, other.Name = main, "closed-canary"
-		h.report(canary, field, fmt.Sprintf(`its requests on %s are refused today, so the route sends them to the Service "closed-canary", which must not exist`, h.title()),
-			`correct what "tidegate check" says of it, and convert it again`)
+		h.report(canary, field, fmt.Sprintf(`its requests on %s are rejected today, so the route sends them to the Service "closed-canary", which must not exist`, h.title()),
+			`fix the problems that "tidegate check" reports for it, and convert it again`)
 	} else if other, ok = h.backendRef(share.Target, p); !ok {
 		return false
 	}
 	if share.Status == 0 && h.c.hasNoEndpoint(share.Backend) {
-		h.report(canary, field, fmt.Sprintf("it is left out on %s: it has no endpoint, and a route would not give its requests to the main Service", h.title()), "convert it again once it has pods")
+		h.report(canary, field, fmt.Sprintf("the canary is left out on %s: it has no endpoints, and a route would not fall back to the main Service", h.title()), "convert it again once it has pods")
 		return true
 	}
 	if share.Status == 0 && !reflect.DeepEqual(share.Balance, r.Backends[0].Balance) {
-		h.report(canary, field, "a route balances all its backends alike, so the canary's own affinity or hashing is lost", "give both Ingresses the same")
+		h.report(canary, field, "a route uses the same load balancing for all its backends, so the canary's own affinity or hashing is lost", "give both Ingresses the same affinity and hashing")
 	}
-	h.note(canary, field, "a route's share for a Service with no endpoint answers 503, where a canary gives way to the main Service, and logs name it as the upstream and not as the alternative", "set its weight to 0 before you scale it to zero")
+	h.note(canary, field, "if the canary's Service has no endpoints, a route responds with 503 to its share of requests instead of falling back to the main Service; logs also show it as the upstream, not as the alternative upstream", "set its weight to 0 before you scale it to zero")
 	base := p.rules[0]
 	p.rules = nil
 	for _, override := range r.Overrides {
 		header, ok := headerOf(override.Condition)
 		if !ok {
-			h.report(canary, field, fmt.Sprintf("Gateway API has no match for its condition on %s, so that is left out", value.Quote(override.Name)), "use a plain name, and a pattern in the syntax of RE2")
+			h.report(canary, field, fmt.Sprintf("Gateway API cannot express the canary's condition on %s, so that condition is left out", value.Quote(override.Name)), "use a valid header name other than Host, and a pattern in RE2 syntax")
 			continue
 		}
 		rule := base

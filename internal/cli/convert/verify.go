@@ -68,10 +68,10 @@ func (c *conversion) verify(hosts []*host) (found []problem.Problem, gaveUp bool
 		}
 	}
 	for _, h := range hosts {
-		if !h.left {
+		if !h.skipped {
 			id := strings.Replace(h.hostname, route.OneLabel, route.AnyDepth, 1)
 			found = slices.Concat(found, h.compare(beside, h.Name, "as soon as the routes are applied, "), h.compare(after, cmp.Or(id, route.AnyHost), ""))
-			gaveUp = gaveUp || h.left
+			gaveUp = gaveUp || h.skipped
 		}
 	}
 	return found, gaveUp, nil
@@ -80,10 +80,10 @@ func (c *conversion) verify(hosts []*host) (found []problem.Problem, gaveUp bool
 // compare tries each path of the host, and those just beside it, in both translations.
 func (h *host) compare(after *preview.Routes, id, when string) (found []problem.Problem) {
 	record, name := after.Host(id), strings.Replace(h.hostname, "*", "a", 1)
-	if record == nil || h.left || len(h.Rules) > maxCompared && !h.isGuarded() {
+	if record == nil || h.skipped || len(h.Rules) > maxCompared && !h.isGuarded() {
 		return nil
 	}
-	told := map[*source]bool{}
+	reported := map[*source]bool{}
 	for _, port := range []int{80, 443} {
 		if port == 80 && h.c.fleet.Resource.Spec.HTTPDisabled {
 			continue
@@ -94,15 +94,15 @@ func (h *host) compare(after *preview.Routes, id, when string) (found []problem.
 			old, now := outcomeOf(h.Host, request), outcomeOf(next, request)
 			s := h.c.sourceOf(old.Rule)
 			if now.Source.Kind == object.HTTPRoute && now.passes && old.Source.Kind != object.HTTPRoute && isMoreOpen(h.Host, next, old, now) {
-				h.leave("spec.rules", fmt.Sprintf("a route would serve %s with fewer guards than it has today", value.Quote(text)),
-					`keep its Ingresses, or correct what "tidegate check" says of them, and convert them again`)
+				h.skip("spec.rules", fmt.Sprintf("a route would serve %s with fewer access controls than it has today", value.Quote(text)),
+					`keep its Ingresses, or fix the problems that "tidegate check" reports for them and convert them again`)
 				return nil
 			}
-			if s == nil || !s.chosen || told[s] || port == 80 && h.sendsToHTTPS(old.Rule) {
+			if s == nil || !s.chosen || reported[s] || port == 80 && h.sendsToHTTPS(old.Rule) {
 				continue
 			}
 			if what := difference(old, now); what != "" {
-				told[s] = true
+				reported[s] = true
 				found = append(found, finding(s.Object, "spec.rules", problem.Differs, fmt.Sprintf("%s%s on %s would have %s", when, value.Quote(text), h.title(), what),
 					`compare the two with "tidegate explain", and edit the route`))
 			}
@@ -167,11 +167,11 @@ func isMoreOpen(before, after *route.Host, old, now outcome) bool {
 	return old.status >= http.StatusBadRequest || old.passes && !now.GuardIDs.Cover(old.GuardIDs) || guards(before) != nil && !reflect.DeepEqual(guards(before), guards(after))
 }
 
-// difference is empty if the two answer alike. A rule without a backend and no rule at all both give 404.
+// difference is empty if the two respond alike. A rule without a backend and no rule at all both give 404.
 func difference(old, now outcome) string {
 	switch {
 	case old.status != now.status && now.passes:
-		return "a backend, and no longer the status " + strconv.Itoa(old.status)
+		return "a response from a backend instead of the status " + strconv.Itoa(old.status)
 	case old.status != now.status:
 		return "the status " + strconv.Itoa(now.status)
 	case !old.passes:
@@ -182,11 +182,11 @@ func difference(old, now outcome) string {
 	switch {
 	case at < 0 && was.Weight == 0 && len(old.Backends) > 1: // Its canary takes all.
 	case at < 0:
-		return "another backend"
+		return "a different backend"
 	case !reflect.DeepEqual(was.Transport, now.Backends[at].Transport):
-		return "another protocol or TLS to its backend"
+		return "a different protocol or TLS settings to its backend"
 	case !reflect.DeepEqual(was.Balance, now.Backends[at].Balance):
-		return "another affinity or load balancing"
+		return "different session affinity or load balancing"
 	}
 	return ""
 }

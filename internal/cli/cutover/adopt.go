@@ -25,8 +25,8 @@ import (
 	"tidegate.dev/tidegate/internal/translate/selection"
 )
 
-// Adoption is the change of a fleet's spec by which it comes to own the old controller's Services and class. Its JSON is a
-// public format.
+// Adoption is the change to a fleet's spec that makes it the owner of the old controller's Services and IngressClass.
+// Its JSON is a public format.
 type Adoption struct {
 	Fleet     string   `json:"fleet"`
 	Namespace string   `json:"namespace"`
@@ -88,7 +88,7 @@ func PrepareAdoption(ctx context.Context, c client.Client, name string) (*Adopti
 	if err := site.checkDependencies(ctx, &findings, false); err != nil {
 		return nil, err
 	}
-	// The operator would stop for a risk too, so nothing forces it.
+	// Risks block an adoption too. There is no --force, since the operator would stop for them anyway.
 	a.Obstacles = append([]string{}, slices.Compact(slices.Concat(findings.Obstacles, findings.Risks))...)
 	a.Warnings = append([]string{}, slices.Compact(findings.Warnings)...)
 	a.Patch, err = client.MergeFrom(a.from).Data(a.want)
@@ -101,7 +101,7 @@ func (a *Adoption) describe(service *corev1.Service, isMain, isAlone bool) {
 	case slices.ContainsFunc(spec.Services(), func(named v1alpha1.AdditionalService) bool { return named.Name == service.Name }):
 	case isMain:
 		if isAlone {
-			described.StreamPorts = nil // The spec's streams can be meant for no other.
+			described.StreamPorts = nil // With a single Service, all of the spec's streams belong to it.
 		}
 		spec.Service = described.Service
 		spec.LoadBalancerAnnotations = described.Annotations
@@ -111,18 +111,21 @@ func (a *Adoption) describe(service *corev1.Service, isMain, isAlone bool) {
 	}
 }
 
-// DryRun has the API server judge the change without making it.
+// Blocked reports whether the adoption has obstacles.
+func (a *Adoption) Blocked() bool { return len(a.Obstacles) > 0 }
+
+// DryRun has the API server validate the change without making it.
 func (a *Adoption) DryRun(ctx context.Context) error {
 	return a.client.Patch(ctx, a.want.DeepCopy(), client.MergeFrom(a.from), client.DryRunAll)
 }
 
-// Apply changes the spec, and waits for the operator to carry it out. What is in the operator's way becomes an obstacle.
+// Apply changes the spec, and waits for the operator to carry it out. Whatever blocks the operator becomes an obstacle.
 func (a *Adoption) Apply(ctx context.Context, progress func(stage string)) error {
 	live := a.want.DeepCopy()
 	if err := a.client.Patch(ctx, live, client.MergeFrom(a.from)); err != nil {
 		return err
 	}
-	generation, deadline, said := live.Generation, time.Now().Add(endpointsPatience), ""
+	generation, deadline, said := live.Generation, time.Now().Add(endpointsTimeout), ""
 	return wait.PollUntilContextCancel(ctx, time.Second/2, true, func(ctx context.Context) (bool, error) {
 		if err := a.client.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil {
 			return false, err
@@ -130,12 +133,12 @@ func (a *Adoption) Apply(ctx context.Context, progress func(stage string)) error
 		switch c := meta.FindStatusCondition(live.Status.Conditions, v1alpha1.ConditionAddressOwned); {
 		case c == nil || c.ObservedGeneration < generation:
 			if time.Now().After(deadline) {
-				return false, errors.New("the spec is changed, but the operator has not acted on it; see: kubectl describe tide " + a.Fleet)
+				return false, errors.New("the fleet's spec was changed, but the operator has not acted on it; check that the operator is running, and run: kubectl describe tide " + a.Fleet)
 			}
 		case c.Status == metav1.ConditionTrue:
 			a.Applied = true
 		case c.Status == metav1.ConditionFalse:
-			a.Obstacles = append(a.Obstacles, c.Message+" (spec.takeover is Adopt now, so the operator goes on once that is mended)")
+			a.Obstacles = append(a.Obstacles, c.Message+" (spec.takeover is now Adopt, so the operator will continue once this is fixed)")
 		case c.Message != said:
 			said = c.Message
 			progress(said)
@@ -152,7 +155,7 @@ func (a *Adoption) WriteText(w io.Writer) error {
 		return fmt.Errorf("printing the change: %w", err)
 	}
 	if string(a.Patch) != "{}" {
-		out.Addf("The change to NginxIngressController %s, in which null removes a field:", a.Fleet)
+		out.Addf("The change to NginxIngressController %s (null removes a field):", a.Fleet)
 		for line := range strings.Lines(string(patch)) {
 			out.Addf("    %s", strings.TrimSuffix(line, "\n"))
 		}
@@ -162,7 +165,7 @@ func (a *Adoption) WriteText(w io.Writer) error {
 	}
 	addFindings(&out, a.Warnings, a.Obstacles)
 	if a.Applied {
-		out.Addf("The fleet owns its Services and its IngressClass. Make the same change to its file, if you keep one.")
+		out.Addf("The fleet owns its Services and its IngressClass. If you keep its manifest in a file, make the same change there.")
 	} else {
 		out.Addf("Nothing was adopted.")
 	}

@@ -15,10 +15,10 @@ import (
 	"tidegate.dev/tidegate/internal/operator/takeover"
 )
 
-// endpointsPatience is far more than Kubernetes' controller needs, which is under a second.
-const endpointsPatience = time.Minute
+// endpointsTimeout is far more than Kubernetes' controller needs, which is under a second.
+const endpointsTimeout = time.Minute
 
-// DryRun has the API server judge the changes without making them.
+// DryRun has the API server validate the changes without making them.
 func (p *Plan) DryRun(ctx context.Context) error {
 	return errors.Join(p.patchService(ctx, p.change.From, p.change.To, client.DryRunAll), p.patchFleet(ctx, p.resource, p.wantResource, client.DryRunAll))
 }
@@ -26,29 +26,29 @@ func (p *Plan) DryRun(ctx context.Context) error {
 // Apply makes the switch, with old and new pods overlapping, and tells progress of each stage. If it is interrupted once
 // traffic has moved, the operator ends the overlap.
 func (p *Plan) Apply(ctx context.Context, progress func(stage string)) error {
-	steady, timing := context.WithoutCancel(ctx), fleet.TimingOf(p.resource, p.resource.Status.Cloud, p.change.From)
+	detached, timing := context.WithoutCancel(ctx), fleet.TimingOf(p.resource, p.resource.Status.Cloud, p.change.From)
 	if err := p.DryRun(ctx); err != nil {
 		return err
 	}
 	if p.change.MovesTraffic() {
 		first, err := takeover.Overlap{Reader: p.client, Writer: p.client, Service: p.change.From}.Begin(ctx, p.change.To, timing)
 		if err != nil {
-			return errors.Join(err, p.overlap().Abort(steady))
+			return errors.Join(err, p.overlap().Abort(detached))
 		}
 		p.change.To = first
 	}
 	if err := p.move(ctx, progress); err != nil {
-		return errors.Join(err, p.undo(steady), p.overlap().Abort(steady))
+		return errors.Join(err, p.undo(detached), p.overlap().Abort(detached))
 	}
 	if !p.request.Back {
-		if err := p.patchFleet(steady, p.resource, p.wantResource); err != nil {
+		if err := p.patchFleet(detached, p.resource, p.wantResource); err != nil {
 			return fmt.Errorf("traffic has moved, but the fleet was not updated; run the command again: %w", err)
 		}
 	}
 	p.Applied = true
 	texts := map[takeover.Stage]string{
-		takeover.Finding: fmt.Sprintf("waiting %s for the load balancer to find the coming pods", max(timing.Wait, timing.MinReady)),
-		takeover.Leaving: fmt.Sprintf("waiting %s for the load balancer to give up the leaving pods", timing.Wait),
+		takeover.Finding: fmt.Sprintf("waiting %s for the load balancer to register the pods that take over", max(timing.Wait, timing.MinReady)),
+		takeover.Leaving: fmt.Sprintf("waiting %s for the load balancer to deregister the previous pods", timing.Wait),
 	}
 	err := wait.PollUntilContextCancel(ctx, time.Second/2, true, func(ctx context.Context) (bool, error) {
 		stage, err := p.overlap().Advance(ctx)
@@ -56,10 +56,10 @@ func (p *Plan) Apply(ctx context.Context, progress func(stage string)) error {
 			progress(text)
 			delete(texts, stage)
 		}
-		return stage == takeover.Done && err == nil, nil // The API server may be away for a moment.
+		return stage == takeover.Done && err == nil, nil // The API server may be briefly unavailable.
 	})
 	if err != nil {
-		progress("interrupted; both sets of pods go on serving, and the operator ends that in time")
+		progress("interrupted; the old and the new pods both keep serving, and the operator will finish the switch")
 	}
 	return nil
 }
@@ -68,7 +68,7 @@ func (p *Plan) overlap() takeover.Overlap {
 	return takeover.Overlap{Reader: p.client, Writer: p.client, Service: p.change.To}
 }
 
-// move gives the Service to the coming pods.
+// move points the Service at the pods that take over.
 func (p *Plan) move(ctx context.Context, progress func(stage string)) error {
 	if p.request.Back {
 		// The Service holds the record of the cut-over, so it goes last. Then a run that is killed can be repeated.
@@ -76,13 +76,13 @@ func (p *Plan) move(ctx context.Context, progress func(stage string)) error {
 			return err
 		}
 	}
-	progress("moving the Service's selector")
-	steady := context.WithoutCancel(ctx)
-	if err := p.patchService(steady, p.change.From, p.change.To); err != nil {
+	progress("changing the Service's selector")
+	detached := context.WithoutCancel(ctx)
+	if err := p.patchService(detached, p.change.From, p.change.To); err != nil {
 		return err
 	}
-	if err := p.awaitEndpoints(steady); err != nil {
-		return fmt.Errorf("the Service got no ready endpoints, and is being put back: %w", err)
+	if err := p.awaitEndpoints(detached); err != nil {
+		return fmt.Errorf("the Service has no ready endpoints with the new selector, so the change is being reverted: %w", err)
 	}
 	return nil
 }
@@ -94,12 +94,12 @@ func (p *Plan) undo(ctx context.Context) error {
 		err = errors.Join(err, p.patchFleet(ctx, p.wantResource, p.resource))
 	}
 	if err != nil {
-		return fmt.Errorf("not all was put back; see what is left with --dry-run: %w", err)
+		return fmt.Errorf("some changes could not be reverted; run the command with --dry-run to see the current state: %w", err)
 	}
 	return nil
 }
 
-// patchService changes selector and target ports in one write, so that no pod is ever asked on another's port. A
+// patchService changes selector and target ports in one write, so that no pod gets traffic on the other controller's port. A
 // strategic patch would confuse a TCP and a UDP port of the same number.
 func (p *Plan) patchService(ctx context.Context, from, to *corev1.Service, options ...client.PatchOption) error {
 	return p.client.Patch(ctx, to.DeepCopy(), client.MergeFrom(from), options...)
@@ -115,9 +115,9 @@ func (p *Plan) awaitEndpoints(ctx context.Context) error {
 		return nil
 	}
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, p.patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, p.timeout, true, func(ctx context.Context) (bool, error) {
 		var moved bool
-		moved, last = p.overlap().Moved(ctx) // The API server may be away for a moment.
+		moved, last = p.overlap().Moved(ctx) // The API server may be briefly unavailable.
 		return moved && last == nil, nil
 	})
 	if err != nil {

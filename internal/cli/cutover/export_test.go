@@ -3,4 +3,4 @@ package cutover
 import "time"
 
 // Hurry spares a test the minute's wait for endpoints that never come.
-func (p *Plan) Hurry() { p.patience = time.Second }
+func (p *Plan) Hurry() { p.timeout = time.Second }

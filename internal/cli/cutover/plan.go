@@ -33,7 +33,7 @@ type Request struct {
 	// Namespace, if set, is where the user expects that to be.
 	Namespace string
 	Back      bool
-	// Force turns into warnings the obstacles that lose no traffic at once.
+	// Force continues in spite of risks, which are the obstacles that lose no traffic right away.
 	Force bool
 }
 
@@ -49,16 +49,19 @@ type Plan struct {
 	Warnings  []string `json:"warnings"`
 	Applied   bool     `json:"applied"`
 
-	request  Request
-	client   client.Client
-	patience time.Duration
+	request Request
+	client  client.Client
+	timeout time.Duration
 	// others are the old controller's Services that are still to be switched.
 	others                 []string
 	resource, wantResource *v1alpha1.NginxIngressController
 	change                 *takeover.Switch
 }
 
-// Change is to one field.
+// Blocked reports whether the plan has obstacles.
+func (p *Plan) Blocked() bool { return len(p.Obstacles) > 0 }
+
+// Change is a change to one field.
 type Change struct {
 	Object string `json:"object"`
 	Field  string `json:"field"`
@@ -78,7 +81,7 @@ func NewClient(config *rest.Config) (client.Client, error) {
 
 // Prepare looks at the cluster and changes nothing.
 func Prepare(ctx context.Context, c client.Client, request Request) (*Plan, error) {
-	p := &Plan{Fleet: request.Fleet, Changes: []Change{}, request: request, client: c, patience: endpointsPatience}
+	p := &Plan{Fleet: request.Fleet, Changes: []Change{}, request: request, client: c, timeout: endpointsTimeout}
 	site, err := readSite(ctx, c, request.Fleet)
 	if err != nil {
 		return nil, err
@@ -87,15 +90,15 @@ func Prepare(ctx context.Context, c client.Client, request Request) (*Plan, erro
 	p.wantResource = site.resource.DeepCopy()
 	p.Namespace = site.namespace
 	if request.Namespace != "" && request.Namespace != p.Namespace {
-		return nil, fmt.Errorf("the fleet is in the namespace %s, and a Service selects pods only in its own; make a fleet with spec.namespace: %s", p.Namespace, request.Namespace)
+		return nil, fmt.Errorf("the fleet runs in namespace %s, and a Service can select pods only in its own namespace; create a fleet with spec.namespace: %s", p.Namespace, request.Namespace)
 	}
 	p.Service = cmp.Or(request.Service, site.mainService())
 	service := site.services[p.Service]
 	switch {
 	case p.Service == "" || p.Service == fleet.Name(p.resource):
-		return nil, fmt.Errorf("name the old controller's Service, in the namespace %s, with --service", p.Namespace)
+		return nil, fmt.Errorf("the old controller's Service is not known; name it with --service (it must be in namespace %s)", p.Namespace)
 	case service == nil:
-		return nil, fmt.Errorf("there is no Service %s in the fleet's namespace %s, the only one in which a Service can select its pods", p.Service, p.Namespace)
+		return nil, fmt.Errorf("there is no Service %s in the fleet's namespace %s; the Service and the fleet must be in the same namespace", p.Service, p.Namespace)
 	case request.Back && fleet.Owns(p.resource, service):
 		return nil, fmt.Errorf("the fleet has adopted the Service %s; to give it back, set the fleet's spec.takeover to Return", p.Service)
 	}
@@ -107,7 +110,7 @@ func Prepare(ctx context.Context, c client.Client, request Request) (*Plan, erro
 	if err := plan(ctx, site, service); err != nil {
 		return nil, err
 	}
-	p.Obstacles, p.Warnings = weigh(p.change.Findings, request.Force)
+	p.Obstacles, p.Warnings = classify(p.change.Findings, request.Force)
 	for _, sibling := range takeover.Siblings(service, site.services) {
 		if !maps.Equal(sibling.Spec.Selector, p.change.To.Spec.Selector) {
 			p.others = append(p.others, sibling.Name)
@@ -123,10 +126,10 @@ func (p *Plan) planForward(ctx context.Context, site *site, service *corev1.Serv
 	}
 	spec := &p.wantResource.Spec
 	if spec.Takeover == v1alpha1.TakeoverReturn {
-		p.change.Obstacles = append(p.change.Obstacles, "the fleet's spec.takeover is Return, so the operator would undo the cut-over; remove it, and set shadow")
+		p.change.Obstacles = append(p.change.Obstacles, "the fleet's spec.takeover is Return, so the operator would undo the cut-over; remove that field, and set spec.shadow to true")
 	}
 	spec.Shadow, spec.UseExistingIngressClass = false, spec.Shadow || spec.UseExistingIngressClass
-	// A spec that names the Service needs no more. A second Service, such as an internal one, leaves the published address alone.
+	// spec.service.name already publishes the Service's address. A second Service, such as an internal one, leaves the published address alone.
 	if spec.PublishService == nil && spec.Service.Name == "" {
 		spec.PublishService = &v1alpha1.ObjectReference{Namespace: p.Namespace, Name: p.Service}
 	}
@@ -212,7 +215,7 @@ func (p *Plan) WriteText(w io.Writer) error {
 		out.Addf("To finish, so that the fleet's spec controls this Service: tidegate adopt %s", p.Fleet)
 	}
 	for _, other := range p.others {
-		out.Addf("The Service %s is switched by itself: run the same command with --service %[1]s.", other)
+		out.Addf("The Service %s has to be switched separately: run the same command with --service %[1]s.", other)
 	}
 	return out.Print(w)
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
@@ -25,7 +26,9 @@ type site struct {
 
 func readSite(ctx context.Context, c client.Client, name string) (*site, error) {
 	s := &site{client: c, resource: &v1alpha1.NginxIngressController{}, services: map[string]*corev1.Service{}}
-	if err := c.Get(ctx, client.ObjectKey{Name: name}, s.resource); err != nil {
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, s.resource); apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("there is no fleet named %q; kubectl get tide lists the fleets", name)
+	} else if err != nil {
 		return nil, err
 	}
 	workload := cmp.Or(s.resource.Status.Deployment, s.resource.Status.DaemonSet, &v1alpha1.ObjectReference{})
@@ -45,7 +48,7 @@ func (s *site) mainService() string {
 	return cmp.Or(r.Spec.Service.Name, published.Name, r.Annotations[takeover.ReplacesAnnotation], taken.Service)
 }
 
-// checkDependencies looks for what the fleet needs, and would lose with the old install. A class that is adopted is made again.
+// checkDependencies looks for what the fleet needs, and would lose with the old install. The operator recreates an adopted IngressClass.
 func (s *site) checkDependencies(ctx context.Context, findings *takeover.Findings, withClass bool) error {
 	vault, err := takeover.CheckKeyVault(ctx, s.client, s.resource)
 	if err != nil {
@@ -81,15 +84,15 @@ func addressesOf(service *corev1.Service) []string {
 	return addresses
 }
 
-// weigh counts risks among the obstacles, or with force among the warnings. Neither list is nil.
-func weigh(findings takeover.Findings, force bool) (obstacles, warnings []string) {
+// classify counts risks among the obstacles, or with force among the warnings. Neither list is nil.
+func classify(findings takeover.Findings, force bool) (obstacles, warnings []string) {
 	obstacles = append([]string{}, findings.Obstacles...)
 	warnings = append([]string{}, findings.Warnings...)
 	if force {
 		return obstacles, slices.Insert(warnings, 0, findings.Risks...)
 	}
 	for _, risk := range findings.Risks {
-		obstacles = append(obstacles, risk+" (--force goes on regardless)")
+		obstacles = append(obstacles, risk+" (use --force to continue anyway)")
 	}
 	return obstacles, warnings
 }

@@ -69,7 +69,7 @@ func fromAKS(in Input, object *manifest.Object) (*install, error) {
 	} else {
 		f.note("ConfigMap "+namespace+"/"+service, "is not in the input, so keys that were added to it by hand are missing; include it, or read the cluster")
 	}
-	f.leave("pod placement", "AKS's pods prefer system nodes, tolerate CriticalAddonsOnly and are system-cluster-critical; set affinity, tolerations and priorityClassName if you want that")
+	f.notCarried("pod placement", "AKS's pods prefer system nodes, tolerate CriticalAddonsOnly and are system-cluster-critical; set affinity, tolerations and priorityClassName if you want that")
 	if certificate := f.spec.DefaultSSLCertificate; certificate != nil && certificate.KeyVaultURI != "" {
 		f.note("defaultSSLCertificate.keyVaultURI", "needs keyVault.enabled in the Tidegate chart, and an identity that may read the vault")
 	}

@@ -25,7 +25,7 @@ func TestAKS(t *testing.T) {
 		},
 		{
 			"Ingresses that AKS makes", resource + service("shop", "kubernetes.azure.com/ingress-host: a.test", "ports: [{port: 80}]"),
-			[]string{"AKS makes an Ingress for Service net/shop", "Open Service Mesh: it is asked for by Service net/shop"},
+			[]string{"AKS generates an Ingress for Service net/shop", "Open Service Mesh: it is used by Service net/shop"},
 		},
 		{
 			"DNS for one namespace, with its owner",

@@ -99,7 +99,7 @@ func (r *release) readArgoSource(files *valuesFiles, object *manifest.Object, at
 		r.set(object, fmt.Sprintf("%sparameters[%d].name", at, i), parameter.Name, typedValue(textOf(parameter.Value), parameter.ForceString))
 	}
 	for _, parameter := range helm.FileParameters {
-		r.leave(at+"fileParameters", "%s comes from the file %s, which is not read; put it into the values, and run this again", parameter.Name, parameter.Path)
+		r.notCarried(at+"fileParameters", "%s comes from the file %s, which is not read; put it into the values, and run this again", parameter.Name, parameter.Path)
 	}
 }
 

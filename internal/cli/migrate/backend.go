@@ -83,7 +83,7 @@ func (old *install) copyBackend() {
 		if original := old.backend.configMap(*reference); original != nil {
 			*reference = old.copyConfigMap(*reference, original)
 		} else {
-			old.note("default backend", "its ConfigMap %s is not in the input, and must outlive the old install", *reference)
+			old.note("default backend", "its ConfigMap %s is not in the input, and must be kept when you uninstall the old controller", *reference)
 		}
 	}
 	port := old.backend.port
@@ -99,7 +99,7 @@ func (old *install) copyBackend() {
 		},
 	}
 	old.spec.DefaultBackendService = &v1alpha1.ObjectReference{Namespace: meta.Namespace, Name: name}
-	old.note("spec.defaultBackendService", "%s goes with the old install, so %s is a copy of it and of its ConfigMaps; make later changes there", old.flags["default-backend-service"], name)
+	old.note("spec.defaultBackendService", "%s is deleted with the old controller, so it and its ConfigMaps are copied as %s; make future changes to the copy", old.flags["default-backend-service"], name)
 }
 
 // configMapNames points at each place where a pod names a ConfigMap.

@@ -31,7 +31,7 @@ func fromConfigMaps(in Input) (installs []*install) {
 		if service := in.Service(object.Namespace, object.Name); service != nil {
 			old.services = []*corev1.Service{service}
 		}
-		old.leave("Deployment", "it is not in the input, so the flags, the pods and their number are not known, and the class is taken to be %s; add it, or name the class with --class", old.class)
+		old.notCarried("Deployment", "it is not in the input, so the flags, the pods and their number are not known, and the class is assumed to be %s; add it, or name the class with --class", old.class)
 		installs = append(installs, old)
 	}
 	return installs

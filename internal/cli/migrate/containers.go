@@ -42,10 +42,10 @@ func (old *install) takeContainers() {
 		case oldPath.MatchString(mount.MountPath):
 			dropped = append(dropped, mount.Name)
 			if !old.takeGeoIPVolume(mount) {
-				old.leave("volume at "+mount.MountPath, "the proxy reads no templates, plugins or other files of ingress-nginx")
+				old.notCarried("volume at "+mount.MountPath, "the proxy reads no templates, plugins or other files of ingress-nginx")
 			}
 		case old.volume(mount.Name) == nil:
-			old.leave("volume at "+mount.MountPath, "the pods have no volume named %s; add both in spec.podTemplate", mount.Name)
+			old.notCarried("volume at "+mount.MountPath, "the pods have no volume named %s; add both in spec.podTemplate", mount.Name)
 		default:
 			proxy.VolumeMounts = append(proxy.VolumeMounts, mount)
 		}
@@ -53,7 +53,7 @@ func (old *install) takeContainers() {
 	old.patch.Containers = append([]corev1.Container{proxy}, old.takeOthers(old.pod.Spec.Containers, dropped)...)
 	old.patch.InitContainers = old.takeOthers(old.pod.Spec.InitContainers, dropped)
 	if len(old.patch.Containers)+len(old.patch.InitContainers) > 1 {
-		old.note("spec.podTemplate", "the further containers run without root, capabilities or a ServiceAccount token; give runAsUser to one whose image names no other user")
+		old.note("spec.podTemplate", "the additional containers run without root, capabilities or a ServiceAccount token; set runAsUser on any whose image runs as root")
 	}
 	for _, container := range slices.Concat(old.patch.Containers, old.patch.InitContainers) {
 		for i := range container.VolumeMounts {
@@ -101,7 +101,7 @@ func (old *install) takeOthers(containers []corev1.Container, droppedVolumes []s
 			continue
 		}
 		if reason := old.whyNot(original, droppedVolumes); reason != "" {
-			old.leave("container "+original.Name, "%s", reason)
+			old.notCarried("container "+original.Name, "%s", reason)
 			continue
 		}
 		container := *original.DeepCopy()
@@ -138,9 +138,9 @@ func (old *install) whyNot(container corev1.Container, droppedVolumes []string) 
 	case container.Image == "" || container.Name == "" || mounts(func(name string) bool { return old.volume(name) == nil }):
 		return "it lacks a name, an image or one of its volumes; add it in spec.podTemplate"
 	case slices.ContainsFunc(container.Ports, clashes):
-		return "it has a port that the proxy needs; move that, and add the container in spec.podTemplate"
+		return "it uses a port that the proxy needs; change that port, and add the container in spec.podTemplate"
 	case asksForPrivilege(container.SecurityContext):
-		return "it asks for root or for privileges, which would weaken the fleet's pods; if you need it, add it in spec.podTemplate, which also takes sysctls"
+		return "it asks for root or for privileges, which would weaken the fleet's pods; if you need it, add it in spec.podTemplate, where you can also set sysctls"
 	}
 	return ""
 }

@@ -30,7 +30,7 @@ func (old *install) takeDrain() {
 		seconds, err := strconv.ParseUint(text, 10, 31)
 		wait += int64(seconds)
 		if err != nil {
-			old.leave("--shutdown-grace-period", "%q is not a number of seconds; set spec.drain.balancerWaitSeconds", text)
+			old.notCarried("--shutdown-grace-period", "%q is not a number of seconds; set spec.drain.balancerWaitSeconds", text)
 		}
 	}
 	usual := fleet.TimingOf(old.Resource, old.likelyCloud())
@@ -39,7 +39,7 @@ func (old *install) takeDrain() {
 			return new(int32(min(seconds, longestWait)))
 		}
 		if seconds > 0 {
-			old.note("spec.drain."+field, "the old %d s is left out, since it would shorten the default, which follows the cloud and may be %.0f s here", seconds, usual.Seconds())
+			old.note("spec.drain."+field, "the old value of %d s is not carried over, since it is no longer than the default, which depends on the cloud and may be %.0f s here", seconds, usual.Seconds())
 		}
 		return nil
 	}
@@ -54,7 +54,7 @@ func (old *install) takeDrain() {
 func (old *install) preStopSleep() (seconds int64) {
 	lifecycle := cmp.Or(old.container.Lifecycle, &corev1.Lifecycle{})
 	if lifecycle.PostStart != nil {
-		old.leave("postStart hook", "it was written for ingress-nginx's image; if the proxy needs it, add it in spec.podTemplate")
+		old.notCarried("postStart hook", "it was written for ingress-nginx's image; if the proxy needs it, add it in spec.podTemplate")
 	}
 	switch hook := lifecycle.PreStop; {
 	case hook == nil:
@@ -62,7 +62,7 @@ func (old *install) preStopSleep() (seconds int64) {
 		seconds = hook.Sleep.Seconds
 	case hook.Exec != nil:
 		if sleep := sleepCommand.FindStringSubmatch(strings.Join(hook.Exec.Command, " ")); sleep != nil {
-			seconds, _ = strconv.ParseInt(sleep[1], 10, 64) // The pattern admits only what fits.
+			seconds, _ = strconv.ParseInt(sleep[1], 10, 64) // The pattern matches only small numbers.
 			if sleep[2] == "m" {
 				seconds *= 60
 			}

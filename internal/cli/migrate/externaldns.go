@@ -78,7 +78,7 @@ func (e *ExternalDNS) takeZones(object *manifest.Object, spec aksDNS) error {
 		if i == 0 {
 			first = zone
 		} else if !slices.EqualFunc(first[1:4], zone[1:4], strings.EqualFold) {
-			return object.Faultf(field, "its subscription, resource group or kind is not the first zone's; give it a resource of its own")
+			return object.Faultf(field, "its subscription, resource group or type (public or private) differs from the first zone's; give it a resource of its own")
 		}
 		domains = append(domains, zone[4])
 	}
@@ -153,6 +153,6 @@ func (e *ExternalDNS) takeOwner(in Input, name string) error {
 		}
 	}
 	e.Values["policy"] = "upsert-only"
-	e.leave("txtOwnerId", "without it, no existing record is updated; copy --txt-owner-id from the Deployment %s/%s, which is not in the input, and then set policy to sync", e.Namespace, name)
+	e.notCarried("txtOwnerId", "without it, no existing record is updated; copy --txt-owner-id from the Deployment %s/%s, which is not in the input, and then set policy to sync", e.Namespace, name)
 	return nil
 }

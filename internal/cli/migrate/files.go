@@ -83,8 +83,8 @@ func (r *release) mergeFile(files *valuesFiles, field, name string) {
 	alike = slices.Compact(alike)
 	if len(alike) == 1 {
 		files.claim(r, func(file string) bool { return file == alike[0] })
-		r.note(field, "%s is taken for %s", alike[0], name)
+		r.note(field, "%s is used for %s", alike[0], name)
 		return
 	}
-	r.leave(field, "%s is not in the input, so its values are missing; add it with -f, and run this again", name)
+	r.notCarried(field, "%s is not in the input, so its values are missing; add it with -f, and run this again", name)
 }

@@ -16,30 +16,33 @@ import (
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// plumbing matches the flags that concern only how ingress-nginx itself runs.
-var plumbing = regexp.MustCompile(`^(v|election-.*|disable-leader-election|controller-class|update-status-on-shutdown|status-update-interval|` +
+// internalFlags matches the flags that concern only how ingress-nginx itself runs.
+var internalFlags = regexp.MustCompile(`^(v|election-.*|disable-leader-election|controller-class|update-status-on-shutdown|status-update-interval|` +
 	`sync-.*|profil.*|healthz-.*|health-check-timeout|status-port|stream-port|default-server-port|ssl-passthrough-proxy-port|enable-metrics|` +
 	`enable-annotation-validation|validating-webhook-.*|disable-full-test|post-shutdown-grace-period|logtostderr|apiserver-host|kubeconfig|maxmind-retries-.*)$`)
 
-// without says what becomes of the other flags that have no counterpart.
-var without = map[string]string{
-	"update-status":                 "a fleet writes the status of its Ingresses, unless it has shadow",
+// unsupportedFlags says what becomes of the other flags that have no counterpart.
+var unsupportedFlags = map[string]string{
+	"update-status":                 "a fleet writes the status of its Ingresses, unless spec.shadow is set",
 	"enable-ssl-chain-completion":   "a certificate is served with the chain in its Secret; put the intermediates there",
-	"enable-topology-aware-routing": "a Service's trafficDistribution and hints always count",
+	"enable-topology-aware-routing": "Tidegate always honours a Service's trafficDistribution and topology hints",
 }
+
+// notNeeded is the reason for settings that concern only how ingress-nginx itself runs.
+const notNeeded = "not needed, since Tidegate handles this itself"
 
 // takeFlags carries each flag over, or names it in a note.
 func (old *install) takeFlags() {
 	var own []string
 	for _, name := range slices.Sorted(maps.Keys(old.flags)) {
-		if plumbing.MatchString(name) {
+		if internalFlags.MatchString(name) {
 			own = append(own, "--"+name)
 		} else {
 			old.takeFlag(name, old.flags[name])
 		}
 	}
 	if own != nil {
-		old.leave(strings.Join(own, ", "), "Tidegate has its own")
+		old.notCarried(strings.Join(own, ", "), notNeeded)
 	}
 }
 
@@ -60,7 +63,7 @@ func (old *install) takeFlag(name, value string) {
 	case "default-backend-service":
 		old.spec.DefaultBackendService = old.reference(setting, value)
 		if old.backend == nil {
-			old.note(setting, "%s must outlive the old install", value)
+			old.note(setting, "%s must be kept when you uninstall the old controller", value)
 		}
 	case "publish-service":
 		// The old install's own is the fleet's main Service.
@@ -77,7 +80,7 @@ func (old *install) takeFlag(name, value string) {
 		}
 	case "watch-namespace-selector":
 		if selector, err := metav1.ParseToLabelSelector(value); err != nil {
-			old.leave(setting, "%v; write spec.namespaceSelector by hand, or the fleet serves every namespace", err)
+			old.notCarried(setting, "%v; write spec.namespaceSelector by hand, or the fleet serves every namespace", err)
 		} else if value != "" {
 			old.spec.NamespaceSelector = selector
 		}
@@ -85,9 +88,9 @@ func (old *install) takeFlag(name, value string) {
 		switch {
 		case !isTrue(value) || old.defaultClass:
 		case old.spec.DefaultIngressClass:
-			old.note(setting, "only the default class takes Ingresses that name none, so the fleet makes %s that once it owns the class", old.class)
+			old.note(setting, "only the default IngressClass serves Ingresses with no class, so the fleet makes %s the default once it owns that class", old.class)
 		default:
-			old.leave(setting, "only the default class takes Ingresses that name none; run: kubectl annotate ingressclass %s ingressclass.kubernetes.io/is-default-class=true", old.class)
+			old.notCarried(setting, "only the default IngressClass serves Ingresses with no class; run: kubectl annotate ingressclass %s ingressclass.kubernetes.io/is-default-class=true", old.class)
 		}
 	case "ingress-class":
 		if value != old.class && !slices.Contains(old.spec.AdditionalIngressClassNames, value) {
@@ -110,13 +113,13 @@ func (old *install) takeFlag(name, value string) {
 		old.spec.StatusAddresses = list(strings.ToLower(value))
 	case "maxmind-license-key", "maxmind-mirror", "maxmind-edition-ids", "shutdown-grace-period", "http-port", "https-port": // Later steps read these.
 	case "validating-webhook":
-		old.leave(setting, "Tidegate's webhook is a value of its chart; delete ingress-nginx's ValidatingWebhookConfiguration when its pods go")
+		old.notCarried(setting, "Tidegate's webhook is configured in its Helm chart; delete ingress-nginx's ValidatingWebhookConfiguration when you remove its pods")
 	case "annotations-prefix":
 		if value != v1alpha1.DefaultAnnotationsPrefix {
 			old.spec.AnnotationsPrefix = value
 		}
 	default:
-		old.leave(setting, "%s", cmp.Or(without[name], "Tidegate has no such setting"))
+		old.notCarried(setting, "%s", cmp.Or(unsupportedFlags[name], "Tidegate has no such setting"))
 	}
 }
 
@@ -139,14 +142,14 @@ func (old *install) takeGeoIP() {
 	case old.flags["maxmind-mirror"] != "":
 		old.spec.GeoIP = &v1alpha1.GeoIP{Mirror: credentials.ReplaceAllString(old.flags["maxmind-mirror"], "$1"), Editions: editions}
 		if old.spec.GeoIP.Mirror != old.flags["maxmind-mirror"] {
-			old.leave("--maxmind-mirror", "a fleet sends a mirror no user, password or query; let the pods in without them")
+			old.notCarried("--maxmind-mirror", "a fleet does not send a user name, password or query string to the mirror; allow the pods to download without them")
 		}
 	case old.flags["maxmind-license-key"] != "":
 		old.spec.GeoIP = &v1alpha1.GeoIP{LicenseKeySecret: "maxmind", Editions: editions}
-		old.leave("--maxmind-license-key", "it belongs in a Secret; run: kubectl create secret generic maxmind --namespace %s --from-literal licenseKey=KEY", old.spec.Namespace)
+		old.notCarried("--maxmind-license-key", "it belongs in a Secret; run: kubectl create secret generic maxmind --namespace %s --from-literal licenseKey=KEY", old.spec.Namespace)
 	case old.spec.GeoIP != nil: // From a volume.
 	case editions != nil || isTrue(old.spec.Config["use-geoip2"]):
-		old.leave("GeoIP databases", "the old pods had them from a volume; name a claim with the same files in spec.geoIP.persistentVolumeClaim")
+		old.notCarried("GeoIP databases", "the old pods read them from a volume; name a PersistentVolumeClaim with the same files in spec.geoIP.persistentVolumeClaim")
 	}
 }
 
@@ -159,7 +162,7 @@ func isTrue(value string) bool {
 func (old *install) reference(setting, value string) *v1alpha1.ObjectReference {
 	namespace, name, found := strings.Cut(value, "/")
 	if !found || namespace == "" || name == "" {
-		old.leave(setting, "%q is not NAMESPACE/NAME", value)
+		old.notCarried(setting, "%q is not NAMESPACE/NAME", value)
 		return nil
 	}
 	return &v1alpha1.ObjectReference{Namespace: namespace, Name: name}

@@ -118,7 +118,7 @@ func fromFlux(in Input, files *valuesFiles, object *manifest.Object) *release {
 			r.merge(holder, "data."+key, []byte(text))
 		}
 		if holder.GroupKind == manifest.Secret {
-			r.note(field, "values from the %s may stand in this fleet as plain text; look before you commit it", holder)
+			r.note(field, "values from the %s may appear in this fleet as plain text; check the output before you commit it", holder)
 		}
 	}
 	r.merge(object, "spec.values", spec.Values)
@@ -126,7 +126,7 @@ func fromFlux(in Input, files *valuesFiles, object *manifest.Object) *release {
 		set()
 	}
 	if len(spec.PostRenderers) > 0 {
-		r.leave("spec.postRenderers", "their patches are not applied; run this against the cluster, where they are")
+		r.notCarried("spec.postRenderers", "their patches are not applied here; run this command against the cluster, where they have been applied")
 	}
 	return r
 }
@@ -171,13 +171,13 @@ func (r *release) missValues(files *valuesFiles, object *manifest.Object, field 
 	}
 	switch {
 	case names != nil:
-		r.note(field, "the ConfigMap %s is not in the input, so %s is taken for it", reference.Name, strings.Join(names, ", "))
+		r.note(field, "the ConfigMap %s is not in the input, so %s is used in its place", reference.Name, strings.Join(names, ", "))
 	case reference.Name == "":
-		r.leave(field, "only a ConfigMap or a Secret is read; put these values into spec.values, and run this again")
+		r.notCarried(field, "only a ConfigMap or a Secret is read; put these values into spec.values, and run this again")
 	case reference.Optional:
 		r.note(field, "the optional %s %s is not in the input with the key %s; add it if it exists", reference.Kind, reference.Name, key)
 	default:
-		r.leave(field, "the %s %s is not in the input with a readable key %s, so its values are missing; add it, and run this again", reference.Kind, reference.Name, key)
+		r.notCarried(field, "the %s %s is not in the input with a readable key %s, so its values are missing; add it, and run this again", reference.Kind, reference.Name, key)
 	}
 }
 

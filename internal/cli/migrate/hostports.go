@@ -30,14 +30,14 @@ func (old *install) takeHostPorts() {
 	if old.spec.Shadow {
 		old.note("host ports", "a pod of the fleet cannot share a node with an old one, since both need the same ports; to move node by node, "+
 			"label every node ingress=old, give the old controller that nodeSelector and the fleet ingress=new, and then change one node's label at a time; "+
-			"cut over any Service while old pods are left")
+			"if there is a Service, cut it over while some old pods are still running")
 	}
 }
 
 func (old *install) portFlag(name string, otherwise int32) int32 {
 	number, err := strconv.ParseUint(cmp.Or(old.flags[name], fmt.Sprint(otherwise)), 10, 16)
 	if err != nil {
-		old.leave("--"+name, "%q is not a port; set spec.hostPorts", old.flags[name])
+		old.notCarried("--"+name, "%q is not a port; set spec.hostPorts", old.flags[name])
 		return otherwise
 	}
 	return int32(number)
@@ -56,7 +56,7 @@ func (old *install) hostPortFor(name string) int32 {
 func (old *install) leaveOtherHostPorts() {
 	carried := *old.spec.HostPorts
 	if carried.HTTP == 0 || carried.HTTPS == 0 {
-		old.note("spec.hostPorts", "the old pods lack a host port for HTTP or for HTTPS; the fleet's have both, with 80 and 443 as defaults, unless httpDisabled is set")
+		old.note("spec.hostPorts", "the old pods lack a host port for HTTP or for HTTPS; the fleet's pods have both, with 80 and 443 as defaults, unless httpDisabled is set")
 	}
 	for _, port := range old.container.Ports {
 		if port.HostPort == 0 || port.HostPort == carried.HTTP || port.HostPort == carried.HTTPS || slices.Contains(old.patch.Containers[0].Ports, port) {
@@ -64,7 +64,7 @@ func (old *install) leaveOtherHostPorts() {
 		}
 		// A stream's host port is the stream's own number.
 		if target, err := old.targetOf(port); err != nil || target.Type == intstr.String || port.HostPort != port.ContainerPort {
-			old.leave(fmt.Sprint("hostPort ", port.HostPort), "it leads to %d, and a fleet has one host port each for HTTP, HTTPS and every stream; add it to the proxy's ports in spec.podTemplate", port.ContainerPort)
+			old.notCarried(fmt.Sprint("hostPort ", port.HostPort), "it maps to container port %d, but a fleet has only one host port each for HTTP, HTTPS and every TCP or UDP service; add it to the proxy's ports in spec.podTemplate", port.ContainerPort)
 		}
 	}
 }

@@ -21,7 +21,7 @@ import (
 	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
-// install is an ingress-nginx, whether it was read from its objects or from Helm values.
+// install is an installation of ingress-nginx, whether it was read from its objects or from Helm values.
 type install struct {
 	*Fleet // It starts with the notes that reading it gave.
 
@@ -72,7 +72,7 @@ func (old *install) convert() {
 	old.classless = old.defaultClass || isTrue(old.flags["watch-ingress-without-class"])
 	old.spec.DefaultIngressClass = old.classless && (!old.spec.Shadow || len(old.services) > 0)
 	if old.defaultClass && !old.spec.DefaultIngressClass {
-		old.note("spec.defaultIngressClass", "the class is the cluster's default; set this field together with takeover: Adopt, so that it stays so if it is made again")
+		old.note("spec.defaultIngressClass", "the class is the cluster's default; set this field together with takeover: Adopt, so that it stays the default if it is recreated")
 	}
 	old.takeFlags()
 	old.keepOldDefaults()
@@ -99,7 +99,7 @@ func (old *install) avoidOldNames() {
 		taken = append(taken, service.Name)
 	}
 	if slices.Contains(taken, fleet.Name(old.Resource)) || slices.Contains(taken, fleet.PodsServiceName(old.Resource)) {
-		old.note("spec.controllerNamePrefix", "the fleet's objects would be named %s, as the old install's are", fleet.Name(old.Resource))
+		old.note("spec.controllerNamePrefix", "set to tidegate, since the fleet's objects would otherwise be named %s, like the old controller's", fleet.Name(old.Resource))
 		old.spec.ControllerNamePrefix = "tidegate"
 	}
 }
@@ -107,7 +107,7 @@ func (old *install) avoidOldNames() {
 func (old *install) read(setting, reference string) (map[string]string, bool) {
 	data, found := old.configMap(reference)
 	if !found {
-		old.leave(setting, "the ConfigMap %s is not in the input; add it, and run this again", reference)
+		old.notCarried(setting, "the ConfigMap %s is not in the input; add it, and run this again", reference)
 	}
 	return data, found
 }
@@ -122,7 +122,7 @@ func (old *install) streams(setting, reference string) []v1alpha1.StreamService 
 		port, err := strconv.ParseUint(key, 10, 16)
 		parts := streamTarget.FindStringSubmatch(strings.TrimSpace(data[key]))
 		if err != nil || parts == nil {
-			old.leave(setting, "%s: %q is not PORT: NAMESPACE/SERVICE:PORT", key, data[key])
+			old.notCarried(setting, "%s: %q is not PORT: NAMESPACE/SERVICE:PORT", key, data[key])
 			continue
 		}
 		tcp := setting == "--tcp-services-configmap"
@@ -155,7 +155,7 @@ func (old *install) keepOldDefaults() {
 	for _, changed := range changedDefaults {
 		if _, set := old.spec.Config[changed.key]; !set && running.LessThan(version.MustParseGeneric(changed.release)) {
 			old.spec.Config[changed.key] = changed.before
-			old.note("spec.config["+changed.key+"]", "%s was the default before %s, and is now written out", changed.before, changed.release)
+			old.note("spec.config["+changed.key+"]", "%s was the default before %s, so it is set explicitly", changed.before, changed.release)
 		}
 	}
 }
@@ -168,7 +168,7 @@ func (old *install) copyHeaders() {
 		}
 		data, found := old.configMap(reference)
 		if !found {
-			old.note("spec.config["+key+"]", "the ConfigMap %s must outlive the old install", reference)
+			old.note("spec.config["+key+"]", "the ConfigMap %s must be kept when you uninstall the old controller", reference)
 			continue
 		}
 		old.spec.Config[key] = old.spec.Namespace + "/" + old.copyConfigMap(key, &corev1.ConfigMap{Data: data})

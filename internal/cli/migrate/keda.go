@@ -65,12 +65,12 @@ func (old *install) takeScaledObject() {
 		switch {
 		case t.Type == "cron":
 			if err := old.takeCron(fmt.Sprint("keda-", i+1), t); err != nil {
-				old.leave(setting, "%v; write it in scaling.schedules", err)
+				old.notCarried(setting, "%v; write it in scaling.schedules", err)
 			}
 		case t.Type == "cpu" && err == nil && cmp.Or(t.MetricType, t.get("type")) == "Utilization":
 			old.takeMetric(utilization(corev1.ResourceCPU, int32(percent)))
 		default:
-			old.leave(setting, "thresholds follow the use of the CPU request; %s", keepScaler)
+			old.notCarried(setting, "a fleet scales on CPU utilization only; %s", keepScaler)
 		}
 	}
 }
@@ -78,7 +78,7 @@ func (old *install) takeScaledObject() {
 func (old *install) takeCron(name string, t trigger) error {
 	replicas, err := strconv.ParseInt(t.get("desiredReplicas"), 10, 32)
 	if err != nil || replicas < 1 {
-		return fmt.Errorf("desiredReplicas is %q, which is no number of pods", t.get("desiredReplicas"))
+		return fmt.Errorf("desiredReplicas is %q, which is not a positive number", t.get("desiredReplicas"))
 	}
 	schedules, err := cronWindows(t.get("start"), t.get("end"))
 	if err != nil {
@@ -98,7 +98,7 @@ func (old *install) takeCron(name string, t trigger) error {
 	trial.spec.Scaling.MaxReplicas = old.spec.Scaling.MaxReplicas
 	trial.spec.Scaling.Schedules = slices.Concat(old.spec.Scaling.Schedules, schedules)
 	if _, err := trial.translate(); err != nil {
-		return fmt.Errorf("a schedule cannot hold it (%s)", strings.TrimPrefix(err.Error(), manifest.Fleet.Kind+" trial: "))
+		return fmt.Errorf("it is not valid as a schedule (%s)", strings.TrimPrefix(err.Error(), manifest.Fleet.Kind+" trial: "))
 	}
 	old.spec.Scaling.Schedules = trial.spec.Scaling.Schedules
 	return nil
@@ -116,7 +116,7 @@ func cronWindows(start, end string) ([]v1alpha1.Schedule, error) {
 	const years, mostStarts = 28, 20000
 	from := time.Date(2001, time.January, 1, 0, 0, 0, 0, time.UTC)
 	byDay := map[time.Weekday]time.Duration{}
-	uneven := errors.New("the time from start to end differs from one time to the next")
+	uneven := errors.New("the time from start to end is not the same on every occurrence")
 	for at, n := starts.Next(from), 0; !at.IsZero() && at.Year() < from.Year()+years && n < mostStarts; n++ {
 		next, until := starts.Next(at), ends.Next(at)
 		var length time.Duration
@@ -146,7 +146,7 @@ func cronWindows(start, end string) ([]v1alpha1.Schedule, error) {
 		}
 	}
 	if schedules == nil {
-		return nil, errors.New("no end comes between two starts")
+		return nil, errors.New("the end never occurs between two starts")
 	}
 	return schedules, nil
 }
@@ -155,7 +155,7 @@ func parseCron(key, expression string) (fields []string, times cron.Schedule, er
 	fields = strings.Fields(strings.ReplaceAll(expression, "?", "*"))
 	times, err = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse("TZ=UTC " + strings.Join(fields, " "))
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s is %q, which is not five fields of cron", key, expression)
+		return nil, nil, fmt.Errorf("%s is %q, which is not a five-field cron expression", key, expression)
 	}
 	return fields, times, nil
 }

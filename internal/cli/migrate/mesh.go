@@ -32,10 +32,10 @@ func (old *install) noteMesh(in Input) {
 		}
 	}
 	if hosts != nil {
-		old.note(ingressHostAnnotation, "AKS makes an Ingress for %s, and Tidegate makes none; keep each such Ingress as a manifest of your own, without its ownerReferences", some(hosts))
+		old.note(ingressHostAnnotation, "AKS generates an Ingress for %s, and Tidegate does not; keep each such Ingress as a manifest of your own, without its ownerReferences", some(hosts))
 	}
 	if meshed != nil {
-		old.note("Open Service Mesh", "it is asked for by %s, and Tidegate sets nothing up for it; keep each IngressBackend as a manifest of your own, "+
+		old.note("Open Service Mesh", "it is used by %s, and Tidegate does not configure it; keep each IngressBackend as a manifest of your own, "+
 			"with the fleet's Service as its source, and keep the Secret of the mesh's client certificate", some(meshed))
 	}
 }

@@ -97,7 +97,7 @@ func Run(in Input) (*Result, error) {
 		old.noteMesh(in)
 		err := old.review(in)
 		if err != nil {
-			return nil, fmt.Errorf("the fleet for %s would be refused: %w", old.From, err)
+			return nil, fmt.Errorf("the fleet for %s would be rejected: %w", old.From, err)
 		}
 		f, err := old.unfilled.restore(old.Fleet)
 		if err != nil {
@@ -106,7 +106,7 @@ func Run(in Input) (*Result, error) {
 		result.Fleets = append(result.Fleets, f)
 	}
 	if len(result.Fleets) == 0 && len(installs) > 0 {
-		return nil, fmt.Errorf("no install serves the class %q; choose from %s", in.Class, strings.Join(classes, ", "))
+		return nil, fmt.Errorf("no installation serves the class %q; choose from %s", in.Class, strings.Join(classes, ", "))
 	}
 	return result, nil
 }
@@ -148,9 +148,9 @@ func (f *Fleet) translate() (*preview.Routes, error) {
 		if err != nil {
 			return nil, err
 		}
-		objects, faults := manifest.FromJSON(data)
-		if len(faults) > 0 {
-			return nil, faults[0]
+		objects, problems := manifest.FromJSON(data)
+		if len(problems) > 0 {
+			return nil, problems[0]
 		}
 		set.Put(objects[0])
 	}
@@ -181,11 +181,11 @@ func (f *Fleet) review(in Input) error {
 		case p.Effect == problem.Same || p.Effect == problem.Differs:
 			f.note(p.Field, "%s; %s", p.Reason, p.Fix)
 		default:
-			f.leave(p.Field, "%s; %s", p.Reason, p.Fix)
+			f.notCarried(p.Field, "%s; %s", p.Reason, p.Fix)
 		}
 	}
 	if f.spec.Namespace != v1alpha1.DefaultNamespace {
-		f.note("spec.namespace", "a Service selects pods only in its own namespace; add %s to the Tidegate chart's fleetNamespaces", f.spec.Namespace)
+		f.note("spec.namespace", "the fleet runs in the old controller's namespace, since a Service can select pods only in its own; add %s to the Tidegate chart's fleetNamespaces", f.spec.Namespace)
 	}
 	return nil
 }

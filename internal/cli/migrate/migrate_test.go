@@ -113,7 +113,7 @@ func TestValues(t *testing.T) {
 		},
 		{
 			"flags without", "controller: {extraArgs: {update-status: false, time-buckets: '1,2', sync-period: 1m, v: 3}}",
-			[]string{"--update-status: a fleet writes", "--time-buckets: Tidegate has no", "--sync-period, --v: Tidegate has its own"},
+			[]string{"--update-status: a fleet writes", "--time-buckets: Tidegate has no", "--sync-period, --v: not needed"},
 		},
 		{
 			"a licence key", "controller: {maxmindLicenseKey: abc, extraArgs: {maxmind-edition-ids: GeoLite2-Country}}",
@@ -121,7 +121,7 @@ func TestValues(t *testing.T) {
 		},
 		{
 			"a mirror's password", "controller: {extraArgs: {maxmind-mirror: 'https://u:p@m.test/geo?key=k'}}",
-			[]string{"mirror: https://m.test/geo\n", "--maxmind-mirror: a fleet sends"},
+			[]string{"mirror: https://m.test/geo\n", "--maxmind-mirror: a fleet does not send"},
 		},
 		{
 			"only what is left is listed", "controller: {autoscaling: {enabled: true, annotations: {a: b}, behavior: {scaleUp: {}}}}",
@@ -140,11 +140,11 @@ func TestAnAbsentClassNamesTheOthers(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"controller:\n  replicaCount: many":                                          `<stdin>:2: controller.replicaCount: "many" is not`,
-		"controller:\n  image: v1.11.3":                                              `<stdin>:2: controller.image: "v1.11.3" is not`,
+		"controller:\n  replicaCount: many":                                          `<stdin>:2: controller.replicaCount: "many" has the wrong type`,
+		"controller:\n  image: v1.11.3":                                              `<stdin>:2: controller.image: "v1.11.3" has the wrong type`,
 		"controller:\n  config:\n    hsts: {a: b}":                                   "<stdin>:2: controller.config: the value of hsts must be text",
 		"controller: {autoscaling: {enabled: true, minReplicas: 20}}":                "minReplicas is above maxReplicas",
-		flux("values: {controller: {replicaCount: many}}"):                           `HelmRelease net/edge: spec.values: controller.replicaCount: "many" is not`,
+		flux("values: {controller: {replicaCount: many}}"):                           `HelmRelease net/edge: spec.values: controller.replicaCount: "many" has the wrong type`,
 		flux("values: [a]"):                                                          "HelmRelease net/edge: spec.values: must be a mapping",
 		flux("valuesFrom: {a: b}"):                                                   "HelmRelease net/edge: spec.valuesFrom",
 		argo("values: 'a: [b'"):                                                      "Application argocd/edge: spec.source.helm.values: is not valid YAML",

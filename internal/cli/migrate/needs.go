@@ -18,7 +18,7 @@ const (
 // keyNotes say why a key was written, and how to do without it.
 var keyNotes = map[string]string{
 	verifyKey:   `an auth service is reached over https, and ingress-nginx does not verify its certificate; to verify it, write "true", and name a private CA in auth-url-ca-secret`,
-	crossingKey: "an ExternalName Service leads into another namespace; this lets every namespace do that, so remove it once the Ingress is beside its Service",
+	crossingKey: "an ExternalName Service points into another namespace; this key allows that for every namespace, so remove it once the Ingress is in the same namespace as its backend",
 }
 
 // meetNeeds opens what ingress-nginx leaves open and Tidegate does not, as far as the Ingresses rely on it.
@@ -35,7 +35,7 @@ func (f *Fleet) meetNeeds(in Input, admitted preview.Fleet) {
 
 	if needs.HostSharing != "" {
 		f.note("spec.hostSharing", "namespaces share more hosts than the %d that hostBindings can hold, so any namespace may use any host, as on ingress-nginx; "+
-			"to narrow it, bind whole domains, such as *.example.com, and remove this", preview.MaxBindings)
+			"to restrict that, bind whole domains, such as *.example.com, and remove this field", preview.MaxBindings)
 	}
 	if len(needs.HostBindings) > 0 {
 		f.note("spec.hostBindings", "these are the namespaces that use each host today; those that share one trust each other, so remove any that should not be there")
@@ -46,9 +46,9 @@ func (f *Fleet) meetNeeds(in Input, admitted preview.Fleet) {
 	switch {
 	case in.Live:
 	case len(routes.Ingresses) == 0:
-		f.note("Ingresses", "none in the input is this fleet's, so it has no bindings or keys for them; include them, with their Services and Namespaces")
+		f.note("Ingresses", "the input has no Ingress for this fleet, so the host bindings and config keys that they may need are missing; include them, with their Services and Namespaces")
 	case len(in.All(manifest.Service)) == 0:
-		f.note("Services", "there is none in the input, so an ExternalName that needs %s would be missed; include them", crossingKey)
+		f.note("Services", "the input has no Services, so an ExternalName Service that needs %s would be missed; include them", crossingKey)
 	}
 }
 
@@ -61,6 +61,6 @@ func (f *Fleet) openAll() {
 	for _, key := range slices.Sorted(maps.Keys(needs.Config)) {
 		written = append(written, "spec.config["+key+"]")
 	}
-	f.note(strings.Join(written, ", "), "the cluster's Ingresses were not seen, so ingress-nginx's behaviour is written out: any namespace may use any host and "+
-		`any Service, and an https auth-url is not verified; to narrow it, remove these and add the lines that "tidegate check --fleet-file" prints`)
+	f.note(strings.Join(written, ", "), "the cluster's Ingresses could not all be examined, so the fleet is as permissive as ingress-nginx: any namespace may use any host and "+
+		`any Service, and an https auth-url is not verified; to restrict that, remove these settings and add the lines that "tidegate check --fleet-file" prints`)
 }

@@ -75,7 +75,7 @@ func TestOnlyTheOldInstallsIngressesCount(t *testing.T) {
 
 func TestValuesAloneKeepAKeyThatTheySet(t *testing.T) {
 	result, text := written(t, migrate.Input{}, "controller: {config: {auth-url-verify: 'true'}}")
-	if spec := result.Fleets[0].Resource.Spec; spec.HostSharing != v1alpha1.HostSharingOpen || spec.Config["auth-url-verify"] != "true" || !strings.Contains(text, "to narrow it") {
+	if spec := result.Fleets[0].Resource.Spec; spec.HostSharing != v1alpha1.HostSharingOpen || spec.Config["auth-url-verify"] != "true" || !strings.Contains(text, "to restrict that") {
 		t.Errorf("got:\n%s", text)
 	}
 }

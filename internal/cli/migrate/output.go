@@ -23,7 +23,8 @@ type remarks struct {
 	Notes      []Note `json:"notes"`
 }
 
-func (r *remarks) leave(setting, format string, args ...any) {
+// notCarried records a setting that the fleet does not get.
+func (r *remarks) notCarried(setting, format string, args ...any) {
 	r.NotCarried = append(r.NotCarried, Note{setting, fmt.Sprintf(format, args...)})
 }
 

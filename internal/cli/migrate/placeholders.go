@@ -13,7 +13,7 @@ import (
 const (
 	// addressMarker is in the range that is kept for documentation.
 	addressMarker = "2001:db8:7e57::"
-	fillIn        = `give this command what "flux envsubst" or "helm template" prints, or run it against the cluster`
+	fillIn        = `run this command on the output of "flux envsubst" or "helm template", or against the cluster`
 )
 
 var (
@@ -22,7 +22,7 @@ var (
 	// In NGINX's configuration and in scripts, ${name} is a variable of their own. Flux's are in capitals by custom.
 	scriptPath  = regexp.MustCompile(`^controller\.config\..*(snippet|format)|\.(command|args)\[|\.data\.`)
 	ownVariable = regexp.MustCompile(`^\$\{[a-z0-9_]+\}$`)
-	// choicePath matches the values that have to be one of a few words, for which nothing can stand in.
+	// choicePath matches the values that have to be one of a few words, for which no marker is valid.
 	choicePath  = regexp.MustCompile(`^controller\.(kind|dnsPolicy|service\.(internal\.)?(type|\w+Policy|sessionAffinity|trafficDistribution|ipFamilies\[\d+\]))$`)
 	addressPath = regexp.MustCompile(`\.(loadBalancerIP|externalIPs|(loadBalancerSourceRanges))(\[\d+\])?$`)
 	marker      = regexp.MustCompile(`unfilled\d+x`)
@@ -62,12 +62,12 @@ func (p *placeholders) markAll(path string, value any) any {
 
 func (p *placeholders) mark(path, text string) string {
 	if address := addressPath.FindStringSubmatch(path); address != nil && placeholder.MatchString(text) {
-		standIn := fmt.Sprintf("%s%x:1", addressMarker, len(p.found)+1)
+		substitute := fmt.Sprintf("%s%x:1", addressMarker, len(p.found)+1)
 		if address[2] != "" {
-			standIn += "/128"
+			substitute += "/128"
 		}
-		p.found = append(p.found, marked{path, text, standIn})
-		return standIn
+		p.found = append(p.found, marked{path, text, substitute})
+		return substitute
 	}
 	result := placeholder.ReplaceAllStringFunc(text, func(match string) string {
 		if filled, known := p.known[strings.Join(strings.Fields(strings.Trim(match, "{-}")), " ")]; known {
@@ -77,12 +77,12 @@ func (p *placeholders) mark(path, text string) string {
 			return match
 		}
 		// One placeholder has one marker, so that two names that it makes equal stay so.
-		standIn := fmt.Sprintf("unfilled%dx", len(p.found))
+		substitute := fmt.Sprintf("unfilled%dx", len(p.found))
 		if i := slices.IndexFunc(p.found, func(m marked) bool { return m.text == match && marker.MatchString(m.marker) }); i >= 0 {
-			standIn = p.found[i].marker
+			substitute = p.found[i].marker
 		}
-		p.found = append(p.found, marked{path, match, standIn})
-		return standIn
+		p.found = append(p.found, marked{path, match, substitute})
+		return substitute
 	})
 	switch {
 	case result == text || !choicePath.MatchString(path):
@@ -106,9 +106,9 @@ func (p *placeholders) restore(f *Fleet) (*Fleet, error) {
 	var pairs []string
 	for _, m := range slices.Compact(p.found) {
 		if strings.Contains(string(objects), m.marker) && !choicePath.MatchString(m.path) {
-			f.leave(m.path, "%s is not filled in, and stays in the fleet; fill it in before you apply that", m.text)
+			f.notCarried(m.path, "%s is a placeholder that is not filled in, and is copied to the fleet; fill it in before you apply the fleet", m.text)
 		} else {
-			f.leave(m.path, "%s is not filled in, so the fleet goes without it; %s", m.text, fillIn)
+			f.notCarried(m.path, "%s is a placeholder that is not filled in, so the fleet does not get this value; %s", m.text, fillIn)
 		}
 		quoted, _ := json.Marshal(m.text) // A string always encodes.
 		pairs = append(pairs, m.marker, string(quoted[1:len(quoted)-1]))

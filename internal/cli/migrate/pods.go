@@ -33,7 +33,7 @@ func (old *install) takePod() {
 	spec.PriorityClassName = pod.PriorityClassName
 	spec.HostNetwork, spec.ImagePullSecrets = pod.HostNetwork, pod.ImagePullSecrets
 	if len(pod.ImagePullSecrets) > 0 {
-		old.note("spec.imagePullSecrets", "they take the place of the operator's, so they have to admit Tidegate's image too")
+		old.note("spec.imagePullSecrets", "these replace the operator's pull Secrets, so they must also allow pulling Tidegate's image")
 	}
 	spec.PodLabels = takeover.WithoutBookkeeping(old.pod.Labels)
 	spec.PodAnnotations = takeover.WithoutBookkeeping(old.pod.Annotations)
@@ -46,7 +46,7 @@ func (old *install) takePod() {
 	spec.Affinity = pod.Affinity
 	for _, constraint := range pod.TopologySpreadConstraints {
 		if slices.ContainsFunc(patch.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.TopologyKey == constraint.TopologyKey }) {
-			old.leave("topologySpreadConstraints", "spec.podTemplate merges them by topologyKey, so only the first for %s is kept", constraint.TopologyKey)
+			old.notCarried("topologySpreadConstraints", "spec.podTemplate merges them by topologyKey, so only the first for %s is kept", constraint.TopologyKey)
 		} else {
 			patch.TopologySpreadConstraints = append(patch.TopologySpreadConstraints, constraint)
 		}
@@ -61,7 +61,7 @@ func (old *install) takePod() {
 	}
 	switch pod.DNSPolicy {
 	case corev1.DNSDefault:
-		old.leave("dnsPolicy", "with Default, the pods could not find the operator by its Service's name; add name servers with dnsConfig in spec.podTemplate")
+		old.notCarried("dnsPolicy", "with Default, the pods could not find the operator by its Service's name; add name servers with dnsConfig in spec.podTemplate")
 	case corev1.DNSNone:
 		patch.DNSPolicy = pod.DNSPolicy
 		old.note("dnsPolicy", "the pods find the operator as %s, which the name servers and search domains of dnsConfig have to resolve", fleet.OperatorHost(v1alpha1.DefaultNamespace))

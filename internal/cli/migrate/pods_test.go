@@ -46,7 +46,7 @@ func TestPods(t *testing.T) {
 				"spec: {podSelector: {matchLabels: {app: edge}}, policyTypes: [Ingress, Egress], ingress: [{ports: [{port: 443}], from: [{ipBlock: {cidr: 10.0.0.0/8}}]}]}"),
 			[]string{"NetworkPolicy sources: ", "NetworkPolicy egress: ", "!metricsFrom"},
 		},
-		{"a sidecar on the proxy's port", "controller: {extraContainers: [{name: a, image: a, ports: [{containerPort: 8080}]}]}", []string{"container a: it has a port", "!podTemplate:"}},
+		{"a sidecar on the proxy's port", "controller: {extraContainers: [{name: a, image: a, ports: [{containerPort: 8080}]}]}", []string{"container a: it uses a port", "!podTemplate:"}},
 		{"names that would meet", "{fullnameOverride: nginx, controller: {ingressClassResource: {name: controller}}}", []string{"controllerNamePrefix: tidegate"}},
 	})
 }
@@ -59,7 +59,7 @@ func TestNoDefaultWaitIsShortened(t *testing.T) {
 	)
 	try(t, migrate.Input{}, []example{
 		{"longer than Azure's", "controller: {" + azure + ", " + waits + "}", []string{"balancerWaitSeconds: 40", "minReadySeconds: 20"}},
-		{"an unknown cloud", "controller: {" + waits + "}", []string{"!drain:", "the old 40 s is left out"}},
+		{"an unknown cloud", "controller: {" + waits + "}", []string{"!drain:", "the old value of 40 s is not carried over"}},
 		{"longer than any", "controller: {lifecycle: {preStop: {sleep: {seconds: 120}}}, terminationGracePeriodSeconds: 720}", []string{"balancerWaitSeconds: 120", "timeoutSeconds: 600"}},
 		{"IP targets", "controller: {" + ip + ", extraArgs: {shutdown-grace-period: 120}}", []string{"!drain:", "may be 190 s"}},
 	})
@@ -76,8 +76,8 @@ func TestKEDA(t *testing.T) {
 		{"over midnight", cron("0 22 * * *", "15 2 * * *"), []string{"cron: 0 22 * * *\n      duration: 4h15m\n      minReplicas: 10\n      name: keda-1\n      timeZone: Asia/Tokyo"}},
 		{"over the weekend", cron("0 18 * * 1-5", "0 8 * * 1-5"), []string{"cron: 0 18 * * 1,2,3,4\n      duration: 14h\n", "cron: 0 18 * * 5\n      duration: 62h\n"}},
 		{"each hour", cron("30  * * * ?", "40 * * * *"), []string{"cron: 30 * * * *\n      duration: 10m\n"}},
-		{"months of unlike length", cron("0 0 25 * *", "0 0 1 * *"), []string{"differs from one time to the next", "!schedules:"}},
-		{"longer than a schedule", cron("0 0 1 6 *", "0 0 1 9 *"), []string{"a schedule cannot hold it", "!schedules:"}},
+		{"months of unlike length", cron("0 0 25 * *", "0 0 1 * *"), []string{"is not the same on every occurrence", "!schedules:"}},
+		{"longer than a schedule", cron("0 0 1 6 *", "0 0 1 9 *"), []string{"it is not valid as a schedule", "!schedules:"}},
 		{"no cron", cron("8am", "0 9 * * *"), []string{`start is "8am"`}},
 		{
 			"other triggers", scaled("{type: cpu, metricType: Utilization, metadata: {value: '50'}}, {type: prometheus}"),
@@ -100,7 +100,7 @@ func TestDefaultBackendFromObjects(t *testing.T) {
 			"defaultBackendService:\n    name: tidegate-nginx-default-backend", "image: pages", "targetPort: 8080", "            name: tidegate-nginx-pages",
 			"its ConfigMap gone is not in the input", "!serviceAccountName", "!app: errors", "!10.0.0.9", "!tidegate.dev/fleet",
 		}},
-		{"another release's", input("pages"), []string{"net/errors must outlive the old install", "!kind: Deployment"}},
+		{"another release's", input("pages"), []string{"net/errors must be kept when you uninstall", "!kind: Deployment"}},
 	})
 }
 

@@ -52,7 +52,7 @@ func (old *install) findPolicies(in Input) error {
 func (old *install) takePolicies() {
 	old.spec.ServiceAccountAnnotations = takeover.WithoutBookkeeping(old.accountAnnotations)
 	if old.spec.ServiceAccountAnnotations != nil {
-		old.note("spec.serviceAccountAnnotations", "the fleet's ServiceAccount has another name, which a cloud identity has to trust too")
+		old.note("spec.serviceAccountAnnotations", "the fleet's ServiceAccount has a different name, so any cloud identity has to trust that name too")
 	}
 	switch budget := cmp.Or(old.budget, &policyv1.PodDisruptionBudgetSpec{}); {
 	case old.daemonSet:
@@ -78,7 +78,7 @@ func (old *install) takeNetworkPolicy(policy networkingv1.NetworkPolicySpec) {
 	const own = "copy the policy, with the fleet's label " + v1alpha1.FleetLabel + " in its podSelector"
 	limitsEgress := len(policy.Egress) > 0 || slices.Contains(policy.PolicyTypes, networkingv1.PolicyTypeEgress)
 	if limitsEgress && !slices.ContainsFunc(policy.Egress, func(rule networkingv1.NetworkPolicyEgressRule) bool { return len(rule.To)+len(rule.Ports) == 0 }) {
-		old.leave("NetworkPolicy egress", "the fleet's policy does not limit it; %s, and let the pods reach the operator and each other", own)
+		old.notCarried("NetworkPolicy egress", "the fleet's policy does not limit it; %s, and let the pods reach the operator and each other", own)
 	}
 	if len(policy.PolicyTypes) > 0 && !slices.Contains(policy.PolicyTypes, networkingv1.PolicyTypeIngress) {
 		return
@@ -99,7 +99,7 @@ func (old *install) takeNetworkPolicy(policy networkingv1.NetworkPolicySpec) {
 			}
 		}
 		if len(rule.From) > 0 && (len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, isTraffic)) {
-			old.leave("NetworkPolicy sources", "the fleet's policy opens the traffic ports to all; to limit them, remove spec.networkPolicy and %s", own)
+			old.notCarried("NetworkPolicy sources", "the fleet's policy opens the traffic ports to all; to limit them, remove spec.networkPolicy and %s", own)
 		}
 	}
 }

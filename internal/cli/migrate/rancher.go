@@ -65,7 +65,7 @@ func fromRancher(in Input, objects []*manifest.Object) *release {
 		r.merge(object, "spec.valuesContent", []byte(spec.ValuesContent))
 		r.merge(object, "spec.values", spec.Values)
 		for _, secret := range spec.ValuesSecrets {
-			r.leave("spec.valuesSecrets", "the Secret %s is not read; put its values into spec.valuesContent, and run this again", secret.Name)
+			r.notCarried("spec.valuesSecrets", "the Secret %s is not read; put its values into spec.valuesContent, and run this again", secret.Name)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(set)) {

@@ -137,7 +137,7 @@ func (r *release) merge(object *manifest.Object, field string, text []byte) {
 		overlay(r.values, values)
 		r.origins = append(r.origins, origin{object, field, values})
 	case placeholder.Match(text):
-		r.leave(field, "it is not YAML until its template is filled in, so the fleet has none of these values; %s", fillIn)
+		r.notCarried(field, "it is a template and not valid YAML until it is rendered, so the fleet has none of these values; %s", fillIn)
 	case data == nil:
 		r.errs = append(r.errs, object.Faultf(field, "is not valid YAML (%s); correct it", strings.TrimPrefix(err.Error(), "yaml: ")))
 	default:

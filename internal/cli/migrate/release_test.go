@@ -32,7 +32,7 @@ func TestFlux(t *testing.T) {
 			"a target path goes over inline values",
 			flux(`values: {controller: {replicaCount: 2}}, valuesFrom: [{kind: Secret, name: s, valuesKey: count, targetPath: controller.replicaCount}]`) +
 				object("v1", "Secret", "s", "stringData: {count: '7'}"),
-			[]string{"minReplicas: 7", "values from the Secret net/s may stand"},
+			[]string{"minReplicas: 7", "values from the Secret net/s may appear"},
 		},
 		{"absent values", flux("valuesFrom: [{kind: ConfigMap, name: gone}]"), []string{"spec.valuesFrom[0]: the ConfigMap gone is not in the input"}},
 		{
@@ -81,7 +81,7 @@ func TestArgoCD(t *testing.T) {
 			[]string{"minReplicas: 6", `a.test/b: "true"`, "- key: edge", "- 10.1.0.0/16"},
 		},
 		{"an absent file", argo("valueFiles: [$values/prod/edge.yaml]"), []string{"valueFiles: prod/edge.yaml is not in the input"}},
-		{"a template", argo(`values: "{{- if .Values.on }}\ncontroller: {}\n{{- end }}"`), []string{"spec.source.helm.values: it is not YAML until its template is filled in"}},
+		{"a template", argo(`values: "{{- if .Values.on }}\ncontroller: {}\n{{- end }}"`), []string{"spec.source.helm.values: it is a template and not valid YAML"}},
 	})
 }
 
@@ -115,7 +115,7 @@ func TestOtherInputs(t *testing.T) {
 		},
 		{
 			"RKE2", object(cattle, "HelmChartConfig", "rke2-ingress-nginx", "spec: {valuesContent: 'controller: {config: {use-gzip: true}}'}"),
-			[]string{"workload: DaemonSet", "http: 80", "type: ClusterIP", `use-gzip: "true"`, "!none in the input selects"},
+			[]string{"workload: DaemonSet", "http: 80", "type: ClusterIP", `use-gzip: "true"`, "!no Service in the input selects"},
 		},
 		{
 			"a HelmChart with its config",
@@ -134,12 +134,12 @@ func TestPlaceholders(t *testing.T) {
 	try(t, migrate.Input{Shadow: true}, []example{
 		{
 			"source ranges stay", "controller: {service: {loadBalancerSourceRanges: ['${OFFICE}'], externalIPs: '${ALL}'}}",
-			[]string{"loadBalancerSourceRanges:\n  - ${OFFICE}\n", "- ${ALL}", "loadBalancerSourceRanges[0]: ${OFFICE} is not filled in, and stays", "!2001:"},
+			[]string{"loadBalancerSourceRanges:\n  - ${OFFICE}\n", "- ${ALL}", "loadBalancerSourceRanges[0]: ${OFFICE} is a placeholder that is not filled in, and is copied", "!2001:"},
 		},
 		{"names stay", flux("targetNamespace: '${NS}', releaseName: a, values: {controller: {ingressClassResource: {name: '${CLASS}'}}}"), []string{"namespace: ${NS}", "ingressClassName: ${CLASS}", "!unfilled"}},
-		{"a number cannot", "controller: {replicaCount: '${N:=3}'}", []string{"controller.replicaCount: ${N:=3} is not filled in, so the fleet goes without it", "minReplicas: 1"}},
-		{"an unknown type is not public", "controller: {service: {type: '{{ .Values.type }}'}}", []string{"type: ClusterIP", "controller.service.type: {{ .Values.type }} is not filled in"}},
-		{"a setting", "controller: {config: {whitelist-source-range: '${office}'}}", []string{"whitelist-source-range: ${office}", "${office} is not filled in", "!unfilled"}},
+		{"a number cannot", "controller: {replicaCount: '${N:=3}'}", []string{"controller.replicaCount: ${N:=3} is a placeholder that is not filled in, so the fleet does not get", "minReplicas: 1"}},
+		{"an unknown type is not public", "controller: {service: {type: '{{ .Values.type }}'}}", []string{"type: ClusterIP", "controller.service.type: {{ .Values.type }} is a placeholder that is not filled in"}},
+		{"a setting", "controller: {config: {whitelist-source-range: '${office}'}}", []string{"whitelist-source-range: ${office}", "${office} is a placeholder that is not filled in", "!unfilled"}},
 		{"NGINX's own variables", "controller: {config: {log-format-upstream: '${status}s'}}", []string{"${status}s", "!filled in"}},
 		{"what the release decides", flux("values: {controller: {podAnnotations: {a: '{{ .Release.Namespace }}'}}}"), []string{"a: net\n", "!filled in"}},
 	})

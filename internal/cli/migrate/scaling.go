@@ -25,11 +25,11 @@ func (old *install) takeScaling() {
 			old.takeMetric(metric)
 		}
 		if old.autoscaler.Behavior != nil {
-			old.leave("autoscaler behavior", "each threshold brings its own")
+			old.notCarried("autoscaler behavior", "scaling.threshold determines how fast the fleet scales up and down")
 		}
 	case old.replicas != nil:
 		scaling.MinReplicas = new(max(1, *old.replicas))
-		old.note("spec.scaling", "there was no autoscaler; the fleet grows with the load from minReplicas: %d, unless you set maxReplicas to that too", *scaling.MinReplicas)
+		old.note("spec.scaling", "there was no autoscaler; the fleet scales up with load from minReplicas: %d; for a fixed size, set maxReplicas to the same number", *scaling.MinReplicas)
 	}
 }
 
@@ -43,7 +43,7 @@ func (old *install) takeMetric(metric autoscalingv2.MetricSpec) {
 		if resource != nil {
 			name = string(resource.Name)
 		}
-		old.leave("autoscaler metric "+name, "thresholds follow the use of the CPU request; to keep your own scaler, set scaling.mode to External")
+		old.notCarried("autoscaler metric "+name, "a fleet scales on CPU utilization only; to keep your own scaler, set scaling.mode to External")
 		return
 	}
 	// The thresholds aim at 55, 70 and 80 percent.

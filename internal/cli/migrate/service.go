@@ -17,7 +17,7 @@ func (old *install) takeServices() {
 	if len(old.services) == 0 {
 		spec.Service.Type = corev1.ServiceTypeClusterIP // The default would put a private controller on the internet.
 		if !spec.HostNetwork && spec.HostPorts == nil {
-			old.leave("Service", "none in the input selects the controller's pods, so the fleet gets no load balancer; add it to the input, or set spec.service.type")
+			old.notCarried("Service", "no Service in the input selects the controller's pods, so the fleet gets no load balancer; add it to the input, or set spec.service.type")
 		}
 		return
 	}
@@ -51,7 +51,7 @@ func (old *install) retarget(service *corev1.Service) *corev1.Service {
 	for _, port := range service.Spec.Ports {
 		target, err := takeover.Target(old.Resource, &old.pod.Spec, port)
 		if err != nil {
-			old.leave("Service "+service.Name, "%v", err)
+			old.notCarried("Service "+service.Name, "%v", err)
 			continue
 		}
 		port.TargetPort = target

@@ -40,7 +40,7 @@ func parsePath(path string) (steps []any) {
 		}
 		steps = append(steps, escaped.ReplaceAllString(step[1], "$1"))
 		for digits := range strings.FieldsFuncSeq(step[2], func(c rune) bool { return c == '[' || c == ']' }) {
-			index, _ := strconv.Atoi(digits) // The pattern admits only what fits.
+			index, _ := strconv.Atoi(digits) // The pattern matches only small numbers.
 			steps = append(steps, index)
 		}
 		if len(steps) > maxSteps {

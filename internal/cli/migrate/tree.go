@@ -73,7 +73,7 @@ func take[T any](t *tree, path string, fallback T) T {
 	if err != nil && marker.Match(data) {
 		return fallback // The placeholder has a note of its own.
 	} else if err != nil {
-		t.fault(path, "%.80s is not what ingress-nginx's chart takes here; correct it", data)
+		t.report(path, "%.80s has the wrong type for this value of the ingress-nginx chart; correct it", data)
 	}
 	return result
 }
@@ -85,7 +85,7 @@ func takeText(t *tree, path string) map[string]string {
 		switch {
 		case bytes.Equal(raw, []byte("null")):
 		case raw[0] == '{' || raw[0] == '[':
-			t.fault(path, "the value of %s must be text; put it in quotes", key)
+			t.report(path, "the value of %s must be text; put it in quotes", key)
 		default:
 			texts[key] = textOf(raw)
 		}
@@ -93,8 +93,8 @@ func takeText(t *tree, path string) map[string]string {
 	return texts
 }
 
-// fault reports a value at the place where it was last written.
-func (t *tree) fault(path, format string, args ...any) {
+// report adds an error about a value, at the place where it was last written.
+func (t *tree) report(path, format string, args ...any) {
 	problem := manifest.Problem{Message: path + ": " + fmt.Sprintf(format, args...)}
 	for _, o := range slices.Backward(t.origins) {
 		if parent, key := find(o.values, path); parent[key] != nil {

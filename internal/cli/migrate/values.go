@@ -21,8 +21,8 @@ var builtIn = regexp.MustCompile(`^(global|rbac|serviceAccount|revisionHistoryLi
 // elsewhere says what takes the place of some other values.
 var elsewhere = map[string]string{
 	"controller.opentelemetry":  "tracing is built in; the OpenTelemetry keys of spec.config turn it on",
-	"controller.extraModules":   "the proxy loads no further modules",
-	"controller.customTemplate": "the proxy's configuration comes from no template; move your changes into the snippets of spec.config",
+	"controller.extraModules":   "the proxy cannot load additional NGINX modules",
+	"controller.customTemplate": "the proxy has no configuration template to replace; move your changes into the snippets of spec.config",
 	"controller.hostname":       "pods keep their own names; to change that, set hostname in spec.podTemplate",
 }
 
@@ -34,7 +34,7 @@ func fromValues(in Input, r *release) (*install, error) {
 	t := &tree{values: map[string]any{}, origins: r.origins, opened: map[string]bool{}}
 	if r.chart == rke2Chart {
 		t.values, _ = decodeValues([]byte(rke2Defaults)) // It is a constant.
-		old.note("chart", "RKE2's defaults apply: a DaemonSet with host ports and no Service, which also serves the Ingresses that name no class")
+		old.note("chart", "RKE2's defaults apply: a DaemonSet with host ports and no Service, which also serves Ingresses with no class")
 	}
 	overlay(t.values, r.values)
 
@@ -55,9 +55,9 @@ func fromValues(in Input, r *release) (*install, error) {
 	}
 	t.values = unfilled.markAll("", t.values).(map[string]any)
 	if r.name == "" {
-		old.note("release", "taken to be %s in the namespace %s, which names the Service %s; name another with --release and --namespace", name, namespace, old.name)
+		old.note("release", "assumed to be %s in the namespace %s, so the old Service is %s; if that is wrong, use --release and --namespace", name, namespace, old.name)
 	} else if r.namespace == "" {
-		old.note("namespace", "taken to be %s; name another with --namespace", namespace)
+		old.note("namespace", "assumed to be %s; if that is wrong, use --namespace", namespace)
 	}
 
 	old.serve(take(t, "controller.ingressClassResource.name", selection.DefaultClass))
@@ -113,11 +113,11 @@ func (old *install) leaveRest(t *tree) {
 		if group := builtIn.FindString(path); group != "" {
 			replaced = append(replaced, group)
 		} else {
-			old.leave(path, "%s", cmp.Or(elsewhere[path], "the chart does not read it, or a fleet has no such setting"))
+			old.notCarried(path, "%s", cmp.Or(elsewhere[path], "the chart does not read it, or a fleet has no such setting"))
 		}
 	}
 	if len(replaced) > 0 {
-		old.leave(strings.Join(slices.Compact(replaced), ", "), "Tidegate has its own")
+		old.notCarried(strings.Join(slices.Compact(replaced), ", "), notNeeded)
 	}
 }
 
@@ -140,7 +140,7 @@ func (old *install) settingsFromValues(t *tree, namespace string) {
 	}
 	if take(t, "dhParam", "") != "" {
 		config["ssl-dh-param"] = namespace + "/" + old.name
-		old.note("dhParam", "the Secret %s must outlive the old install", config["ssl-dh-param"])
+		old.note("dhParam", "the Secret %s must be kept when you uninstall the old controller", config["ssl-dh-param"])
 	}
 	maps.Copy(config, takeText(t, "controller.config"))
 

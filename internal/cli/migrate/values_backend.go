@@ -55,7 +55,7 @@ func (old *install) backendFromValues(t *tree, in Input, fullName string) {
 	replicas := take[int32](t, at+"replicaCount", 1)
 	if take(t, at+"autoscaling.enabled", false) {
 		replicas = take[int32](t, at+"autoscaling.minReplicas", 1)
-		old.leave(at+"autoscaling", "the copy has a fixed number of pods; point a HorizontalPodAutoscaler at it")
+		old.notCarried(at+"autoscaling", "the copy has a fixed number of pods; point a HorizontalPodAutoscaler at it")
 	}
 	extra := take[[]struct {
 		Name string

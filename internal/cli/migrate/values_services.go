@@ -69,7 +69,7 @@ func (old *install) serviceFromValues(t *tree, at, name string, shared *corev1.S
 	service.Labels = merged(shared.Labels, takeText(t, at+"labels"))
 	for _, key := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
 		if isSet(take[any](t, at+key, nil)) {
-			old.note(at+key, "an adopted Service keeps it, but one that the fleet makes anew gets another")
+			old.note(at+key, "an adopted Service keeps it, but a Service that the fleet creates gets a new value")
 		}
 	}
 

@@ -17,8 +17,8 @@ const (
 	learningSeconds = 2 * 24 * 3600
 	// rounds is how often a remedy is widened. Ending one overload can uncover the next, which had found its pods still there.
 	rounds = 3
-	// dear is the multiple of the baseline's cost beyond which a higher minReplicas is only mentioned.
-	dear = 2
+	// maxCostFactor is the multiple of the baseline's cost beyond which a higher minReplicas is only mentioned.
+	maxCostFactor = 2
 )
 
 // Advice is the scaling block that ends the overloads, or comes nearest to it.
@@ -63,11 +63,11 @@ func (m model) firstDraft(policy scaling.Policy) draft {
 	block.Mode = ""
 	block.MinReplicas = &least
 	block.MaxReplicas = &most
-	return m.try(draft{policy: policy}, block, "threshold: "+policy.Name)
+	return m.withChange(draft{policy: policy}, block, "threshold: "+policy.Name)
 }
 
-// try replays a changed block.
-func (m model) try(d draft, block v1alpha1.Scaling, change string) draft {
+// withChange replays a changed block.
+func (m model) withChange(d draft, block v1alpha1.Scaling, change string) draft {
 	d.block, d.outcome = block, m.replay(block)
 	d.steps = append(slices.Clip(d.steps), Step{change, d.outcome.OverloadedSeconds, d.outcome.PodHours})
 	return d
@@ -81,17 +81,17 @@ func (m model) advise(drafts []draft, baseline simulation.Outcome) *Advice {
 	if baseline.OverloadedSeconds == 0 {
 		drafts = slices.DeleteFunc(slices.Clone(drafts), func(d draft) bool { return d.outcome.OverloadedSeconds > 0 })
 	}
-	drafts = inParallel(drafts, func(d draft) draft { return m.improve(d, dear*baseline.PodHours) })
+	drafts = inParallel(drafts, func(d draft) draft { return m.improve(d, maxCostFactor*baseline.PodHours) })
 	// Of equal drafts the first is taken, and that should need no change of threshold.
 	own := slices.IndexFunc(drafts, func(d draft) bool { return d.policy.Name == baseline.Threshold })
 	drafts[0], drafts[own] = drafts[own], drafts[0]
 	best := slices.MinFunc(drafts, func(a, b draft) int {
 		// A schedule for one date ends only the overload that has been, so a block that needs fewer is worth more.
-		return cmp.Or(cmp.Compare(m.left(a), m.left(b)), cmp.Compare(oneDates(a.block), oneDates(b.block)), cmp.Compare(a.outcome.PodHours, b.outcome.PodHours))
+		return cmp.Or(cmp.Compare(m.remainingSeconds(a), m.remainingSeconds(b)), cmp.Compare(oneOffSchedules(a.block), oneOffSchedules(b.block)), cmp.Compare(a.outcome.PodHours, b.outcome.PodHours))
 	})
 	advice := &Advice{
 		Scaling: best.block, OverloadedSeconds: best.outcome.OverloadedSeconds, PodHours: best.outcome.PodHours,
-		LearningSeconds: best.outcome.OverloadedSeconds - m.left(best), Steps: best.steps, Further: best.further,
+		LearningSeconds: best.outcome.OverloadedSeconds - m.remainingSeconds(best), Steps: best.steps, Further: best.further,
 		WithoutBurstSeconds: best.outcome.OverloadedSeconds, outcome: best.outcome,
 	}
 	if best.outcome.LentPodHours > 0 {
@@ -105,24 +105,24 @@ func (m model) advise(drafts []draft, baseline simulation.Outcome) *Advice {
 func (m model) improve(d draft, budget float64) draft {
 	addHeadroom := func(d draft) draft { return m.addHeadroom(d, budget) }
 	for _, remedy := range []func(draft) draft{m.raiseMax, m.addForecast, m.addSchedules, addHeadroom} {
-		if m.left(d) > 0 {
+		if m.remainingSeconds(d) > 0 {
 			d = remedy(d)
 		}
 	}
 	return d
 }
 
-// open returns the overloads that are still to be ended. A running forecast has its first days behind it.
-func (m model) open(d draft) []simulation.Overload {
+// remaining returns the overloads that are still to be ended. A running forecast has its first days behind it.
+func (m model) remaining(d draft) []simulation.Overload {
 	if !d.block.Forecast || len(m.demand) < 2*learningSeconds {
 		return d.outcome.Overloads
 	}
 	return slices.DeleteFunc(slices.Clone(d.outcome.Overloads), func(o simulation.Overload) bool { return o.To <= learningSeconds })
 }
 
-// left is the length of the open overloads.
-func (m model) left(d draft) (seconds int) {
-	for _, o := range m.open(d) {
+// remainingSeconds is the length of the remaining overloads.
+func (m model) remainingSeconds(d draft) (seconds int) {
+	for _, o := range m.remaining(d) {
 		seconds += o.Seconds
 	}
 	return seconds
@@ -134,7 +134,7 @@ func (m model) raiseMax(d draft) draft {
 		return d
 	}
 	block.MaxReplicas = new(podsFor(peak, d.policy.Target))
-	return m.try(d, block, fmt.Sprintf("maxReplicas: %d", *block.MaxReplicas))
+	return m.withChange(d, block, fmt.Sprintf("maxReplicas: %d", *block.MaxReplicas))
 }
 
 // addForecast is for patterns that a few schedules cannot describe.
@@ -142,19 +142,19 @@ func (m model) addForecast(d draft) draft {
 	if d.block.Forecast || len(m.demand) < 2*learningSeconds {
 		return d
 	}
-	if _, all := m.propose(d, m.open(d)); all {
+	if _, all := m.propose(d, m.remaining(d)); all {
 		return d
 	}
 	block := d.block
 	block.Forecast = true
-	if next := m.try(d, block, "forecast: true"); 2*m.left(next) < d.outcome.OverloadedFrom(learningSeconds) {
+	if next := m.withChange(d, block, "forecast: true"); 2*m.remainingSeconds(next) < d.outcome.OverloadedFrom(learningSeconds) {
 		return next
 	}
 	return d
 }
 
 func (m model) addSchedules(d draft) draft {
-	best, overloads := d, slices.Clone(m.open(d))
+	best, overloads := d, slices.Clone(m.remaining(d))
 	for range rounds {
 		schedules, all := m.propose(d, overloads)
 		if len(schedules) == 0 {
@@ -166,15 +166,15 @@ func (m model) addSchedules(d draft) draft {
 		}
 		block := d.block
 		block.Schedules = slices.Concat(block.Schedules, schedules)
-		next := m.try(d, block, "schedules: "+strings.Join(names, ", "))
+		next := m.withChange(d, block, "schedules: "+strings.Join(names, ", "))
 		// Among many overloads a few fall at the same hour by chance, and a schedule for those ends little.
-		if m.left(next) < m.left(best) && 4*m.left(next) <= 3*m.left(d) {
+		if m.remainingSeconds(next) < m.remainingSeconds(best) && 4*m.remainingSeconds(next) <= 3*m.remainingSeconds(d) {
 			best = next
 		}
-		if !all || m.left(next) == 0 {
+		if !all || m.remainingSeconds(next) == 0 {
 			break
 		}
-		overloads = append(overloads, m.open(next)...)
+		overloads = append(overloads, m.remaining(next)...)
 	}
 	return best
 }
@@ -184,7 +184,7 @@ func (m model) addSchedules(d draft) draft {
 func (m model) addHeadroom(d draft, budget float64) draft {
 	spare, raised := m.addSparePods(d), m.raiseMin(d)
 	switch {
-	case m.left(spare) <= m.left(raised) && spare.outcome.PodHours <= raised.outcome.PodHours, m.left(raised) > m.left(spare):
+	case m.remainingSeconds(spare) <= m.remainingSeconds(raised) && spare.outcome.PodHours <= raised.outcome.PodHours, m.remainingSeconds(raised) > m.remainingSeconds(spare):
 		return spare
 	case raised.outcome.PodHours <= max(budget, spare.outcome.PodHours):
 		return raised
@@ -203,14 +203,14 @@ func (m model) addSparePods(d draft) draft {
 		return d
 	}
 	block, wait := d.block, int((m.fleet.NodeStart + m.fleet.Startup).Seconds())
-	for _, o := range m.open(d) {
+	for _, o := range m.remaining(d) {
 		had := slices.Min(d.outcome.Replicas[max(o.From-wait, 0) : o.From+1])
 		block.SparePods = max(block.SparePods, podsFor(m.peak(o.From, o.To), 100)-had)
 	}
 	if block.SparePods == d.block.SparePods {
 		return d
 	}
-	if next := m.try(d, block, fmt.Sprintf("sparePods: %d", block.SparePods)); 2*m.left(next) <= m.left(d) {
+	if next := m.withChange(d, block, fmt.Sprintf("sparePods: %d", block.SparePods)); 2*m.remainingSeconds(next) <= m.remainingSeconds(d) {
 		return next
 	}
 	return d
@@ -218,12 +218,12 @@ func (m model) addSparePods(d draft) draft {
 
 func (m model) raiseMin(d draft) draft {
 	next := d
-	for round := 0; round < rounds && m.left(next) > 0; round++ {
+	for round := 0; round < rounds && m.remainingSeconds(next) > 0; round++ {
 		block := next.block
-		for _, o := range m.open(next) {
+		for _, o := range m.remaining(next) {
 			block.MinReplicas = new(min(max(*block.MinReplicas, podsFor(m.peak(o.From, o.To), d.policy.Trigger)), *block.MaxReplicas))
 		}
-		next = m.try(d, block, fmt.Sprintf("minReplicas: %d", *block.MinReplicas))
+		next = m.withChange(d, block, fmt.Sprintf("minReplicas: %d", *block.MinReplicas))
 	}
 	return next
 }
@@ -233,7 +233,7 @@ func podsFor(demand float64, percent int32) int32 {
 	return int32(min(math.Ceil(100*demand/float64(percent)), maxPods))
 }
 
-func oneDates(block v1alpha1.Scaling) (count int) {
+func oneOffSchedules(block v1alpha1.Scaling) (count int) {
 	for _, s := range block.Schedules {
 		if s.At != "" {
 			count++

@@ -45,8 +45,8 @@ func (m model) propose(d draft, overloads []simulation.Overload) (schedules []v1
 		when.MinReplicas = min(podsFor(s.peak, d.policy.Target), *d.block.MaxReplicas)
 		schedules = append(schedules, when)
 	}
-	habits, rest := findHabits(m.surges(overloads), m.start, m.at(len(m.demand)), few)
-	for _, h := range habits {
+	recurrences, rest := findRecurrences(m.surges(overloads), m.start, m.at(len(m.demand)), few)
+	for _, h := range recurrences {
 		add(h.surge, h.days.name+h.begin.Format("-1504"), v1alpha1.Schedule{Cron: fmt.Sprintf("%d %d * * %s", h.begin.Minute(), h.begin.Hour(), h.days.cron)})
 	}
 	all = len(rest) <= few

@@ -1,4 +1,4 @@
-// Package tune answers "how should this fleet scale?": it replays a traffic history under each
+// Package tune works out how a fleet should scale. It replays a traffic history under each
 // threshold, says when the fleet is overloaded, and finds the scaling block that ends that.
 package tune
 
@@ -62,7 +62,7 @@ type Overload struct {
 func Compare(h history.History, capacity float64, fleet Fleet) (Report, error) {
 	switch {
 	case !(capacity > 0) || math.IsInf(capacity, 0):
-		return Report{}, errors.New("--capacity must be above 0: it is what one pod serves at its CPU request, in the history's unit")
+		return Report{}, errors.New("--capacity must be above 0: it is the load that one pod serves at its CPU request, in the history's unit")
 	case h.Peak()/capacity > 1000*maxPods:
 		return Report{}, fmt.Errorf("the peak of %g is over a million pods' capacity; give --capacity in the history's unit", h.Peak())
 	}
@@ -103,7 +103,7 @@ func (r Report) baseline() simulation.Outcome {
 }
 
 // recommend picks the cheapest threshold of those that are overloaded hardly longer than the best.
-// The margin is no share of the history, since a quiet week does not make up for ten bad minutes.
+// The margin is not a fraction of the history, since a quiet week does not make up for ten bad minutes.
 func (r *Report) recommend() {
 	best := slices.MinFunc(r.Thresholds, func(a, b simulation.Outcome) int { return cmp.Compare(a.OverloadedSeconds, b.OverloadedSeconds) })
 	choice := best
@@ -115,7 +115,7 @@ func (r *Report) recommend() {
 	cheapest := slices.MinFunc(r.Thresholds, func(a, b simulation.Outcome) int { return cmp.Compare(a.PodHours, b.PodHours) })
 	r.Recommended = choice.Threshold
 	if choice.PodHours == cheapest.PodHours {
-		r.Reason = fmt.Sprintf("none costs less, and it is overloaded for %d s", choice.OverloadedSeconds)
+		r.Reason = fmt.Sprintf("no other threshold costs less, and it is overloaded for %d s", choice.OverloadedSeconds)
 	} else {
 		r.Reason = fmt.Sprintf("it is overloaded for %d s; %s would save %.0f%% of the pod-hours, but be overloaded for %d s",
 			choice.OverloadedSeconds, cheapest.Threshold, 100*(1-cheapest.PodHours/choice.PodHours), cheapest.OverloadedSeconds)
@@ -126,10 +126,10 @@ func (r *Report) recommend() {
 func (r Report) notes(h history.History, fleet Fleet) (notes []string) {
 	least, most := bounds(fleet.Scaling)
 	if h.Interval() > coarse {
-		notes = append(notes, fmt.Sprintf("Samples %s apart are too coarse to show a surge, which flatters the slower thresholds. Use samples at most %s apart.", h.Interval(), coarse))
+		notes = append(notes, fmt.Sprintf("Samples %s apart are too coarse to show a surge, so the slower thresholds look better than they are. Use samples at most %s apart.", h.Interval(), coarse))
 	}
 	if r.PeakPods > float64(most) {
-		notes = append(notes, fmt.Sprintf("The peak is more than the maximum of %d can serve. Raise --max-replicas, or check that --capacity is in the history's unit.", most))
+		notes = append(notes, fmt.Sprintf("The peak needs more pods than the maximum of %d. Raise --max-replicas, or check that --capacity is in the history's unit.", most))
 	}
 	if r.Thresholds[0].PeakReplicas == least && least < most {
 		notes = append(notes, fmt.Sprintf("The traffic never needs more than the %d pods of --min-replicas, so the threshold makes no difference.", least))
@@ -141,10 +141,10 @@ func (r Report) notes(h history.History, fleet Fleet) (notes []string) {
 		notes = append(notes, "The history has no dates, so the fleet's schedules were left out of the replay.")
 	}
 	if fleet.Scaling.Forecast && len(r.demand) <= learningSeconds {
-		notes = append(notes, "The forecast learns for two days before it raises a floor, so it makes no difference to this history.")
+		notes = append(notes, "The forecast learns for two days before it adds pods, so it makes no difference to this history.")
 	}
 	if fleet.Scaling.SparePods > 0 && fleet.NodeStart == 0 {
-		notes = append(notes, "Spare pods only cost while the nodes always have room. Give --node-start, such as 2m.")
+		notes = append(notes, "Spare pods only add cost here, since the replay assumes that nodes always have room. Give --node-start, such as 2m.")
 	}
 	if fleet.Scaling.Mode == v1alpha1.ScalingExternal {
 		notes = append(notes, "The fleet has mode External. The figures are for mode Managed, in which Tidegate scales it.")

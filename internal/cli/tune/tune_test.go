@@ -89,7 +89,7 @@ func TestSlowGrowthEndsNearTheTarget(t *testing.T) {
 func TestNotes(t *testing.T) {
 	for text, want := range map[string]string{
 		"0,5\n300,9\n600,4": "Samples 5m0s apart are too coarse to show a surge",
-		"0,5\n5,900":        "more than the maximum of 100",
+		"0,5\n5,900":        "more pods than the maximum of 100",
 		"0,0.2\n5,0.1":      "the threshold makes no difference",
 		"0,1\n1,2\n2,3\n3,4\n4,5\n5,6\n6,7\n7,8\n8,9\n9,10\n10,11": "If they are a counter",
 	} {

@@ -50,7 +50,7 @@ func (r Report) writeOverloads(w io.Writer) {
 		fmt.Fprintf(w, "%s\t%d s\t%.1f pods\n", when, o.Seconds, o.PeakPods)
 	}
 	if more := len(r.Overloads) - len(longest); more > 0 {
-		fmt.Fprintf(w, "and %d more, none of them longer; -o json has all.\n", more)
+		fmt.Fprintf(w, "and %d more, none of them longer; -o json lists them all.\n", more)
 	}
 }
 
@@ -70,7 +70,7 @@ func (r Report) writeAdvice(w io.Writer) error {
 	if a.OverloadedSeconds > 0 {
 		verdict = fmt.Sprintf("is overloaded for %d s", a.OverloadedSeconds)
 	}
-	fmt.Fprintf(w, "\nReplayed with this block, the fleet %s, and takes %s:\n\n%s", verdict, r.cost(a.PodHours), block)
+	fmt.Fprintf(w, "\nReplayed with this block, the fleet %s, and uses %s:\n\n%s", verdict, r.cost(a.PodHours), block)
 
 	var remarks []string
 	if string(a.Scaling.Threshold) != r.Recommended && len(a.Steps) > 1 {
@@ -80,14 +80,14 @@ func (r Report) writeAdvice(w io.Writer) error {
 		remarks = append(remarks, fmt.Sprintf("%d of the overloaded seconds are in the first two days, while the forecast learns.", a.LearningSeconds))
 	}
 	if a.Further != nil {
-		remarks = append(remarks, fmt.Sprintf("The overloads that remain keep to no schedule. With %s, it is overloaded for %d s and takes %s.",
+		remarks = append(remarks, fmt.Sprintf("The overloads that remain follow no regular pattern. With %s, the fleet is overloaded for %d s and uses %s.",
 			a.Further.Change, a.Further.OverloadedSeconds, r.cost(a.Further.PodHours)))
 	}
-	if oneDates(a.Scaling) > 0 {
-		remarks = append(remarks, `A schedule with "at" holds for that date alone. Set it to the next such event.`)
+	if oneOffSchedules(a.Scaling) > 0 {
+		remarks = append(remarks, `A schedule with "at" applies to that date only. Change it to the date of the next such event.`)
 	}
 	if a.WithoutBurstSeconds > a.OverloadedSeconds {
-		remarks = append(remarks, fmt.Sprintf("It relies on burst: on nodes with no CPU to lend, it is overloaded for %d s. --burst=false plans for those.", a.WithoutBurstSeconds))
+		remarks = append(remarks, fmt.Sprintf("This relies on burst, which resizes pods in place. On nodes with no free CPU, the fleet is overloaded for %d s. Use --burst=false to plan for that.", a.WithoutBurstSeconds))
 	}
 	if len(remarks) > 0 {
 		fmt.Fprintln(w)

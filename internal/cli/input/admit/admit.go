@@ -31,7 +31,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/manifest"
 )
 
-// Fleet returns the resource as the API server would store it on creation. If the server would refuse it, under
+// Fleet returns the resource as the API server would store it on creation. If the server would reject it, under
 // kubectl's strict field validation, the error joins one manifest.Problem for each reason.
 func Fleet(o *manifest.Object) (*v1alpha1.NginxIngressController, error) {
 	return admit[v1alpha1.NginxIngressController](o, fleetDefinition)
@@ -93,7 +93,7 @@ func admit[T any, P interface {
 	return resource, nil
 }
 
-// explain gives the server's words, and the fix for the commonest mistake in YAML.
+// explain gives the server's words, and the fix for the most common problem in YAML.
 func explain(reason *field.Error) string {
 	found, isType := reason.BadValue.(string)
 	if isType && strings.Contains(reason.Detail, "string: ") && slices.Contains([]string{"boolean", "integer", "number"}, found) {

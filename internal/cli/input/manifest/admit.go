@@ -52,10 +52,10 @@ func setDefaults(value any) {
 // helmAction finds a template that is valid YAML, because it stands in quotes.
 var helmAction = regexp.MustCompile(`\{\{-? *(\$?\.(Values|Release|Chart)\b|include |template |tpl )`)
 
-// validate finds the mistakes for which the API server would refuse an object, where they would change its routes.
+// validate finds the problems for which the API server would reject an object, where they would change its routes.
 func (o *Object) validate() []Problem {
 	if o.Name == "" {
-		return []Problem{o.Faultf("metadata.name", "is missing; give the object a name")}
+		return []Problem{o.missingName()}
 	}
 	ingress, ok := o.Value.(*networkingv1.Ingress)
 	if !ok {
@@ -64,33 +64,27 @@ func (o *Object) validate() []Problem {
 	if at := helmAction.FindIndex(o.JSON); at != nil {
 		return []Problem{{Position: o.at(int64(at[0])), Message: unrendered}}
 	}
-	var problems []Problem
+	problems := o.validateName()
 	report := func(field, reason string) {
 		if reason != "" && len(problems) < maxProblems {
 			problems = append(problems, o.Faultf(field, "%s", reason))
 		}
 	}
-	if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
-		report("metadata.name", "is not a valid name; use lower-case letters, digits, '-' and '.'")
-	}
-	if len(validation.IsDNS1123Label(o.Namespace)) > 0 {
-		report("metadata.namespace", "is not a valid namespace; use lower-case letters, digits and '-'")
-	}
 	if backend := ingress.Spec.DefaultBackend; backend != nil {
-		report("spec.defaultBackend", backendMistake(backend))
+		report("spec.defaultBackend", backendProblem(backend))
 	} else if len(ingress.Spec.Rules) == 0 {
 		report("spec", "has neither rules nor a defaultBackend; add one of them")
 	}
 	for i, tls := range ingress.Spec.TLS {
 		for j, host := range tls.Hosts {
 			if net.ParseIP(host) == nil { // The server takes an address here, though not in a rule.
-				report(fmt.Sprintf("spec.tls[%d].hosts[%d]", i, j), hostMistake(host))
+				report(fmt.Sprintf("spec.tls[%d].hosts[%d]", i, j), hostProblem(host))
 			}
 		}
 	}
 	for i, rule := range ingress.Spec.Rules {
 		field := fmt.Sprintf("spec.rules[%d]", i)
-		report(field+".host", hostMistake(rule.Host))
+		report(field+".host", hostProblem(rule.Host))
 		if rule.HTTP == nil {
 			continue
 		}
@@ -99,14 +93,28 @@ func (o *Object) validate() []Problem {
 		}
 		for j, path := range rule.HTTP.Paths {
 			field := fmt.Sprintf("%s.http.paths[%d]", field, j)
-			report(field, pathMistake(path))
-			report(field+".backend", backendMistake(&path.Backend))
+			report(field, pathProblem(path))
+			report(field+".backend", backendProblem(&path.Backend))
 		}
 	}
 	return problems
 }
 
-func hostMistake(host string) string {
+func (o *Object) missingName() Problem {
+	return o.Faultf("metadata.name", "is missing; give the object a name")
+}
+
+func (o *Object) validateName() (problems []Problem) {
+	if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
+		problems = append(problems, o.Faultf("metadata.name", "is not a valid name; use lower-case letters, digits, '-' and '.'"))
+	}
+	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
+		problems = append(problems, o.Faultf("metadata.namespace", "is not a valid namespace; use lower-case letters, digits and '-'"))
+	}
+	return problems
+}
+
+func hostProblem(host string) string {
 	if host == "" || net.ParseIP(host) == nil && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*."))) == 0 {
 		return ""
 	}
@@ -116,7 +124,7 @@ func hostMistake(host string) string {
 	return fmt.Sprintf("%q is not a host name; write a lower-case DNS name, with no scheme or port", host)
 }
 
-func pathMistake(path networkingv1.HTTPIngressPath) string {
+func pathProblem(path networkingv1.HTTPIngressPath) string {
 	const types = "Prefix, Exact or ImplementationSpecific"
 	if path.PathType == nil {
 		return "has no pathType; add " + types
@@ -136,7 +144,7 @@ func pathMistake(path networkingv1.HTTPIngressPath) string {
 	return ""
 }
 
-func backendMistake(backend *networkingv1.IngressBackend) string {
+func backendProblem(backend *networkingv1.IngressBackend) string {
 	switch service := backend.Service; {
 	case (service == nil) == (backend.Resource == nil):
 		return "needs a service, with its name and port"

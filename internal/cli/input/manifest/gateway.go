@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 	strictjson "sigs.k8s.io/json"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
@@ -66,15 +65,15 @@ func (o *Object) checkGatewayKind(apiVersion string) (problems []Problem, concer
 	var problem Problem
 	switch {
 	case at < 0 && o.Group == gatewayapi.Group:
-		problem = o.Faultf("kind", "skipped: Tidegate knows no %s in %s; check its spelling", o.Kind, apiVersion)
+		problem = o.Faultf("kind", "skipped: Tidegate does not know the kind %s in %s; check its spelling", o.Kind, apiVersion)
 	case at < 0, strings.Contains(o.Group, ".") && !strings.HasSuffix(o.Group, ".k8s.io"):
 		return nil, false
 	case o.Kind != gatewayapi.Kinds[at].Name:
-		return []Problem{o.Faultf("kind", "write %q", gatewayapi.Kinds[at].Name)}, true
+		return []Problem{o.Faultf("kind", "kinds are case-sensitive; write %q", gatewayapi.Kinds[at].Name)}, true
 	case o.Group != gatewayapi.Group:
 		return []Problem{o.Faultf("apiVersion", "Kubernetes has no %s in %q; write %s/v1", o.Kind, apiVersion, gatewayapi.Group)}, true
 	case o.gatewayKind() == nil:
-		problem = o.Faultf("apiVersion", "skipped: Tidegate reads no %s in %q; write %s/v1", o.Kind, apiVersion, gatewayapi.Group)
+		problem = o.Faultf("apiVersion", "skipped: Tidegate does not support %s in %q; write %s/v1", o.Kind, apiVersion, gatewayapi.Group)
 	default:
 		return nil, true
 	}
@@ -89,11 +88,11 @@ func (o *Object) gatewayKind() *gatewayapi.Kind {
 	return nil
 }
 
-// decodeGateway leaves defaults and values to the translator, which refuses a faulty object alone.
+// decodeGateway leaves defaults and values to the translator, which rejects only the object that is invalid.
 func (o *Object) decodeGateway(kind *gatewayapi.Kind) []Problem {
 	value, err := kind.Decode(o.JSON)
 	if err != nil {
-		return []Problem{o.typeFault(err)}
+		return []Problem{o.typeProblem(err)}
 	}
 	value.SetNamespace(o.Namespace)
 	value.SetManagedFields(nil)
@@ -106,22 +105,16 @@ func (o *Object) decodeGateway(kind *gatewayapi.Kind) []Problem {
 		value.Unread = unknownBesideSpec(o.JSON)
 	} else if err := strictjson.UnmarshalCaseSensitivePreserveInts(o.JSON, kind.New()); err != nil {
 		// The translator knows neither the line of a value of the wrong type nor its fix.
-		problems = []Problem{o.typeFault(err)}
+		problems = []Problem{o.typeProblem(err)}
 		problems[0].Warning = true
 	}
 	if at := helmAction.FindIndex(o.JSON); at != nil {
 		return []Problem{{Position: o.at(int64(at[0])), Message: unrendered}}
 	}
 	if o.Name == "" {
-		return []Problem{o.Faultf("metadata.name", "is missing; give the object a name")}
+		return []Problem{o.missingName()}
 	}
-	if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
-		problems = append(problems, o.Faultf("metadata.name", "is not a valid name; use lower-case letters, digits, '-' and '.'"))
-	}
-	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
-		problems = append(problems, o.Faultf("metadata.namespace", "is not a valid namespace; use lower-case letters, digits and '-'"))
-	}
-	return problems
+	return append(problems, o.validateName()...)
 }
 
 // unknownBesideSpec finds what only a file can have, such as guards under "metadata.annotation" or an outdented "hostnames".

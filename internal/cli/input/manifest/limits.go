@@ -17,7 +17,7 @@ const (
 	maxObjectMarks = 1_000_000
 	// leastBytesPerMark is half of what a dump of real objects has. Such a text may pass maxObjectMarks.
 	leastBytesPerMark = 6
-	// maxEntries is for a file's objects, and for its problems. The least object takes over a kilobyte.
+	// maxEntries is for a file's objects, and for its problems. The smallest object takes over a kilobyte.
 	maxEntries = 250_000
 	// maxDocuments bounds time, since each document starts a parser.
 	maxDocuments = 200_000
@@ -48,9 +48,9 @@ func (t *tally) exceeded() error {
 }
 
 var (
-	errTooDense        = problemAt(1, `this has more than a million keys and values in one piece; split it`)
+	errTooDense        = problemAt(1, `this has more than a million keys and values in one document; split it`)
 	errTooManyObjects  = fmt.Errorf("it has more than %d objects; split it", maxEntries)
-	errTooManyProblems = fmt.Errorf("it has more than %d faults and warnings; try a part of it to see them", maxEntries)
+	errTooManyProblems = fmt.Errorf("it has more than %d errors and warnings; check a smaller part of it to see them", maxEntries)
 )
 
 // abridge leaves out the warnings of a file that follow the first maxWarnings, and says how many those were. Skipped

@@ -48,7 +48,7 @@ func TestLimits(t *testing.T) {
 		{"faults", ingress, "{},", 1e5, "{}]}}]}}", "has no pathType"},
 		{"empty items", "", "- {}\n", 3e5, "", "more than 250000 objects"},
 		{"small objects", services, `{"metadata":{"name":"a"}},`, 59e4, "{}]}", "more than 250000 objects"},
-		{"unknown fields", services, `{"metadata":{"name":"a"},"a":1,"b":1,"c":1,"d":1,"e":1,"f":1},`, 17e4, "{}]}", "more than 250000 faults"},
+		{"unknown fields", services, `{"metadata":{"name":"a"},"a":1,"b":1,"c":1,"d":1,"e":1,"f":1},`, 17e4, "{}]}", "more than 250000 errors"},
 		{"one dense document", "a: {", "a,", 29e5, "}", onePiece},
 		{"one dense item", "items:\n- {", "a,", 29e5, "}", onePiece},
 		{"a dense list in a text", "a: '\nitems:\n", "- a\n", 11e5, "b'", onePiece},

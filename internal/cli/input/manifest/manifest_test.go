@@ -120,7 +120,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		{"number: 80", `number: "80"`, ":17: Ingress default/shop: spec.rules.http.paths.backend.service.port.number: this value reads as text"},
 		{"networking.k8s.io/v1", "extensions/v1beta1", ":3: Ingress default/shop: apiVersion: extensions/v1beta1 was removed in Kubernetes 1.22"},
 		{"networking.k8s.io/v1", "v1", `:3: Ingress default/shop: apiVersion: Kubernetes has no Ingress in "v1"`},
-		{"kind: Ingress", "kind: ingress", `:4: ingress default/shop: kind: write "Ingress"`},
+		{"kind: Ingress", "kind: ingress", `:4: ingress default/shop: kind: kinds are case-sensitive; write "Ingress"`},
 		{"kind: Ingress", "kind: Ingress.", `:4: Ingress. default/shop: kind: "Ingress." is not a kind`},
 		{"kind: Ingress", "kind:\u00a0Ingress", ":4: not valid YAML: this line has a no-break space"},
 		{"apiVersion", "```yaml\napiVersion", ":3: this line is Markdown"},

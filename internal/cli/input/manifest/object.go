@@ -82,7 +82,7 @@ func (o *Object) String() string { return o.Key.String() }
 // Decode fills value, a pointer, from the object. The error is a Problem.
 func (o *Object) Decode(value any) error {
 	if err := json.Unmarshal(o.JSON, value); err != nil {
-		return o.typeFault(err)
+		return o.typeProblem(err)
 	}
 	return nil
 }

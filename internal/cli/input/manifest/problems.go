@@ -16,8 +16,8 @@ import (
 var (
 	// removed gives the release of Kubernetes that stopped serving a version.
 	removed = map[string]string{"extensions/v1beta1": "1.22", "networking.k8s.io/v1beta1": "1.22", "discovery.k8s.io/v1beta1": "1.25"}
-	// looked are all the kinds that commands look for.
-	looked = []schema.GroupKind{Ingress, IngressClass, Service, EndpointSlice, Secret, ConfigMap, Namespace, Deployment, DaemonSet, Autoscaler, Fleet, AKSFleet, Parameters}
+	// knownKinds are all the kinds that commands look for.
+	knownKinds = []schema.GroupKind{Ingress, IngressClass, Service, EndpointSlice, Secret, ConfigMap, Namespace, Deployment, DaemonSet, Autoscaler, Fleet, AKSFleet, Parameters}
 	// besideIngress are the other kinds of its group.
 	besideIngress = []string{"NetworkPolicy", "IPAddress", "ServiceCIDR"}
 
@@ -27,7 +27,7 @@ var (
 
 // checkKind finds a misspelt kind or apiVersion, which would otherwise make an object pass for an unrelated one.
 func (o *Object) checkKind(apiVersion string) []Problem {
-	switch known := slices.Contains(looked, o.GroupKind); {
+	switch known := slices.Contains(knownKinds, o.GroupKind); {
 	case known && (typed[o.GroupKind] == nil || o.Version == "v1"):
 		return nil
 	case !validKind.MatchString(o.Kind):
@@ -38,12 +38,12 @@ func (o *Object) checkKind(apiVersion string) []Problem {
 	if problems, concerned := o.checkGatewayKind(apiVersion); concerned {
 		return problems
 	}
-	for _, kind := range looked {
+	for _, kind := range knownKinds {
 		want := kind.WithVersion("v1").GroupVersion().String()
 		switch {
 		case !strings.EqualFold(kind.Kind, o.Kind):
 		case o.Group == kind.Group && o.Kind != kind.Kind:
-			return []Problem{o.Faultf("kind", "write %q", kind.Kind)}
+			return []Problem{o.Faultf("kind", "kinds are case-sensitive; write %q", kind.Kind)}
 		case typed[kind] == nil:
 		case removed[apiVersion] != "":
 			return []Problem{o.Faultf("apiVersion", `%s was removed in Kubernetes %s; convert the object to %s, as with "kubectl convert"`, apiVersion, removed[apiVersion], want)}
@@ -52,7 +52,7 @@ func (o *Object) checkKind(apiVersion string) []Problem {
 		}
 	}
 	if o.Group == Fleet.Group || o.Kind == Fleet.Kind || o.Kind == Ingress.Kind || o.Group == Ingress.Group && !slices.Contains(besideIngress, o.Kind) {
-		problem := o.Faultf("kind", "skipped: Tidegate knows no %s in %s; check the spelling of both", o.Kind, apiVersion)
+		problem := o.Faultf("kind", "skipped: Tidegate does not know the kind %s in %s; check the spelling of both", o.Kind, apiVersion)
 		problem.Warning = true
 		return []Problem{problem}
 	}
@@ -62,8 +62,8 @@ func (o *Object) checkKind(apiVersion string) []Problem {
 // embeddedName finds the names of embedded Go types, which the library puts into a field's path.
 var embeddedName = regexp.MustCompile(`\b[A-Z]\w*\.`)
 
-// typeFault explains why the object's JSON does not fit a Go type.
-func (o *Object) typeFault(err error) Problem {
+// typeProblem explains why the object's JSON does not fit a Go type.
+func (o *Object) typeProblem(err error) Problem {
 	var mismatch *json.UnmarshalTypeError
 	if !errors.As(err, &mismatch) {
 		return Problem{Position: o.Position, Message: fmt.Sprintf("%s: %v", o, err)}

@@ -87,7 +87,7 @@ func merge(files []*File) (set *Set, warnings []Problem, err error) {
 
 // Replaces makes the warning that o takes the place of an object with the same key.
 func (o *Object) Replaces(earlier *Object) Problem {
-	return Problem{Position: o.Position, Warning: true, Message: fmt.Sprintf("%s is also at %s, which is left out; remove or rename one", o, earlier.Position)}
+	return Problem{Position: o.Position, Warning: true, Message: fmt.Sprintf("%s is also at %s, and that earlier definition is ignored; remove or rename one", o, earlier.Position)}
 }
 
 // ReadFile reads one file. previous is as for Parse.

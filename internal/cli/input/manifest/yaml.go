@@ -175,7 +175,7 @@ func (t *transcriber) scalar(n *yaml.Node) error {
 	}
 	encoded, err := json.Marshal(value)
 	if err != nil {
-		return problemAt(n.Line, "%s is not a number that Kubernetes takes; put it in quotes", n.Value)
+		return problemAt(n.Line, "%s is not a number that Kubernetes accepts; put it in quotes", n.Value)
 	}
 	t.out = append(t.out, encoded...)
 	return nil

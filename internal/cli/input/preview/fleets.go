@@ -160,5 +160,5 @@ func Ambiguous(fleets []Fleet) error {
 	for i, f := range fleets {
 		names[i] = "--" + f.String()
 	}
-	return fmt.Errorf("the input fits more than one fleet; choose with %s", strings.Join(names, " or "))
+	return fmt.Errorf("the input has more than one fleet; choose one with %s", strings.Join(names, " or "))
 }

@@ -125,7 +125,7 @@ func (in Input) ownFleet(obj *manifest.Object) Fleet {
 		return cmp.Or(parameters, &v1alpha1.FleetParameters{})
 	})
 	ofGateway, err := find.OfGateway(gateway)
-	own.refuse(parametersField, cmp.Or(err, invalid))
+	own.reject(parametersField, cmp.Or(err, invalid))
 
 	var ofClass *v1alpha1.FleetParameters
 	if class := in.GatewayObject(object.Ref{Kind: object.GatewayClass, Name: ClassOf(obj)}); class != nil {
@@ -134,23 +134,23 @@ func (in Input) ownFleet(obj *manifest.Object) Fleet {
 			err = fleet.Problem{Field: class.Unread, Message: "there is no such field, or its value is of the wrong type; correct the class"}
 		}
 		if err = cmp.Or(err, invalid); err != nil {
-			own.refuse("spec.gatewayClassName", errors.New(class.Ref().String()+": "+err.Error()))
+			own.reject("spec.gatewayClassName", errors.New(class.Ref().String()+": "+err.Error()))
 		}
 	}
 	resource, excess := fleet.OfGateway(ofClass, gateway, ofGateway, nil)
 	for _, p := range excess {
-		own.refuse(parametersField, p)
+		own.reject(parametersField, p)
 	}
 	_, err = fleet.GatewayAddresses(gateway)
-	own.refuse("spec.addresses", err)
+	own.reject("spec.addresses", err)
 	rule, _ := selection.For(resource, false) // It has no selector to be wrong.
 	return Fleet{Resource: resource, Rule: rule, Own: own}
 }
 
 const parametersField = "spec.infrastructure.parametersRef"
 
-// refuse puts an error, which may be nil, on a field of the Gateway, unless it names one itself.
-func (o *Own) refuse(field string, err error) {
+// reject puts an error, which may be nil, on a field of the Gateway, unless it names one itself.
+func (o *Own) reject(field string, err error) {
 	if err == nil {
 		return
 	}
@@ -196,14 +196,14 @@ func (f Fleet) OfOneGateway() bool { return f.Resource != nil && f.Resource.Spec
 // ServesGateways reports whether the fleet reads Gateway API at all.
 func (f Fleet) ServesGateways() bool { return f.Resource != nil && f.Resource.Spec.Gateway != nil }
 
-// Gateway names the one whose own the fleet is.
+// Gateway names the Gateway for which the fleet was made.
 func (f Fleet) Gateway() object.Ref { return gatewayOf(f.Resource) }
 
 // WhyNotOurs names the first Gateway whose class is not Tidegate's, for a command that has found no fleet. It may be nil.
 func (c Classes) WhyNotOurs() error {
 	for _, obj := range c.in.AllOfGatewayAPI(object.Gateway) {
 		if !c.Ours(ClassOf(obj)) {
-			return obj.Faultf("spec.gatewayClassName", "the class %q is not Tidegate's; write tidegate, or a fleet's spec.gateway.className", ClassOf(obj))
+			return obj.Faultf("spec.gatewayClassName", "the class %q does not belong to Tidegate; write tidegate, or a fleet's spec.gateway.className", ClassOf(obj))
 		}
 	}
 	return nil

@@ -58,7 +58,7 @@ func (in Input) Translate() ([]*Routes, error) {
 	return all, nil
 }
 
-// Routes works out one fleet's, which need not be among the input's.
+// Routes translates one fleet, which need not be among the input's.
 func (in Input) Routes(f Fleet) *Routes {
 	r := &Routes{Fleet: f, input: in, driver: translate.New(in.Set), lists: map[string][]route.CIDR{}, records: map[string][]byte{}}
 	r.Gateways = r.driver
@@ -78,8 +78,8 @@ func (in Input) Routes(f Fleet) *Routes {
 	return r
 }
 
-// isForServe reports whether the input has an endpoint on loopback, which an API server refuses. Any other input is
-// bound for pods, where an auth-url or a mirror on loopback is refused too.
+// isForServe reports whether the input has an endpoint on loopback, which an API server rejects. Any other input is
+// bound for pods, where an auth-url or a mirror on loopback is rejected too.
 func (in Input) isForServe() bool {
 	for _, obj := range in.All(manifest.EndpointSlice) {
 		for _, endpoint := range obj.Value.(*discoveryv1.EndpointSlice).Endpoints {
@@ -91,7 +91,7 @@ func (in Input) isForServe() bool {
 	return false
 }
 
-// Problems returns those of one of the fleet's objects.
+// Problems returns the problems of one of the fleet's objects.
 func (r *Routes) Problems(obj *manifest.Object) []problem.Problem {
 	return r.driver.Problems(obj.Ref())
 }
@@ -99,7 +99,7 @@ func (r *Routes) Problems(obj *manifest.Object) []problem.Problem {
 // Parsed returns one of the fleet's Ingresses as the translator has read it.
 func (r *Routes) Parsed(obj *manifest.Object) *ingress.Ingress { return r.driver.Ingress(obj.Ref()) }
 
-// ProblemsOf does the same by name.
+// ProblemsOf returns the problems of an object, by its name.
 func (r *Routes) ProblemsOf(ref route.Ref) []problem.Problem { return r.driver.Problems(ref) }
 
 // FleetProblems returns those of the fleet's settings, if it has a resource.
@@ -118,7 +118,7 @@ func (r *Routes) Records() (records []route.Record) {
 	return records
 }
 
-// Settings returns the fleet's.
+// Settings returns the fleet's settings.
 func (r *Routes) Settings() *route.Settings { return decode[route.Settings](r, route.SettingsKey) }
 
 // Host returns nil if there is no host of exactly that ID, which in the table of Ingresses is its name.

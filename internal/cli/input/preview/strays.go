@@ -40,11 +40,11 @@ func (in Input) Strays(judged func(object.Ref) bool) (problems []problem.Problem
 		switch {
 		case placed, obj.GroupKind == manifest.Gateway && classes.Known(ClassOf(obj)):
 		case value.Unread != "":
-			report(value.Unread, problem.UnknownName, "there is no such field, or its value is of the wrong type, so the object is refused", "check its spelling and its indentation")
+			report(value.Unread, problem.UnknownName, "there is no such field, or its value is of the wrong type, so the object is rejected", "check its spelling and its indentation")
 		case obj.GroupKind == manifest.Gateway && len(validation.IsDNS1123Subdomain(ClassOf(obj))) > 0:
-			report("spec.gatewayClassName", problem.InvalidValue, fmt.Sprintf("no class can have the name %.80q", ClassOf(obj)), "write tidegate, or a fleet's spec.gateway.className")
+			report("spec.gatewayClassName", problem.InvalidValue, fmt.Sprintf("%.80q is not a valid name for a GatewayClass", ClassOf(obj)), "write tidegate, or a fleet's spec.gateway.className")
 		case parents == nil && slices.Contains(gatewayapi.RouteKinds, obj.Kind):
-			report("spec.parentRefs", problem.InvalidValue, "it names no parent, so nothing serves it", "name a Gateway")
+			report("spec.parentRefs", problem.InvalidValue, "the route has no parentRefs, so no Gateway serves it", "name a Gateway")
 		}
 	}
 	return problems

@@ -156,7 +156,7 @@ func (t table) choose(names []string) ([]int, error) {
 			return !strings.EqualFold(t.header.cell(i), name) && strconv.Itoa(i+1) != name
 		})
 		if len(matches) != 1 {
-			return nil, fmt.Errorf("--column %q fits %d columns; give the heading or position of one of %s", name, len(matches), strings.Join(offer, ", "))
+			return nil, fmt.Errorf("--column %q matches %d columns; give the heading or position of one of %s", name, len(matches), strings.Join(offer, ", "))
 		}
 		chosen = append(chosen, matches[0])
 	}

@@ -62,12 +62,12 @@ func TestCSVThatCannotBeTrusted(t *testing.T) {
 		"Time,a,b\n2026-03-14 10:00,1,5\n2026-03-14 10:01,2,5":     `several columns have numbers (2 "a", 3 "b"); choose with --column`,
 		"Time,rps\n2026-03-14 10:00,1\n2026-03-14 10:00,2":         "lines 2 and 3 have different values",
 		"Time,rps\n2026-03-14 10:00,1\n2026-03-14 10:01,9 req/m":   `line 3: "9 req/m" is not a number`,
-		"Time,rps\n2026-03-14 10:00,1\n2026-03-14 10:01,-4":        "line 3: traffic cannot be",
+		"Time,rps\n2026-03-14 10:00,1\n2026-03-14 10:01,-4":        `line 3: "-4" is not a valid amount`,
 		"Time,rps\n2026-03-14 10:00,1\n2026-02-30 10:01,4":         `line 3: "2026-02-30 10:01" is not a time`,
 		"Time,rps\n2026-02-30 10:00,1\n2026-03-14 10:01,4":         `line 2: "2026-02-30 10:00" is not a time`,
 		"Time,rps\n23:59,1\n00:00,4":                               "seems to pass midnight",
 		"Time,rps\n1.77353E+12,1\n1.77353E+12,4":                   "a spreadsheet has rounded the time",
-		"Time,rps\n1,1\n2,4":                                       "no known unit",
+		"Time,rps\n1,1\n2,4":                                       "an unknown unit",
 		"Time,rps\n2025-03-14 10:00,1\n2026-03-14 10:00,4":         "the limit is 92 days",
 	} {
 		if _, err := history.FromCSV(strings.NewReader(text), history.CSVOptions{}); err == nil || !strings.Contains(err.Error(), want) {

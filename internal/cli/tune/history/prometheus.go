@@ -51,7 +51,7 @@ func FromPrometheus(ctx context.Context, query Query) (History, error) {
 		for _, series := range matrix {
 			for _, point := range series.Values {
 				if v := float64(point.Value); v < 0 || math.IsInf(v, 0) {
-					return History{}, fmt.Errorf("the query gives %v, which is no rate of traffic", v)
+					return History{}, fmt.Errorf("the query gives %v, which is not a valid request rate", v)
 				} else if !math.IsNaN(v) {
 					samples = append(samples, Sample{point.Timestamp.Time().UTC(), v})
 				}

@@ -53,7 +53,7 @@ func TestFromPrometheus(t *testing.T) {
 	for expression, want := range map[string]string{
 		"absent_metric": "gives no data",
 		"sum(":          "parse error",
-		"vector(-1)":    "no rate of traffic",
+		"vector(-1)":    "not a valid request rate",
 		`vector(1) or label_replace(vector(2), "a", "b", "", "")`: "2 series; wrap it in sum",
 	} {
 		query.Expression = expression

@@ -155,7 +155,7 @@ func (t table) numberedTimes(local *time.Location) ([]time.Time, error) {
 	case least > 36526 && most < 73051: // the years 2000 to 2099
 		unit, origin = 24*time.Hour, time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
 	default:
-		return nil, errors.New(`the times are plain numbers of no known unit; write dates, or count seconds and head the column "seconds"`)
+		return nil, errors.New(`the times are plain numbers in an unknown unit; write dates, or count seconds and name the column "seconds"`)
 	}
 	times := make([]time.Time, len(numbers))
 	for i, n := range numbers {

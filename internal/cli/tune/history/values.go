@@ -81,7 +81,7 @@ func (t table) valuesWith(column int, mark string) ([]float64, error) {
 		case !ok:
 			return values, fmt.Errorf("line %d: %.40q is not a number, or not spelled like the others; write a rate per second, such as 1250%s5, or leave the cell empty", r.line, cell, mark)
 		case n < 0:
-			return values, fmt.Errorf("line %d: traffic cannot be %q; correct it, or leave the cell empty", r.line, cell)
+			return values, fmt.Errorf("line %d: %q is not a valid amount of traffic; correct it, or leave the cell empty", r.line, cell)
 		}
 		values = append(values, n)
 	}

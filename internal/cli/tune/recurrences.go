@@ -8,13 +8,13 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// spread is how far apart in the day two surges may begin and still be one habit.
+	// spread is how far apart in the day two surges may begin and still be one recurrence.
 	spread = 30 * time.Minute
-	// outlier is the multiple of a habit's median peak beyond which a surge is an event of its own, such as a sale at the usual hour.
+	// outlier is the multiple of a recurrence's median peak beyond which a surge is an event of its own, such as a sale at the usual hour.
 	outlier = 1.5
 )
 
-// weekdays are days of the week on which a habit may fall.
+// weekdays are days of the week on which a recurrence may fall.
 type weekdays struct {
 	name, cron string
 	days       []time.Weekday
@@ -34,23 +34,23 @@ var calendars = []weekdays{
 	{"daily", "*", []time.Weekday{0, 1, 2, 3, 4, 5, 6}},
 }
 
-// habit is a surge that recurs. Only the clock of its beginning counts, and its length and peak cover all its members.
-type habit struct {
+// recurrence is a surge that recurs. Only the clock of its beginning counts, and its length and peak cover all its members.
+type recurrence struct {
 	surge
 	days    weekdays
 	members []surge
 }
 
-// findHabits returns at most that many habits of a history that runs from start to end, and the surges that belong to none.
-func findHabits(surges []surge, start, end time.Time, most int) (habits []habit, rest []surge) {
-	for len(habits) < most {
-		var best habit
+// findRecurrences returns at most that many recurrences of a history that runs from start to end, and the surges that belong to none.
+func findRecurrences(surges []surge, start, end time.Time, most int) (recurrences []recurrence, rest []surge) {
+	for len(recurrences) < most {
+		var best recurrence
 		// Surges begin at multiples of beginStep, so this is short however many there are.
 		for _, first := range slices.CompactFunc(slices.SortedFunc(slices.Values(surges), byClock), func(a, b surge) bool { return byClock(a, b) == 0 }) {
 			near := slices.DeleteFunc(slices.Clone(surges), func(s surge) bool { return clockGap(first, s) > spread })
 			chances := chancesOf(first.begin, start, end)
 			for _, days := range calendars {
-				if h := habitOf(first, near, days, chances); len(h.members) > len(best.members) {
+				if h := recurrenceOf(first, near, days, chances); len(h.members) > len(best.members) {
 					best = h
 				}
 			}
@@ -58,26 +58,26 @@ func findHabits(surges []surge, start, end time.Time, most int) (habits []habit,
 		if best.members == nil {
 			break
 		}
-		habits = append(habits, best)
+		recurrences = append(recurrences, best)
 		surges = slices.DeleteFunc(slices.Clone(surges), func(s surge) bool { return slices.Contains(best.members, s) })
 	}
-	slices.SortFunc(habits, func(a, b habit) int { return byClock(a.surge, b.surge) })
-	return habits, surges
+	slices.SortFunc(recurrences, func(a, b recurrence) int { return byClock(a.surge, b.surge) })
+	return recurrences, surges
 }
 
-// habitOf returns the habit that begins at the clock of first, if surges came on at least two of those days and on over half of them.
-func habitOf(first surge, near []surge, days weekdays, chances [7]int) habit {
-	// A surge just after midnight belongs to the day on which its habit began.
+// recurrenceOf returns the recurrence that begins at the clock of first, if surges came on at least two of those days and on over half of them.
+func recurrenceOf(first surge, near []surge, days weekdays, chances [7]int) recurrence {
+	// A surge just after midnight belongs to the day on which its recurrence began.
 	dayOf := func(s surge) time.Time { return s.begin.Add(-clockGap(first, s)) }
 	members := slices.DeleteFunc(slices.Clone(near), func(s surge) bool { return !slices.Contains(days.days, dayOf(s).Weekday()) })
 	if len(members) < 2 {
-		return habit{}
+		return recurrence{}
 	}
 	slices.SortFunc(members, func(a, b surge) int { return cmp.Compare(a.peak, b.peak) })
 	usual := members[(len(members)-1)/2].peak
 	members = slices.DeleteFunc(members, func(s surge) bool { return s.peak > outlier*usual })
 
-	h, hit, possible := habit{surge{begin: first.begin}, days, members}, map[int]bool{}, 0
+	h, hit, possible := recurrence{surge{begin: first.begin}, days, members}, map[int]bool{}, 0
 	for _, s := range members {
 		h.length, h.peak = max(h.length, clockGap(first, s)+s.length), max(h.peak, s.peak)
 		hit[dayOf(s).YearDay()] = true
@@ -87,7 +87,7 @@ func habitOf(first surge, near []surge, days weekdays, chances [7]int) habit {
 	}
 	onTime := slices.ContainsFunc(members, func(s surge) bool { return clockGap(first, s) == 0 })
 	if len(hit) < 2 || 2*len(hit) <= possible || !onTime {
-		return habit{}
+		return recurrence{}
 	}
 	return h
 }
@@ -102,7 +102,7 @@ func chancesOf(at, start, end time.Time) (chances [7]int) {
 	return chances
 }
 
-// clock is the time of day on the wall, which a habit keeps when the clocks change.
+// clock is the time of day on the wall, which a recurrence keeps when the clocks change.
 func clock(t time.Time) time.Duration {
 	hour, minute, _ := t.Clock()
 	return time.Duration(hour)*time.Hour + time.Duration(minute)*time.Minute

@@ -9,6 +9,6 @@ import (
 	"tidegate.dev/tidegate/internal/route"
 )
 
-func try(context.Context, []route.Record) ([]route.Rejection, error) {
+func testWithNGINX(context.Context, []route.Record) ([]route.Rejection, error) {
 	return nil, errors.New("the bundled NGINX runs only on Linux")
 }

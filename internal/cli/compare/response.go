@@ -46,16 +46,16 @@ func isSafe(method string) bool {
 	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
 }
 
-// The parts of an answer, besides "header NAME".
+// The parts of a response, besides "header NAME".
 const (
 	fieldStatus      = "status"
 	fieldRedirect    = "redirect"
 	fieldCertificate = "certificate"
-	noAnswer         = "no answer"
+	noResponse       = "no response"
 )
 
-// answer holds the parts of a response that are compared.
-type answer map[string]string
+// observation holds the parts of a response that are compared.
+type observation map[string]string
 
 // incidental headers describe the moment, the connection or the body, which for an error page is the proxy's own.
 var incidental = []string{"Date", "Age", "Server", "Connection", "Keep-Alive", "Content-Length"}
@@ -68,7 +68,7 @@ type side struct {
 	header  http.Header
 }
 
-func (s *side) ask(ctx context.Context, r Request) (answer, error) {
+func (s *side) send(ctx context.Context, r Request) (observation, error) {
 	if err := s.limit.Wait(ctx); err != nil {
 		return nil, err
 	}
@@ -102,16 +102,16 @@ func (s *side) ask(ctx context.Context, r Request) (answer, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case errors.Is(err, context.DeadlineExceeded):
-		return answer{fieldStatus: noAnswer + " in time"}, nil
+		return observation{fieldStatus: noResponse + " in time"}, nil
 	case err != nil:
-		return answer{fieldStatus: noAnswer}, nil
+		return observation{fieldStatus: noResponse}, nil
 	}
 	defer response.Body.Close()
 	return describe(response), nil
 }
 
-func describe(response *http.Response) answer {
-	a := answer{fieldStatus: strconv.Itoa(response.StatusCode)}
+func describe(response *http.Response) observation {
+	a := observation{fieldStatus: strconv.Itoa(response.StatusCode)}
 	if response.TLS != nil {
 		a[fieldCertificate] = describeCertificate(response.TLS.PeerCertificates[0], response.Request.URL.Hostname())
 	}

@@ -8,7 +8,7 @@ import (
 	"tidegate.dev/tidegate/internal/route"
 )
 
-func try(ctx context.Context, records []route.Record) ([]route.Rejection, error) {
+func testWithNGINX(ctx context.Context, records []route.Record) ([]route.Rejection, error) {
 	root, err := nginx.FindRoot()
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package gateway
 import (
 	"encoding/json"
 	"fmt"
-	"hash/maphash"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,13 +18,8 @@ import (
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
-// The limits of one route.
-const (
-	// MaxHosts counts each hostname on each port.
-	MaxHosts = 512
-	// MaxBytes is for its rules, which each of its hosts repeats.
-	MaxBytes = 16 << 20
-)
+// MaxHosts is for one route, and counts each hostname on each port.
+const MaxHosts = 512
 
 // Route is a route of any kind, read against its fleet's listeners.
 type Route struct {
@@ -133,14 +127,12 @@ func (t *Translator) Placeholder(obj *gatewayapi.Object, objects Reader, cause e
 	return p.r
 }
 
-var profileSeed = maphash.MakeSeed()
-
 // measure counts the route's profiles, and keeps only the guarded paths of one that is too large.
 func (p *parser) measure() {
 	r, size := p.r, 0
 	for i := range r.rules {
 		rule := &r.rules[i].Rule
-		if size > MaxBytes {
+		if size > merge.MaxBytes {
 			break
 		}
 		if len(r.rules)*len(r.Hosts) > 4 { // The API server caps each object that a rule is made from.
@@ -148,25 +140,22 @@ func (p *parser) measure() {
 			size += len(data) * len(r.Hosts)
 		}
 		for _, via := range transports(rule) {
-			if own := rule.OwnLocation(*via); own != nil {
-				data, _ := json.Marshal(own)
-				r.Profiles = append(r.Profiles, maphash.Bytes(profileSeed, data))
-			}
+			r.AddLocation(rule, *via)
 		}
 	}
 	if r.stream != nil {
 		for _, to := range r.stream.Backends {
 			if to.TLS != nil {
-				r.Profiles = append(r.Profiles, maphash.String(profileSeed, route.Digest(to.TLS)))
+				r.AddNamed(route.Digest(to.TLS))
 			}
 		}
 	}
-	for i := 0; r.party().NeedsServer() && i < len(r.Names); i++ {
-		r.Profiles = append(r.Profiles, maphash.String(profileSeed, r.Names[i]))
+	if r.party().NeedsServer() {
+		for _, name := range r.Names {
+			r.AddNamed(name)
+		}
 	}
-	slices.Sort(r.Profiles)
-	r.Profiles = slices.Compact(r.Profiles)
-	if size <= MaxBytes {
+	if size <= merge.MaxBytes {
 		return
 	}
 	r.rejected = append(r.rejected, find(unsupportedValue, "spec.rules", problem.OverLimit, "the rules, repeated for each host, would take more than 16 MiB, so the route is not served",

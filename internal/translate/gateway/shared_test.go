@@ -10,6 +10,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/gateway"
 	"tidegate.dev/tidegate/internal/translate/ingress/ingresstest"
+	"tidegate.dev/tidegate/internal/translate/merge"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
@@ -151,4 +152,17 @@ func TestTheSameRegexIsATie(t *testing.T) {
 		f.translate().wantConditions(next, "Ingress a/old", "tidegate.dev/Served=False "+want)
 		f.wantTaker("shop.test", "/api/x", "old")
 	}
+}
+
+// While an Ingress is moved to a route, both exist and have the same snippet.
+func TestARouteAndAnIngressShareAProfile(t *testing.T) {
+	f := withSnippets(sharedFleet(t))
+	snippet := func(number int) string { return fmt.Sprintf("expires %ds;", number) }
+	for i := range merge.MaxProfiles {
+		f.ingress(fmt.Sprint("a/n", i), 1, set{"configuration-snippet": snippet(i)}, fmt.Sprintf("n%d.test/", i))
+	}
+	same := f.route("a/same", 2, under("/same"), annotation.Prefix+"configuration-snippet", snippet(0))
+	other := f.route("a/other", 3, under("/other"), annotation.Prefix+"configuration-snippet", snippet(merge.MaxProfiles))
+	f.translate().wantConditions(same, "", "Accepted=True Accepted")
+	f.wantConditions(other, "1000 profiles", "Accepted=False UnsupportedValue")
 }

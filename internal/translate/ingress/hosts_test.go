@@ -91,9 +91,9 @@ func TestFurtherNames(t *testing.T) {
 
 func TestOnlyUsableCertificatesAreSent(t *testing.T) {
 	for name, spoil := range map[string]func(f *fixture){
-		"is unusable":        func(f *fixture) { f.Secrets["a/tls"].Data["tls.key"] = f.SetCertificate("a/other").Data["tls.key"] },
+		"is unusable":                       func(f *fixture) { f.Secrets["a/tls"].Data["tls.key"] = f.SetCertificate("a/other").Data["tls.key"] },
 		"has a certificate for other hosts": func(f *fixture) { f.SetCertificate("a/tls", "other.test") },
-		"does not exist":     func(f *fixture) { clear(f.Secrets) },
+		"does not exist":                    func(f *fixture) { clear(f.Secrets) },
 	} {
 		f := newFixture(t)
 		f.SetCertificate("a/tls", "shop.test")

@@ -35,7 +35,7 @@ type Ingress struct {
 	fallback *path
 	// catchAll says that it has a fallback and no rule.
 	catchAll bool
-	// tooLarge says that its routes are past MaxBytes, and serverTooLarge that what it asks of its hosts is, by itself.
+	// tooLarge says that its routes are past merge.MaxBytes, and serverTooLarge that what it asks of its hosts is, by itself.
 	tooLarge, serverTooLarge bool
 	// unwanted says that it has a default backend, in a fleet that takes none.
 	unwanted bool

@@ -2,16 +2,14 @@ package ingress
 
 import (
 	"encoding/json"
-	"hash/maphash"
 	"slices"
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/merge"
 )
 
-// MaxBytes is for the routes of one Ingress. Each repeats what its annotations give, under each alias again.
-const MaxBytes = 16 << 20
-
+// measure estimates the size of the Ingress's records, and marks it if they would exceed merge.MaxBytes.
 func (in *Ingress) measure() {
 	routes := 0
 	for _, r := range in.rules {
@@ -31,11 +29,9 @@ func (in *Ingress) measure() {
 		one += len(data) + targetAndSource
 	}
 	server, _ := json.Marshal(route.Server{ClientAuth: in.config.Host.ClientAuth, Snippet: in.config.Host.Snippet})
-	in.tooLarge = (one*routes+len(server)*len(in.rules))*names > MaxBytes
-	in.serverTooLarge = len(server)*len(in.rules) > MaxBytes
+	in.tooLarge = (one*routes+len(server)*len(in.rules))*names > merge.MaxBytes
+	in.serverTooLarge = len(server)*len(in.rules) > merge.MaxBytes
 }
-
-var profileSeed = maphash.MakeSeed()
 
 func (in *Ingress) countProfiles() {
 	if in.config.Canary != nil {
@@ -51,10 +47,7 @@ func (in *Ingress) countProfiles() {
 		}
 		for _, config := range append(slices.Clone(in.config.Nested), in.config) {
 			r := config.Rule(at)
-			if own := r.OwnLocation(config.Transport(nil)); own != nil {
-				data, _ := json.Marshal(own) // The model's types always encode.
-				in.Profiles = append(in.Profiles, maphash.Bytes(profileSeed, data))
-			}
+			in.AddLocation(&r, config.Transport(nil))
 		}
 	}
 	count("/")
@@ -65,9 +58,7 @@ func (in *Ingress) countProfiles() {
 	}
 	if in.Party().NeedsServer() {
 		for _, name := range in.Names {
-			in.Profiles = append(in.Profiles, maphash.String(profileSeed, name))
+			in.AddNamed(name)
 		}
 	}
-	slices.Sort(in.Profiles)
-	in.Profiles = slices.Compact(in.Profiles)
 }

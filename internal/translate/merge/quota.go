@@ -2,10 +2,13 @@ package merge
 
 import (
 	"cmp"
+	"encoding/json"
+	"hash/maphash"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
@@ -20,13 +23,36 @@ const (
 // lengthens a reload.
 const MaxProfiles = 1000
 
+// MaxBytes is for the rules of one Ingress or route, which each of its hosts and aliases repeats.
+const MaxBytes = 16 << 20
+
 // Usage is what an object takes from its namespace's quota.
 type Usage struct {
 	Origin
-	// Profiles tell apart the locations and servers that it needs.
+	// Profiles are the sorted hashes of the locations and servers that it needs.
 	Profiles []uint64
 	// OverLimit says that they do not fit.
 	OverLimit bool
+}
+
+// profileSeed is the same for every kind of object, so that a location that an Ingress and a route share counts once.
+var profileSeed = maphash.MakeSeed()
+
+// AddLocation counts the NGINX location that a rule needs to reach a backend, unless every proxy has that location anyway.
+func (u *Usage) AddLocation(rule *route.Rule, via route.Transport) {
+	if own := rule.OwnLocation(via); own != nil {
+		data, _ := json.Marshal(own) // The model's types always encode.
+		u.add(maphash.Bytes(profileSeed, data))
+	}
+}
+
+// AddNamed counts a profile that a name identifies, such as the NGINX server of a host.
+func (u *Usage) AddNamed(name string) { u.add(maphash.String(profileSeed, name)) }
+
+func (u *Usage) add(profile uint64) {
+	if at, known := slices.BinarySearch(u.Profiles, profile); !known {
+		u.Profiles = slices.Insert(u.Profiles, at, profile)
+	}
 }
 
 // Quotas are by namespace.

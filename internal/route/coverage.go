@@ -56,7 +56,7 @@ func (h *Host) IsUneven() bool {
 // GuardDigest changes whenever the host may refuse a request that it admitted before. It is empty if the host has no guard.
 func (h *Host) GuardDigest() string {
 	var parts []any
-	if s := h.Server; s != nil && (s.ClientAuth != nil || Denials(s.Snippet) != nil) {
+	if s := h.Server; s.GuardsHost() {
 		parts = append(parts, s.ClientAuth, Denials(s.Snippet))
 	}
 	closed := func(b BackendRef) bool { return b.Status != 0 }

@@ -38,12 +38,12 @@ const (
 	SystemRoots = "/etc/ssl/certs/ca-certificates.crt"
 )
 
-var balancerURL = regexp.MustCompile(`^(https?|grpcs?)://upstream_balancer([/?$].*)?$`)
+var upstreamURL = regexp.MustCompile(`^(https?|grpcs?)://upstream_balancer([/?$].*)?$`)
 
 // CutBalancer parts the URL of a proxy_pass or grpc_pass that goes to the backend named in $proxy_upstream_name. Such a directive's
 // second argument is the namespace that the backend has to be in, or empty for any. The scheme is empty for another URL.
 func CutBalancer(url string) (scheme, rest string) {
-	if parts := balancerURL.FindStringSubmatch(url); parts != nil {
+	if parts := upstreamURL.FindStringSubmatch(url); parts != nil {
 		return parts[1], parts[2]
 	}
 	return "", ""

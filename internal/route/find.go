@@ -26,9 +26,11 @@ func (q Request) Meets(conditions ...Condition) bool {
 
 // fits reports whether a reading of the request has all that a rule asks for besides its Path.
 func (q Request) fits(r *Rule, path string, anyCase bool) bool {
-	return q.Meets(r.Conditions...) && !slices.ContainsFunc(r.Within, func(pattern string) bool {
-		return !q.Matches(map[bool]string{true: "(?i)"}[anyCase]+pattern, path)
-	})
+	flags := ""
+	if anyCase {
+		flags = "(?i)"
+	}
+	return q.Meets(r.Conditions...) && !slices.ContainsFunc(r.Within, func(pattern string) bool { return !q.Matches(flags+pattern, path) })
 }
 
 // unclear takes a request that two rules claim, where neither has all the guards of the other.

@@ -34,7 +34,11 @@ func WithoutGuesses(list []Directive, above map[string]bool) []Directive {
 	for known := -1; known != len(unknown); {
 		known = len(unknown)
 		for _, d := range list {
-			for _, setter := range slices.Concat([]Directive{d}, map[bool][]Directive{true: d.Block}[d.Name == "if"]) {
+			setters := []Directive{d}
+			if d.Name == "if" {
+				setters = append(setters, d.Block...)
+			}
+			for _, setter := range setters {
 				for _, name := range setter.Defines() {
 					if depends(setter) {
 						unknown[name] = true

@@ -156,3 +156,8 @@ func (s *Server) NeedsCertificate() bool {
 func (s *Server) ChecksSubject() bool {
 	return s != nil && s.ClientAuth != nil && s.ClientAuth.MatchSubject != ""
 }
+
+// GuardsHost reports whether the server has a guard for its whole host: client certificates, or a snippet that denies. s may be nil.
+func (s *Server) GuardsHost() bool {
+	return s != nil && (s.ClientAuth != nil || Denials(s.Snippet) != nil)
+}

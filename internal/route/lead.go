@@ -6,8 +6,9 @@ import (
 )
 
 var (
-	literalStart  = regexp.MustCompile(`^(?:[A-Za-z0-9/_~@:,=-]|\\[./-])*`)
-	escapeOrClass = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]`)
+	literalStart = regexp.MustCompile(`^(?:[A-Za-z0-9/_~@:,=-]|\\[./-])*`)
+	// EscapeOrClass matches the parts of a PCRE in which a bracket or a "|" is plain text.
+	EscapeOrClass = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]`)
 	// hidesBrackets finds a quoted run, a comment, a verb or a mode in which "#" starts a comment.
 	hidesBrackets = regexp.MustCompile(`\\[Qc]|\(\?#|\(\*|\(\?[\^a-zA-Z-]*x`)
 )
@@ -28,7 +29,7 @@ func Lead(pattern string) string {
 
 func hasOuterChoice(pattern string) bool {
 	depth := 0
-	for _, c := range escapeOrClass.ReplaceAllString(pattern, "") {
+	for _, c := range EscapeOrClass.ReplaceAllString(pattern, "") {
 		switch {
 		case c == '(':
 			depth++

@@ -15,7 +15,13 @@ type Place struct {
 // Reachable gives the endpoints of the one family that a proxy at the place uses. If it has neither, it tries the first.
 func (p Place) Reachable(b *Backend) []Endpoint {
 	has := func(list []Endpoint) bool {
-		return len(list) > 0 && !map[bool]bool{true: p.NoIPv6, false: p.NoIPv4}[strings.Contains(list[0].Address, ":")]
+		switch {
+		case len(list) == 0:
+			return false
+		case strings.Contains(list[0].Address, ":"):
+			return !p.NoIPv6
+		}
+		return !p.NoIPv4
 	}
 	if !has(b.Endpoints) && has(b.SecondFamily) {
 		return b.SecondFamily

@@ -32,7 +32,7 @@ var steps = []func(string) string{
 	func(path string) string { return parameters.ReplaceAllString(path, "") }, // Tomcat, Jetty and Spring.
 	func(path string) string { return strings.ReplaceAll(path, `\`, "/") },    // IIS, and URL parsers of browsers' kind.
 	func(path string) string { return authority.ReplaceAllString(path, "/") }, // Those parsers take "//a" for a host.
-	func(path string) string { before, _, _ := strings.Cut(path, "#"); return before },
+	withoutFragment,
 	func(path string) string { return slashes.ReplaceAllString(path, "/") },
 	func(path string) string { return withoutDots(path, true) },
 	func(path string) string { return withoutDots(path, false) },
@@ -45,6 +45,11 @@ func unescape(path string, keepSlash bool) string {
 		}
 		return code
 	})
+}
+
+func withoutFragment(path string) string {
+	before, _, _ := strings.Cut(path, "#")
+	return before
 }
 
 // withoutDots resolves dot segments. A final one leaves a slash behind in RFC 3986, and none in most path libraries.
@@ -71,7 +76,8 @@ func Readings(raw string) []string {
 	for i := 0; i < len(forms); i++ {
 		for _, step := range steps {
 			if next := step(forms[i]); !slices.Contains(forms, next) {
-				if forms, size = append(forms, next), size+len(next); len(forms) > maxReadings || size > maxReadingBytes {
+				forms, size = append(forms, next), size+len(next)
+				if len(forms) > maxReadings || size > maxReadingBytes {
 					return nil
 				}
 			}

@@ -1,5 +1,7 @@
 package route
 
+import "slices"
+
 // DefaultCiphers are those of TLS 1.2, unless the fleet has others that OpenSSL knows.
 const DefaultCiphers = "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:ECDHE-ECDSA-AES256-GCM-SHA384:" +
 	"ECDHE-RSA-AES256-GCM-SHA384:ECDHE-ECDSA-CHACHA20-POLY1305:ECDHE-RSA-CHACHA20-POLY1305:" +
@@ -74,6 +76,11 @@ type Settings struct {
 	// ModSecurity applies to every rule that does not turn it off.
 	ModSecurity *ModSecurity `json:"modSecurity,omitzero"`
 	Tracing     *Tracing     `json:"tracing,omitzero"`
+}
+
+// Denials are the directives of the fleet's snippets that may deny a request. It is nil if none does.
+func (s *Settings) Denials() []Directive {
+	return Denials(slices.Concat(s.HTTP, s.Server, s.LocationSnippet))
 }
 
 // Listen says how connections arrive.

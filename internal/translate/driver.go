@@ -94,7 +94,8 @@ func New(source Source) *Driver {
 // SetFleet sets the resource, or with nil the defaults, and says which Ingresses are the fleet's. A change that bears on
 // routes translates everything again.
 func (d *Driver) SetFleet(resource *v1alpha1.NginxIngressController, options Options, takes func(*networkingv1.Ingress) bool) {
-	if d.takes = takes; resource != nil && resource.Spec.OfOneGateway() {
+	d.takes = takes
+	if resource != nil && resource.Spec.OfOneGateway() {
 		d.takes = func(*networkingv1.Ingress) bool { return false }
 	}
 	for id := range d.ingresses {
@@ -157,7 +158,8 @@ func (d *Driver) place(id object.Ref, obj *networkingv1.Ingress) {
 		e.object = obj
 		return
 	}
-	if e.object = obj; obj != nil {
+	e.object = obj
+	if obj != nil {
 		d.wanted = append(d.wanted, ingress.SecretsOf(obj)...)
 	}
 	d.entries.Mark(e)
@@ -189,7 +191,8 @@ func (d *Driver) Flush(publish func(route.Delta)) (changed []object.Ref) {
 			if moved || otherStatus || !slices.Equal(problems, d.reported[ref]) {
 				changed = append(changed, ref)
 			}
-			if d.reported[ref] = problems; len(problems) == 0 {
+			d.reported[ref] = problems
+			if len(problems) == 0 {
 				delete(d.reported, ref)
 			}
 		}
@@ -251,7 +254,7 @@ func (d *Driver) gather(ref object.Ref) (problems []problem.Problem, otherStatus
 			problems = append(problems, d.parts[route.Key(route.KindHost, name)].problemsOf(ref)...)
 		}
 	default:
-		return d.judge(ref)
+		return d.updateStatus(ref)
 	}
 	return problem.Sorted(problems), false
 }

@@ -119,7 +119,8 @@ func (d *Driver) readListeners() {
 	}
 	d.forget(g.read.SetReads(allListeners, r.reads))
 	for _, ref := range differing(before.Parents, g.listeners.Parents) {
-		if d.suspect(ref); !before.Parents[ref].RoutesAlike(g.listeners.Parents[ref]) {
+		d.suspect(ref)
+		if !before.Parents[ref].RoutesAlike(g.listeners.Parents[ref]) {
 			g.read.Touch(parentRead(ref))
 		}
 	}
@@ -210,7 +211,8 @@ func (d *Driver) countRoute(r *gateway.Route, change int) {
 
 // count keeps no zero, and reports whether the key has come or gone.
 func count[K comparable](counts map[K]int, key K, change int) bool {
-	if counts[key] += change; counts[key] == 0 {
+	counts[key] += change
+	if counts[key] == 0 {
 		delete(counts, key)
 		return true
 	}
@@ -228,8 +230,8 @@ func (d *Driver) touchRoute(r *gateway.Route) {
 	}
 }
 
-// judge makes an object's status and problems, and reports whether the status has changed.
-func (d *Driver) judge(ref object.Ref) (problems []problem.Problem, changed bool) {
+// updateStatus makes an object's status and problems, and reports whether the status has changed.
+func (d *Driver) updateStatus(ref object.Ref) (problems []problem.Problem, changed bool) {
 	g := &d.gateways
 	var status *gateway.Status
 	if r := g.routes[ref]; r != nil {
@@ -254,7 +256,8 @@ func (d *Driver) judge(ref object.Ref) (problems []problem.Problem, changed bool
 			d.suspect(of.Attached[i].Parent)
 		}
 	}
-	if g.statuses[ref] = status; status == nil {
+	g.statuses[ref] = status
+	if status == nil {
 		delete(g.statuses, ref)
 	}
 	return problem.Sorted(problems), true

@@ -14,8 +14,8 @@ import (
 	"tidegate.dev/tidegate/internal/translate/settings"
 )
 
-// maxRefused is more bad edits than anyone makes before the pods have judged the first.
-const maxRefused = 4
+// maxRejected is more bad edits than anyone makes before the pods have judged the first.
+const maxRejected = 4
 
 // Settings say which spec.config is in force: the resource's if it is whole, else the last one that was, else what is
 // left of the resource's.
@@ -42,11 +42,11 @@ func chooseSettings(last Settings, resource *v1alpha1.NginxIngressController, op
 		with := *resource
 		with.Spec.Config = config
 		fleet, digest := ingress.NewTranslator(settings.NewFleet(&with, options)), settings.ConfigDigest(config)
-		for _, refused := range status.Refused {
-			if refused.Digest == digest {
+		for _, rejected := range status.Refused {
+			if rejected.Digest == digest {
 				return []problem.Problem{{
 					Object: fleet.Object, Field: "spec.config", Cause: problem.InvalidValue, Effect: problem.Refused,
-					Reason: refused.Reason, Fix: "correct the setting that it names",
+					Reason: rejected.Reason, Fix: "correct the setting that it names",
 				}}
 			}
 		}
@@ -70,6 +70,7 @@ func chooseSettings(last Settings, resource *v1alpha1.NginxIngressController, op
 		}
 		next.InForce, next.Held = *whole, true
 		for _, p := range found {
+			// A reason goes on after ", so " with what the problem does to traffic, which is now something else.
 			if cause, _, isEffect := strings.Cut(p.Reason, ", so "); isEffect || p.Effect == problem.Refused {
 				p.Effect, p.Reason = problem.Refused, fmt.Sprintf("%s, so the last valid settings stay in force", cause)
 				next.Problems = append(next.Problems, p)
@@ -88,11 +89,11 @@ func (s Settings) Judged(status *v1alpha1.SettingsStatus, outcomes []route.Outco
 		next = status.DeepCopy()
 	}
 	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o route.Outcome) bool { return o.Settings != digest })
-	refuser := slices.IndexFunc(outcomes, func(o route.Outcome) bool { return o.SettingsRejection() != "" })
+	rejecting := slices.IndexFunc(outcomes, func(o route.Outcome) bool { return o.SettingsRejection() != "" })
 	switch known := next.LastWhole != nil && settings.ConfigDigest(next.LastWhole.Config) == digest; {
 	case len(outcomes) == 0:
 		return status
-	case refuser < 0:
+	case rejecting < 0:
 		if !known {
 			next.LastWhole = &s.InForce
 		}
@@ -104,7 +105,7 @@ func (s Settings) Judged(status *v1alpha1.SettingsStatus, outcomes []route.Outco
 	case known || next.LastWhole == nil:
 		return status
 	case !slices.ContainsFunc(next.Refused, func(r v1alpha1.RefusedSettings) bool { return r.Digest == digest }):
-		next.Refused = append(next.Refused[max(len(next.Refused)+1-maxRefused, 0):], v1alpha1.RefusedSettings{Digest: digest, Reason: outcomes[refuser].SettingsRejection()})
+		next.Refused = append(next.Refused[max(len(next.Refused)+1-maxRejected, 0):], v1alpha1.RefusedSettings{Digest: digest, Reason: outcomes[rejecting].SettingsRejection()})
 	}
 	return next
 }

@@ -57,7 +57,8 @@ func (d *Driver) host(name string, r *reader) (out problem.Output[route.Host]) {
 		withoutTLS := *e.object
 		withoutTLS.Spec.TLS = nil
 		for _, obj := range []*networkingv1.Ingress{e.object, &withoutTLS} {
-			if r.instead = d.placeholder(obj, failure); d.protect(translate) == nil {
+			r.instead = d.placeholder(obj, failure)
+			if d.protect(translate) == nil {
 				out.Problems = append(out.Problems, r.instead.Problems()...)
 				return out
 			}
@@ -91,7 +92,8 @@ func (d *Driver) hostOfAnyKind(id string, r *reader) (out problem.Output[route.H
 			return closed(http.StatusServiceUnavailable)
 		}
 	case d.protect(func() { out = g.Join(name, ofIngresses(), r) }) != nil:
-		if out = ofIngresses(); out.Value == nil {
+		out = ofIngresses()
+		if out.Value == nil {
 			return closed(http.StatusServiceUnavailable)
 		}
 	}

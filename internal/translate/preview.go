@@ -27,10 +27,10 @@ func (d *Driver) Preview(obj *networkingv1.Ingress) []problem.Problem {
 		for _, p := range found {
 			if p.Object == in.Object {
 				problems = append(problems, p)
-			} else if loot := d.newlyTaken(p, in.Object); loot != "" {
+			} else if taken := d.newlyTaken(p, in.Object); taken != "" {
 				problems = append(problems, problem.Problem{
 					Object: in.Object, Other: p.Object, Duplicate: true, Field: "spec.rules", Cause: p.Cause, Effect: problem.Same,
-					Reason: fmt.Sprintf("it would take %s %s from %s (%s)", loot, name, p.Object, p.Field), Fix: p.Fix,
+					Reason: fmt.Sprintf("it would take %s %s from %s (%s)", taken, name, p.Object, p.Field), Fix: p.Fix,
 				})
 			}
 		}

@@ -21,29 +21,29 @@ type watcher struct {
 	reads  []object.Ref
 }
 
-func (w *watcher) note(kind, namespace, name string) object.Ref {
+func (w *watcher) track(kind, namespace, name string) object.Ref {
 	ref := object.Ref{Kind: kind, Namespace: namespace, Name: name}
 	w.reads = append(w.reads, ref)
 	return ref
 }
 
 func (w *watcher) Service(namespace, name string) *corev1.Service {
-	w.note(object.Service, namespace, name)
+	w.track(object.Service, namespace, name)
 	return w.source.Service(namespace, name)
 }
 
 func (w *watcher) EndpointSlices(namespace, service string) []*discoveryv1.EndpointSlice {
-	w.note(object.Endpoints, namespace, service)
+	w.track(object.Endpoints, namespace, service)
 	return w.source.EndpointSlices(namespace, service)
 }
 
 func (w *watcher) Secret(namespace, name string) *corev1.Secret {
-	w.note(object.Secret, namespace, name)
+	w.track(object.Secret, namespace, name)
 	return w.source.Secret(namespace, name)
 }
 
 func (w *watcher) ConfigMap(namespace, name string) *corev1.ConfigMap {
-	w.note(object.ConfigMap, namespace, name)
+	w.track(object.ConfigMap, namespace, name)
 	return w.source.ConfigMap(namespace, name)
 }
 
@@ -68,7 +68,7 @@ type reader struct {
 func (d *Driver) newReader() *reader { return &reader{watcher: watcher{source: d.source}, driver: d} }
 
 func (r *reader) Leaf(namespace, name string) *certificate.Leaf {
-	d, secret := r.driver, r.note(object.Secret, namespace, name)
+	d, secret := r.driver, r.track(object.Secret, namespace, name)
 	if r.previewing {
 		return d.leaves.Peek(secret, d.source)
 	}
@@ -82,7 +82,7 @@ func (r *reader) Leaf(namespace, name string) *certificate.Leaf {
 
 func (r *reader) Ingresses(name string) (found []*ingress.Ingress) {
 	if name != r.host {
-		r.note(hostKind, "", name)
+		r.track(hostKind, "", name)
 	}
 	for _, e := range r.driver.byName.Get(name) {
 		if r.instead == nil || r.instead.Object != e.id {
@@ -106,7 +106,7 @@ func (r *reader) Routes(name string) []*gateway.Route {
 	if r.driver.gateways.Translator == nil {
 		return nil
 	}
-	r.note(routesKind, "", name)
+	r.track(routesKind, "", name)
 	return r.driver.gateways.byName.Get(name)
 }
 
@@ -127,12 +127,12 @@ func (r *reader) IngressOrigins(name string) (origins []merge.Origin) {
 }
 
 func (r *reader) HasRoutes(id string) bool {
-	r.note(hasRouteKind, "", id)
+	r.track(hasRouteKind, "", id)
 	return r.driver.gateways.byHost[id] > 0
 }
 
 func (r *reader) Listener(id string) *gateway.Listener {
-	r.note(listenerKind, "", id)
+	r.track(listenerKind, "", id)
 	return r.driver.gateways.listeners.Holders[id]
 }
 
@@ -147,11 +147,11 @@ func (r *reader) GatewayObject(ref object.Ref) *gatewayapi.Object {
 }
 
 func (r *reader) GatewayObjects(kind, namespace string) []*gatewayapi.Object {
-	r.note(kind, namespace, "")
+	r.track(kind, namespace, "")
 	return r.driver.source.GatewayObjects(kind, namespace)
 }
 
 func (r *reader) NamespaceLabels(name string) (map[string]string, bool) {
-	r.note(object.Namespace, "", name)
+	r.track(object.Namespace, "", name)
 	return r.driver.source.NamespaceLabels(name)
 }

@@ -168,10 +168,11 @@ func (f *flush) count(p *part, change int) {
 		f.suspect(ref)
 	}
 	for _, key := range p.uses {
-		if _, noted := f.used[key]; !noted {
+		if _, known := f.used[key]; !known {
 			f.used[key] = f.users[key] > 0
 		}
-		if f.users[key] += change; f.users[key] == 0 {
+		f.users[key] += change
+		if f.users[key] == 0 {
 			delete(f.users, key)
 		}
 	}

@@ -56,7 +56,7 @@ func NewFleet(config *settings.Config, prefix string, assumePresent bool) *Fleet
 		config.Lacks("global-auth-url", "global-auth-signin", "global-auth-response-headers", "global-auth-snippet")
 	} else {
 		f.auth = readExternalAuth(config.Values, "global-", config.Scope)
-		noteVerification(config.Values, "global-auth-url", config.Values)
+		reportVerification(config.Values, "global-auth-url", config.Values)
 		own := checkedAuth(config.Values, "global-auth-snippet", parsed(config.Values, "global-auth-snippet"), config.Scope)
 		f.auth.Snippet = append(snippet.LineBreakGuard(own), own...)
 	}
@@ -142,7 +142,7 @@ func (f *Fleet) read(ingress object.Ref, given, strays map[string]string, around
 	}
 	r.admit(given)
 	if key := f.config.Closer; key != "" {
-		r.refuseFor(key)
+		r.rejectForSetting(key)
 	}
 	for _, feature := range features {
 		feature(r)
@@ -161,7 +161,8 @@ func (r *reader) admit(given map[string]string) {
 	most := table.Risk(slices.IndexFunc(table.Risks, func(name string) bool { return strings.EqualFold(name, level) }))
 	words := r.fleet.config.List("annotation-value-word-blocklist")
 	bar := func(name, reason, fix string) {
-		if r.barred[name] = true; Table.Row(name) != nil {
+		r.barred[name] = true
+		if Table.Row(name) != nil {
 			r.Forget(name)
 		}
 		r.Report(name, problem.NotAllowed, problem.Dropped, reason+", so the "+r.ingress.Kind+" is not served", fix)
@@ -187,12 +188,12 @@ func (r *reader) admit(given map[string]string) {
 func (r *reader) inherit(keys ...string) {
 	for _, key := range keys {
 		if config := r.fleet.config; config.Rejected(key) && (config.AsksGuard(key) || settings.Table.Row(key).Guard == nil) {
-			r.refuseFor(key)
+			r.rejectForSetting(key)
 		}
 	}
 }
 
-func (r *reader) refuseFor(key string) {
+func (r *reader) rejectForSetting(key string) {
 	field := "spec.ingressClassName"
 	if r.ingress.Kind != object.Ingress {
 		field = "spec.parentRefs"

@@ -22,7 +22,8 @@ var basicAuthRows = table.Group{Title: "Basic and digest authentication", Rows: 
 func (r *reader) basicAuth() {
 	if !r.Has("auth-type") {
 		// A chart that turns passwords off leaves its realm behind, beside an empty type.
-		if r.Lacks("auth-type", "auth-secret"); !r.IsEmpty("auth-type") {
+		r.Lacks("auth-type", "auth-secret")
+		if !r.IsEmpty("auth-type") {
 			r.Lacks("auth-type", "auth-realm")
 		}
 		return
@@ -39,13 +40,13 @@ func (r *reader) basicAuth() {
 			users = fmt.Appendf(users, "%s:%s\n", name, strings.TrimSpace(string(data[name])))
 		}
 	} else if found && !ok {
-		r.Refuse("auth-secret", problem.UnusableObject, `the Secret has no key "auth"`, "put the htpasswd file under that key, or set auth-secret-type to auth-map")
+		r.RejectRequests("auth-secret", problem.UnusableObject, `the Secret has no key "auth"`, "put the htpasswd file under that key, or set auth-secret-type to auth-map")
 	}
 	r.base.BasicAuth = &route.BasicAuth{Realm: r.String("auth-realm"), Users: route.Secret(users), Digest: r.String("auth-type") == "digest"}
 	if err := route.CheckPasswords(r.base.BasicAuth.Users); err != nil && !r.base.BasicAuth.Digest {
-		r.Refuse("auth-secret", problem.OverLimit, err.Error(), "generate the hash again with `htpasswd -B -C 10`")
+		r.RejectRequests("auth-secret", problem.OverLimit, err.Error(), "generate the hash again with `htpasswd -B -C 10`")
 	}
 	if r.base.BasicAuth.Realm == "off" {
-		r.Refuse("auth-realm", problem.InvalidValue, `the realm "off" turns authentication off in NGINX`, "choose another realm, or remove auth-type")
+		r.RejectRequests("auth-realm", problem.InvalidValue, `the realm "off" turns authentication off in NGINX`, "choose another realm, or remove auth-type")
 	}
 }

@@ -120,7 +120,8 @@ func (c *Config) Rule(at Place) route.Rule {
 	}
 	guard := snippet.LineBreakGuard(r.Snippet)
 	if at.Type == route.Regex && c.location == nil {
-		if c.joinSnippet(&r); readsNamedGroup(&r) {
+		c.joinSnippet(&r)
+		if readsNamedGroup(&r) {
 			guard = snippet.LineBreakGuard(r.Snippet)
 		}
 	}
@@ -165,7 +166,8 @@ func (c *Config) Transport(lent *route.BackendTLS) route.Transport {
 
 func (c *Config) isUnder(key, path string) bool {
 	for prefix := range strings.SplitSeq(c.fleet.config.String(key), ",") {
-		if prefix = strings.TrimSpace(prefix); prefix != "" && strings.HasPrefix(path, prefix) {
+		prefix = strings.TrimSpace(prefix)
+		if prefix != "" && strings.HasPrefix(path, prefix) {
 			return true
 		}
 	}
@@ -177,5 +179,22 @@ func (c *Config) SpeaksTLS() bool {
 	return slices.Contains([]route.Protocol{route.HTTPS, route.AutoHTTP, route.GRPCS}, c.transport.Protocol)
 }
 
-// HasErrorCodes reports whether the Ingress lists statuses of its own for DefaultBackend.
-func (c *Config) HasErrorCodes() bool { return c.base.ErrorPages != nil }
+// BalanceAt is the load balancing for one path. An affinity cookie with no Path of its own gets that path.
+func (c *Config) BalanceAt(path string) route.Balance {
+	balance := c.Balance
+	if own := balance.Affinity; own != nil && own.Path == "" {
+		balance.Affinity = new(*own)
+		// A semicolon would start another attribute of the cookie.
+		balance.Affinity.Path, _, _ = strings.Cut(path, ";")
+	}
+	return balance
+}
+
+// UseDefaultBackend gives the backend of DefaultBackend the requests for which a rule has no endpoint, and the statuses that
+// the annotations themselves list in custom-http-errors.
+func (c *Config) UseDefaultBackend(r *route.Rule, target *route.Target) {
+	r.Fallback = target
+	if c.base.ErrorPages != nil {
+		r.ErrorPages = &route.ErrorPages{Codes: r.ErrorPages.Codes, OnlyOwn: r.ErrorPages.OnlyOwn, Target: target}
+	}
+}

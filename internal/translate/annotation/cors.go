@@ -41,7 +41,8 @@ func (r *reader) cors() {
 	}
 	r.base.CORS = cors
 	entries := r.List("cors-allow-origin")
-	if cors.AnyOrigin = slices.Contains(entries, "*"); cors.AnyOrigin {
+	cors.AnyOrigin = slices.Contains(entries, "*")
+	if cors.AnyOrigin {
 		return
 	}
 	effect := problem.Same

@@ -39,7 +39,7 @@ func (r *reader) externalAuth() {
 	case r.Has("auth-url"):
 		auth = readExternalAuth(r.Values, "", r.scope)
 		if r.Canary == nil { // A canary's service is never asked.
-			noteVerification(r.Values, "auth-url", r.fleet.config.Values)
+			reportVerification(r.Values, "auth-url", r.fleet.config.Values)
 		}
 		r.eachEntry("auth-proxy-set-headers", true, func(name, text string) *value.Problem {
 			template, invalid := value.ParseTemplate(text, r.scope.Variables)
@@ -63,8 +63,8 @@ func (r *reader) externalAuth() {
 	r.base.ExternalAuth = auth
 }
 
-// noteVerification tells a fleet that has made no choice that the service's certificate is checked. ingress-nginx checks none.
-func noteVerification(v *table.Values, name string, fleet *table.Values) {
+// reportVerification tells a fleet that has made no choice that the service's certificate is checked. ingress-nginx checks none.
+func reportVerification(v *table.Values, name string, fleet *table.Values) {
 	if strings.HasPrefix(strings.ToLower(v.String(name)), "https:") && !fleet.Has("auth-url-verify") && !fleet.Has("auth-url-ca-secret") {
 		v.Report(name, problem.NotAllowed, problem.Differs,
 			"Tidegate verifies the auth service's certificate and ingress-nginx does not, so requests fail unless a public CA issued it for this host",
@@ -76,7 +76,7 @@ func noteVerification(v *table.Values, name string, fleet *table.Values) {
 // readExternalAuth reads an Ingress's values, or with the prefix "global-" the fleet's.
 func readExternalAuth(v *table.Values, prefix string, scope snippet.Scope) *route.ExternalAuth {
 	if invalid := value.CheckTarget(v.String(prefix+"auth-url"), scope.AllowLocal); invalid != nil {
-		v.Refuse(prefix+"auth-url", problem.InvalidValue, invalid.Reason, invalid.Fix)
+		v.RejectRequests(prefix+"auth-url", problem.InvalidValue, invalid.Reason, invalid.Fix)
 	}
 	auth := &route.ExternalAuth{
 		URL:             v.Template(prefix+"auth-url", scope.Variables),

@@ -20,9 +20,10 @@ func (r *reader) nameGuards() { r.guard(r.Config, snippet.Denials(r.Meant("confi
 func (r *reader) guard(c *Config, denials []route.Directive) {
 	c.Guards, c.base.Fences = nil, nil
 	var addresses, auth, others route.GuardIDs
-	name := func(into *route.GuardIDs, own bool, name string) {
-		if *into = append(*into, name); own {
-			c.Guards = append(c.Guards, name)
+	name := func(into *route.GuardIDs, own bool, id string) {
+		*into = append(*into, id)
+		if own {
+			c.Guards = append(c.Guards, id)
 		}
 	}
 	if allow := c.base.Allow; allow != nil && (!admitsAll(allow) || c.base.SatisfyAny) {

@@ -26,7 +26,8 @@ func (c *Config) inheritFrom(above snippet.Inherited, r *route.Rule) {
 	r.RelativeRedirects = r.RelativeRedirects || here.RelativeRedirects
 	if r.RateLimit != nil && (here.RateStatus != 0 || here.DryRun) {
 		r.RateLimit = new(*r.RateLimit)
-		if r.RateLimit.Status = here.RateStatus; here.DryRun {
+		r.RateLimit.Status = here.RateStatus
+		if here.DryRun {
 			r.RateLimit.PerSecond, r.RateLimit.PerMinute = 0, 0
 		}
 	}

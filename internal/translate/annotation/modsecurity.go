@@ -41,7 +41,7 @@ func (r *reader) modSecurity() {
 	}
 	rules, invalid := r.scope.Reporting(r.Values, "modsecurity-snippet").ModSecurity(text, r.Bool("enable-owasp-core-rules"))
 	if invalid != nil {
-		r.Refuse("modsecurity-snippet", problem.SnippetRefused, invalid.Reason, invalid.Fix)
+		r.RejectRequests("modsecurity-snippet", problem.SnippetRefused, invalid.Reason, invalid.Fix)
 	}
 	if own := (route.ModSecurity{Rules: rules, TransactionID: r.String("modsecurity-transaction-id")}); !ofFleet || own != (route.ModSecurity{}) {
 		r.base.ModSecurity = &own

@@ -85,7 +85,7 @@ func (r *reader) proxy() {
 // bodyTimeout lets a gRPC stream be idle for as long as its timeouts say. To NGINX its client is one that is slow with a body.
 func (r *reader) bodyTimeout(timeouts route.Timeouts) *int {
 	longest := max(timeouts.Read, timeouts.Send)
-	if r.transport.Protocol != route.GRPC && r.transport.Protocol != route.GRPCS || longest <= 1000*r.fleet.config.Int("client-body-timeout") {
+	if !r.transport.Protocol.IsHTTP2() || longest <= 1000*r.fleet.config.Int("client-body-timeout") {
 		return nil
 	}
 	return &longest

@@ -19,9 +19,9 @@ func (r *reader) locate(annotation string, kind string, needsNamespace bool) (ob
 	}
 	switch {
 	case !qualified && needsNamespace:
-		r.Refuse(annotation, problem.InvalidValue, value.Quote(text)+" has no namespace", "write "+value.Quote(namespace+"/"+name))
+		r.RejectRequests(annotation, problem.InvalidValue, value.Quote(text)+" has no namespace", "write "+value.Quote(namespace+"/"+name))
 	case namespace != r.ingress.Namespace && !r.fleet.config.Bool("allow-cross-namespace-resources"):
-		r.Refuse(annotation, problem.NotAllowed, value.Quote(text)+" is in another namespace",
+		r.RejectRequests(annotation, problem.NotAllowed, value.Quote(text)+" is in another namespace",
 			"copy the "+kind+` to this namespace, or set allow-cross-namespace-resources to "true" in the fleet's spec.config`)
 	default:
 		return object.Ref{Kind: kind, Namespace: namespace, Name: name}, true
@@ -31,7 +31,7 @@ func (r *reader) locate(annotation string, kind string, needsNamespace bool) (ob
 
 func (r *reader) absent(annotation string, obj object.Ref) {
 	if !r.fleet.assumePresent {
-		r.Refuse(annotation, problem.MissingObject, obj.String()+" does not exist", "create it")
+		r.RejectRequests(annotation, problem.MissingObject, obj.String()+" does not exist", "create it")
 	}
 }
 
@@ -70,7 +70,7 @@ func (r *reader) eachEntry(annotation string, needsNamespace bool, visit func(na
 			invalid = visit(name, text)
 		}
 		if invalid != nil {
-			r.Refuse(annotation, problem.UnusableObject, "in "+obj.String()+", "+invalid.Reason, invalid.Fix)
+			r.RejectRequests(annotation, problem.UnusableObject, "in "+obj.String()+", "+invalid.Reason, invalid.Fix)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (r *reader) acts(name string) bool {
 	switch {
 	case !r.Has(name) || allowed:
 	case r.AsksGuard(name):
-		r.Refuse(name, problem.NotAllowed, "it may restrict access, and the fleet allows no snippets", fix)
+		r.RejectRequests(name, problem.NotAllowed, "it may restrict access, and the fleet allows no snippets", fix)
 	default:
 		r.Report(name, problem.NotAllowed, problem.Same, "it is ignored, since the fleet allows no snippets", fix)
 	}
@@ -63,7 +63,7 @@ func (r *reader) snippets() {
 	for i, directives := range [][]route.Directive{server, path, auth} {
 		all = append(all, directives...)
 		if invalid := snippet.CheckGrowth(all); invalid != nil && len(directives) > 0 {
-			r.Refuse(snippetRows.Rows[i].Name, problem.OverLimit, invalid.Reason, invalid.Fix)
+			r.RejectRequests(snippetRows.Rows[i].Name, problem.OverLimit, invalid.Reason, invalid.Fix)
 			return
 		}
 	}
@@ -71,7 +71,7 @@ func (r *reader) snippets() {
 	r.authSnippet = append(snippet.LineBreakGuard(auth), r.declared(auth)...)
 	var invalid *value.Problem
 	if r.locations, r.base.Snippet, invalid = snippet.Unnest(path); invalid != nil {
-		r.Refuse("configuration-snippet", problem.SnippetRefused, invalid.Reason, invalid.Fix)
+		r.RejectRequests("configuration-snippet", problem.SnippetRefused, invalid.Reason, invalid.Fix)
 	}
 
 	replaced, repeated := snippet.Collisions(r.base.Snippet)
@@ -130,7 +130,7 @@ func (r *reader) finishSnippet() {
 func parsed(v *table.Values, name string) []route.Directive {
 	directives, invalid := snippet.Parse(v.String(name))
 	if invalid != nil {
-		v.Refuse(name, problem.SnippetRefused, invalid.Reason, invalid.Fix)
+		v.RejectRequests(name, problem.SnippetRefused, invalid.Reason, invalid.Fix)
 	}
 	return directives
 }
@@ -138,7 +138,7 @@ func parsed(v *table.Values, name string) []route.Directive {
 func checked(v *table.Values, name string, directives []route.Directive, scope snippet.Scope, context snippet.Context) []route.Directive {
 	allowed, _, invalid := scope.Reporting(v, name).Check(directives, context)
 	if invalid != nil {
-		v.Refuse(name, problem.SnippetRefused, invalid.Reason, invalid.Fix)
+		v.RejectRequests(name, problem.SnippetRefused, invalid.Reason, invalid.Fix)
 	}
 	if variable := snippet.Splittable(allowed); variable != "" {
 		v.Report(name, problem.InvalidValue, problem.Same,
@@ -149,7 +149,7 @@ func checked(v *table.Values, name string, directives []route.Directive, scope s
 
 func checkedAuth(v *table.Values, name string, directives []route.Directive, scope snippet.Scope) []route.Directive {
 	if snippet.Has(directives, "location") {
-		v.Refuse(name, problem.SnippetRefused, `a "location" is not allowed in the subrequest to an auth service`, "move it to server-snippet")
+		v.RejectRequests(name, problem.SnippetRefused, `a "location" is not allowed in the subrequest to an auth service`, "move it to server-snippet")
 		return nil
 	}
 	return checked(v, name, directives, scope, snippet.Location)

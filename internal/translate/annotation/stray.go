@@ -62,7 +62,7 @@ func (r *reader) stray(key, text string) {
 		p.Effect, p.Reason = problem.Differs, p.Reason+", so this access control is not enforced here"
 	case strings.HasPrefix(key, Prefix) && strings.HasSuffix(name, "list-source-range") && !strings.HasPrefix(name, "deny") && strings.Contains(text, "0.0.0.0/0"):
 		// cert-manager writes this on its solvers, whatever the fleet's prefix is.
-	case unset && r.Mistake(row, text):
+	case unset && r.Misnamed(row, text):
 		p.Effect, p.Reason = problem.Refused, "it asks for access control, but only annotations under "+r.fleet.Prefix+" are read, so requests are rejected"
 	}
 	r.Problems = append(r.Problems, p)

@@ -55,11 +55,12 @@ func (r *reader) clientCertificate() {
 	data, found := r.secret("auth-tls-secret", true)
 	ca, crl, err := value.Authority(data)
 	if err != nil {
-		r.Refuse("auth-tls-secret", problem.UnusableObject, "the Secret is unusable: "+err.Error(), "correct it")
+		r.RejectRequests("auth-tls-secret", problem.UnusableObject, "the Secret is unusable: "+err.Error(), "correct it")
 	} else if found && ca == "" {
-		r.Refuse("auth-tls-secret", problem.UnusableObject, "the Secret has no ca.crt", "add the clients' CA under that key")
+		r.RejectRequests("auth-tls-secret", problem.UnusableObject, "the Secret has no ca.crt", "add the clients' CA under that key")
 	}
-	if r.Host.Closed = r.Host.Closed || r.Rejected("auth-tls-secret"); r.Host.Closed {
+	r.Host.Closed = r.Host.Closed || r.Rejected("auth-tls-secret")
+	if r.Host.Closed {
 		return
 	}
 	r.Host.ClientSecret = r.String("auth-tls-secret")
@@ -78,7 +79,7 @@ func (r *reader) clientCertificate() {
 func (r *reader) backendTLS() {
 	r.VerifiesBackends = r.AsksGuard("proxy-ssl-verify")
 	if r.VerifiesBackends && !r.SpeaksTLS() && r.Canary == nil && !r.Rejected("proxy-ssl-verify") {
-		r.Refuse("proxy-ssl-verify", problem.InvalidValue, "it verifies nothing, since the backends are not reached over TLS", "set backend-protocol to HTTPS or GRPCS, or remove it")
+		r.RejectRequests("proxy-ssl-verify", problem.InvalidValue, "it verifies nothing, since the backends are not reached over TLS", "set backend-protocol to HTTPS or GRPCS, or remove it")
 	}
 	defer func() {
 		r.LostBackendTLS = r.VerifiesBackends && r.BackendTLS == nil && r.Meant("proxy-ssl-secret") != ""
@@ -91,16 +92,17 @@ func (r *reader) backendTLS() {
 	tls := &route.BackendTLS{Name: r.String("proxy-ssl-name"), SendName: r.Bool("proxy-ssl-server-name")}
 	var err error
 	tls.CA, tls.CRL, err = value.Authority(data)
-	if tls.Chain, tls.Key = value.KeyPair(data); found && err == nil && (tls.CA == "" || tls.Chain != "" && tls.Key != "") {
+	tls.Chain, tls.Key = value.KeyPair(data)
+	if found && err == nil && (tls.CA == "" || tls.Chain != "" && tls.Key != "") {
 		_, err = value.CheckKeyPair(tls.Chain, tls.Key)
 	} else {
 		tls.Chain, tls.Key = "", ""
 	}
 	switch {
 	case err != nil:
-		r.Refuse("proxy-ssl-secret", problem.UnusableObject, "the Secret is unusable: "+err.Error(), "correct it")
+		r.RejectRequests("proxy-ssl-secret", problem.UnusableObject, "the Secret is unusable: "+err.Error(), "correct it")
 	case found && tls.CA == "" && r.Bool("proxy-ssl-verify"):
-		r.Refuse("proxy-ssl-secret", problem.UnusableObject, "the Secret has no ca.crt to verify backends against", "add it, or turn proxy-ssl-verify off")
+		r.RejectRequests("proxy-ssl-secret", problem.UnusableObject, "the Secret has no ca.crt to verify backends against", "add it, or turn proxy-ssl-verify off")
 	}
 	// ingress-nginx applies these only with a CA.
 	if tls.CA != "" {

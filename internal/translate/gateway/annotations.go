@@ -132,7 +132,8 @@ func (p *parser) readClosed(given map[string]string) {
 	if !closed {
 		return
 	}
-	if p.closedAs, _ = strconv.Atoi(text); p.closedAs < 400 || p.closedAs > 599 {
+	p.closedAs, _ = strconv.Atoi(text)
+	if p.closedAs < 400 || p.closedAs > 599 {
 		p.closedAs = http.StatusServiceUnavailable
 		p.r.rejected = append(p.r.rejected, unsupported("metadata.annotations["+ClosedAnnotation+"]", value.Quote(text)+" is not an error status, so requests are rejected", "write one from 400 to 599"))
 	}

@@ -113,13 +113,16 @@ func (p *parser) attachTo(parent *Parent, ref gatewayv1.ParentReference, field s
 		if len(to.names) == before {
 			continue
 		}
-		if to.listeners = append(to.listeners, l.Section); !l.serves() {
+		to.listeners = append(to.listeners, l.Section)
+		if !l.serves() {
 			to.idle = append(to.idle, find("ListenerNotProgrammed", field, problem.UnusableObject, "the listener "+value.Quote(l.Name)+" is not programmed", "see the status of "+l.Parent.String()))
 		}
 	}
 	if to.names != nil {
 		p.r.others = append(p.r.others, bound...)
-	} else if to.rejected = bound; bound == nil {
+	} else if bound != nil {
+		to.rejected = bound
+	} else {
 		return reject("NoMatchingListenerHostname", problem.InvalidValue, "has no selected listener that matches any of spec.hostnames", "correct the hostnames")
 	}
 	return to

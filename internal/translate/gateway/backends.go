@@ -59,7 +59,8 @@ func (p *parser) resolve(field string, ref gatewayv1.BackendObjectReference, pro
 		return unresolved(unknown...)
 	}
 	if policy := p.policyOf(to.Ref, found); policy != nil {
-		if s.tls = policy.tls; s.tls == nil {
+		s.tls = policy.tls
+		if s.tls == nil {
 			p.r.others = append(p.r.others, find("BackendTLSPolicyNotAccepted", field, problem.UnusableObject, policy.Object.String()+" cannot be applied, so the backend gets no traffic", "see its status"))
 			return nil
 		}
@@ -76,7 +77,7 @@ func (p *parser) webBackend(field string, ref gatewayv1.BackendObjectReference, 
 	if own {
 		s.ClusterIP, via = p.config.ClusterIP, p.config.Transport(nil)
 	}
-	h2 := p.r.Object.Kind == object.GRPCRoute || s.appProtocol == "kubernetes.io/h2c" || s.appProtocol == "grpc" || via.Protocol == route.GRPC || via.Protocol == route.GRPCS
+	h2 := p.r.Object.Kind == object.GRPCRoute || s.appProtocol == "kubernetes.io/h2c" || s.appProtocol == "grpc" || via.Protocol.IsHTTP2()
 	switch {
 	case s.tls != nil && h2:
 		via = route.Transport{Protocol: route.GRPCS, TLS: s.tls}
@@ -108,7 +109,8 @@ func transports(r *route.Rule) (all []*route.Transport) {
 		all = append(all, &r.Backends[i].Transport)
 		copies(r.Backends[i].Edits)
 	}
-	if copies(r.Edits); r.Authorizer != nil {
+	copies(r.Edits)
+	if r.Authorizer != nil {
 		all = append(all, &r.Authorizer.Transport)
 	}
 	return all
@@ -171,7 +173,7 @@ func (p *parser) readStream(rules [][]gatewayv1.BackendRef) {
 	}
 	deny, allow, alone := p.config.AddressLists()
 	r.stream = &route.StreamRoute{Source: r.Object, Deny: slices.Concat(deny, fleet.BlockCIDRs), Allow: allow}
-	if r.rejected == nil && (!alone || route.Denials(slices.Concat(fleet.HTTP, fleet.Server, fleet.LocationSnippet)) != nil) {
+	if r.rejected == nil && (!alone || fleet.Denials() != nil) {
 		r.rejected = append(r.rejected, find(unsupportedValue, "spec.parentRefs", problem.NotAllowed, "the fleet has an access control that works only for HTTP, such as global-auth-url",
 			"use an HTTPRoute, or a Gateway whose class has no such access control"))
 	}

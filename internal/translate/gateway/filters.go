@@ -36,7 +36,7 @@ type filterReader struct {
 	found   []finding
 }
 
-func (f *filterReader) refuse(field, what, fix string) {
+func (f *filterReader) reject(field, what, fix string) {
 	f.found = append(f.found, unsupported(field, what, fix))
 }
 
@@ -54,10 +54,10 @@ func (p *parser) readFilters(owner string, list []gatewayv1.HTTPRouteFilter, mat
 		case seen[kind] && kind != gatewayv1.HTTPRouteFilterRequestMirror && kind != gatewayv1.HTTPRouteFilterExtensionRef:
 			f.found = append(f.found, unsupported(field, "the list already has a filter of this type", "keep one").as("IncompatibleFilters"))
 		case ofBackend && (given.RequestRedirect != nil || given.CORS != nil || given.ExternalAuth != nil):
-			f.refuse(field, "this filter is not supported on a backendRef", "move it to the rule's filters")
+			f.reject(field, "this filter is not supported on a backendRef", "move it to the rule's filters")
 		case !f.read(field, given):
 			f.asksAuth = true
-			f.refuse(field, "the type "+value.Quote(string(kind))+" is not known, or its settings are missing", "correct the filter")
+			f.reject(field, "the type "+value.Quote(string(kind))+" is not known, or its settings are missing", "correct the filter")
 		}
 		seen[given.Type] = true
 	}
@@ -102,7 +102,7 @@ var framing = []string{"content-length", "transfer-encoding", "connection", "upg
 
 func (f *filterReader) headerName(field, name string) route.HeaderName {
 	if !httpguts.ValidHeaderFieldName(name) {
-		f.refuse(field, value.Quote(name)+" is not a valid header name", "use letters, digits and hyphens")
+		f.reject(field, value.Quote(name)+" is not a valid header name", "use letters, digits and hyphens")
 	}
 	return route.HeaderName(name)
 }
@@ -116,13 +116,13 @@ func (f *filterReader) headers(field string, given *gatewayv1.HTTPHeaderFilter, 
 		switch {
 		case slices.ContainsFunc(edits, func(e route.HeaderEdit) bool { return e.Action == action && strings.EqualFold(string(e.Name), name) }):
 		case value.HasControl(text):
-			f.refuse(field, "the value of "+value.Quote(name)+" has a line break or a control character", "write it on one line")
+			f.reject(field, "the value of "+value.Quote(name)+" has a line break or a control character", "write it on one line")
 		case isHost && action == route.SetHeader && authority.MatchString(text):
 			f.edit().Host = cmp.Or(f.edit().Host, text)
 		case isHost:
-			f.refuse(field, "the Host header can only be set, to a host name with an optional port", "use the filter URLRewrite")
+			f.reject(field, "the Host header can only be set, to a host name with an optional port", "use the filter URLRewrite")
 		case slices.Contains(framing, strings.ToLower(name)):
-			f.refuse(field, value.Quote(name)+" controls message framing, and only the proxy may set it", "remove it")
+			f.reject(field, value.Quote(name)+" controls message framing, and only the proxy may set it", "remove it")
 		default:
 			edits = append(edits, route.HeaderEdit{Action: action, Name: f.headerName(field, name), Value: text})
 		}
@@ -168,9 +168,9 @@ func (f *filterReader) path(field string, given *gatewayv1.HTTPPathModifier) *ro
 	case given.Type == gatewayv1.FullPathHTTPPathModifier && given.ReplaceFullPath != nil:
 		return &route.PathEdit{With: encodePath(*given.ReplaceFullPath)}
 	case given.Type != gatewayv1.PrefixMatchHTTPPathModifier || given.ReplacePrefixMatch == nil:
-		f.refuse(field, "its type is not known, or has no value", "write the type ReplaceFullPath or ReplacePrefixMatch, and the field of that name")
+		f.reject(field, "its type is not known, or has no value", "write the type ReplaceFullPath or ReplacePrefixMatch, and the field of that name")
 	case slices.ContainsFunc(f.matches, func(m match) bool { return m.Type != route.Prefix || m.order.detail != 0 }):
-		f.refuse(field, "only a match of the type PathPrefix has a prefix to replace", "change the match, or use ReplaceFullPath")
+		f.reject(field, "only a match of the type PathPrefix has a prefix to replace", "change the match, or use ReplaceFullPath")
 	default:
 		return &route.PathEdit{With: strings.TrimRight(encodePath(*given.ReplacePrefixMatch), "/"), Prefix: true}
 	}
@@ -193,13 +193,14 @@ func (f *filterReader) readRedirect(field string, given *gatewayv1.HTTPRequestRe
 		host: f.hostname(field+".hostname", given.Hostname), path: f.path(field+".path", given.Path),
 		trimSlash: f.annotated["preserve-trailing-slash"] && f.config.TrimsSlash,
 	}
-	switch f.redirect = to; {
+	f.redirect = to
+	switch {
 	case !slices.Contains([]int{301, 302, 303, 307, 308}, to.status):
-		f.refuse(field+".statusCode", fmt.Sprintf("%d is not a redirect", to.status), "write 301, 302, 303, 307 or 308")
+		f.reject(field+".statusCode", fmt.Sprintf("%d is not a redirect", to.status), "write 301, 302, 303, 307 or 308")
 	case to.scheme != "" && usualPorts[to.scheme] == 0:
-		f.refuse(field+".scheme", value.Quote(to.scheme)+" is not known", "write http or https")
+		f.reject(field+".scheme", value.Quote(to.scheme)+" is not known", "write http or https")
 	case to.port < 0 || to.port > 65535:
-		f.refuse(field+".port", "it is not a valid port", "write a number from 1 to 65535")
+		f.reject(field+".port", "it is not a valid port", "write a number from 1 to 65535")
 	}
 }
 
@@ -222,7 +223,7 @@ func (f *filterReader) readMirror(field string, given *gatewayv1.HTTPRequestMirr
 		share = float64(given.Fraction.Numerator) / float64(max(ptr.Deref(given.Fraction.Denominator, 100), 1))
 	}
 	if share < 0 || share > 1 {
-		f.refuse(field, "its percent or fraction is out of range", "write a percent from 0 to 100")
+		f.reject(field, "its percent or fraction is out of range", "write a percent from 0 to 100")
 	}
 	if target, via, ok := f.webBackend(field+".backendRef", given.BackendRef, false); ok && share > 0 {
 		f.edit().Copies = append(f.edit().Copies, route.Copy{Target: target, Transport: via, Share: share})
@@ -242,7 +243,7 @@ func (f *filterReader) readCORS(field string, given *gatewayv1.HTTPCORSFilter) {
 		case entry == "*":
 			f.cors.AnyOrigin = true
 		case parts == nil:
-			f.refuse(field+".allowOrigins", value.Quote(string(entry))+" is not an origin", `write a scheme and a host with no path, such as "https://app.example.com"`)
+			f.reject(field+".allowOrigins", value.Quote(string(entry))+" is not an origin", `write a scheme and a host with no path, such as "https://app.example.com"`)
 		default:
 			if parts[3] == ":"+strconv.Itoa(usualPorts[parts[1]]) {
 				parts[3] = ""
@@ -268,7 +269,7 @@ var notFromAuth = slices.Concat(framing, []string{"proxy-connection", "trailer",
 
 func (f *filterReader) readAuth(field string, given *gatewayv1.HTTPExternalAuthFilter) {
 	if given.ExternalAuthProtocol != gatewayv1.HTTPRouteExternalAuthHTTPProtocol {
-		f.refuse(field+".protocol", "only HTTP is supported, so requests are rejected", "write HTTP, and name a service that speaks it")
+		f.reject(field+".protocol", "only HTTP is supported, so requests are rejected", "write HTTP, and name a service that speaks it")
 		return
 	}
 	target, via, ok := f.webBackend(field+".backendRef", given.BackendRef, false)
@@ -281,7 +282,7 @@ func (f *filterReader) readAuth(field string, given *gatewayv1.HTTPExternalAuthF
 	}
 	for _, name := range options.AllowedResponseHeaders {
 		if slices.Contains(notFromAuth, strings.ToLower(name)) {
-			f.refuse(field+".http.allowedResponseHeaders", value.Quote(name)+" controls the connection or the routing of the request, so requests are rejected", "remove it")
+			f.reject(field+".http.allowedResponseHeaders", value.Quote(name)+" controls the connection or the routing of the request, so requests are rejected", "remove it")
 		}
 		f.authorizer.ResponseHeaders = append(f.authorizer.ResponseHeaders, f.headerName(field+".http.allowedResponseHeaders", name))
 	}

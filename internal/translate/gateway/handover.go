@@ -29,7 +29,7 @@ func (t *Translator) Handover(ingress object.Ref, before, after *route.Host, por
 		}
 		for _, heir := range heirs(before, i, after) {
 			missing := t.missing(heir, old)
-			if missing == "" && guardsHost(before.Server) && (after.Server == nil || !sameHostGuards(before.Server, after.Server)) {
+			if missing == "" && before.Server.GuardsHost() && (after.Server == nil || !sameHostGuards(before.Server, after.Server)) {
 				missing = hostGuards
 			}
 			if missing == "" || replaces(heir.Source, ingress, before.Name, objects) {

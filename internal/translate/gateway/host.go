@@ -82,10 +82,12 @@ func (b *hostBuilder) listener(table string) (first *Listener, members []member)
 		if l == nil || slices.Contains(passed, l.gateway) {
 			continue
 		}
-		if members = b.members(l, routes); len(members) > 0 || !b.isShared() {
+		members = b.members(l, routes)
+		if len(members) > 0 || !b.isShared() {
 			return l, members
 		}
-		if passed = append(passed, l.gateway); first == nil && b.Hosts.Bindings.Allow(l.Parent.Namespace, route.AsWritten(b.name)) {
+		passed = append(passed, l.gateway)
+		if first == nil && b.Hosts.Bindings.Allow(l.Parent.Namespace, route.AsWritten(b.name)) {
 			first = l
 		}
 	}
@@ -195,7 +197,8 @@ func (b *hostBuilder) stream(l *Listener, members []member) *route.StreamRoute {
 	}
 	stream := *first.stream
 	stream.Terminate, stream.Backends = l.terminates, slices.Clone(stream.Backends)
-	if b.namespaces = []string{first.Object.Namespace}; first.OverLimit {
+	b.namespaces = []string{first.Object.Namespace}
+	if first.OverLimit {
 		stream.Backends = nil
 	}
 	for i := range stream.Backends {

@@ -78,7 +78,8 @@ func (m *match) readPath(kind gatewayv1.PathMatchType, text string, likeIngress 
 	} else {
 		m.Path = cmp.Or(strings.TrimRight(path, "/"), "/")
 	}
-	if m.order.length = len(m.Path); m.Path != path {
+	m.order.length = len(m.Path)
+	if m.Path != path {
 		m.label = path
 	}
 	return nil
@@ -125,22 +126,22 @@ const maxInstructions = 4000
 // whole gives a PCRE that takes the texts that a regex matches from their start to their end. It admits only what is also
 // RE2, as other implementations do.
 func whole(field, text string) (string, []finding) {
-	refuse := func(complaint string) (string, []finding) {
+	reject := func(complaint string) (string, []finding) {
 		return "", []finding{unsupported(field, value.Quote(text)+" "+complaint, "write a shorter or simpler expression in the syntax of RE2")}
 	}
 	// The text is decoded, so it can hold a line break, at which a plain dot would let a request slip past its rule.
 	pattern := `^(?s:` + text + `)\z`
 	if invalid := value.CheckRegex(pattern); invalid != nil || strings.Contains(text, `\x{`) {
-		return refuse("is not a regular expression that NGINX accepts")
+		return reject("is not a regular expression that NGINX accepts")
 	}
 	// Each alone could pass where a bracket or a quote reaches out of the group.
 	_, alone := syntax.Parse(text, syntax.Perl)
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if alone != nil || err != nil {
-		return refuse("is not a regular expression")
+		return reject("is not a regular expression")
 	}
 	if program, err := syntax.Compile(parsed.Simplify()); err != nil || len(program.Inst) > maxInstructions {
-		return refuse("is too complex, because of its repetition counts")
+		return reject("is too complex, because of its repetition counts")
 	}
 	return value.Portable(pattern), nil
 }
@@ -174,7 +175,8 @@ func (m *match) readCall(call *gatewayv1.GRPCMethodMatch) []finding {
 	case service == "":
 		service, method = "[^/]+", regexp.QuoteMeta(method)
 	default:
-		if m.Path = "/" + strings.TrimPrefix(service, ".") + "/" + method; method != "" {
+		m.Path = "/" + strings.TrimPrefix(service, ".") + "/" + method
+		if method != "" {
 			m.Type, m.order.exact = route.Exact, 1
 		}
 		return nil
@@ -209,7 +211,8 @@ func (m *match) readConditions(given gatewayv1.HTTPRouteMatch) (found []finding)
 		case kind != string(gatewayv1.HeaderMatchExact):
 			invalid = []finding{unsupported(field+".type", value.Quote(kind)+" is not known", "write Exact or RegularExpression")}
 		}
-		if found = append(found, invalid...); invalid == nil {
+		found = append(found, invalid...)
+		if invalid == nil {
 			m.Conditions = append(m.Conditions, c)
 		}
 		return 1

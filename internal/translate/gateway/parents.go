@@ -56,8 +56,7 @@ func (t *Translator) Listeners(objects Reader) *Listeners {
 	all := &Listeners{Parents: map[object.Ref]*Parent{}, Holders: map[string]*Listener{}}
 	ports, sets := t.newPorts(all), map[object.Ref][]*gatewayapi.Object{}
 	for _, obj := range objects.GatewayObjects(object.ListenerSet, "") {
-		ref := obj.Typed.(*gatewayv1.ListenerSet).Spec.ParentRef
-		if to := refer("", ref.Group, ref.Kind, object.Gateway, ref.Namespace, obj.Ref(), ref.Name); ref.Group == nil || to.group == gatewayapi.Group {
+		if to := NamedParents(obj)[0]; !to.OfMesh {
 			sets[to.Ref] = append(sets[to.Ref], obj)
 		}
 	}
@@ -150,7 +149,8 @@ func (g *gateway) readSet(obj *gatewayapi.Object, allowed namespaces, ports *por
 	for i, given := range obj.Typed.(*gatewayv1.ListenerSet).Spec.Listeners {
 		set.listeners = append(set.listeners, g.readListener(set.Object, i, gatewayv1.Listener(given)))
 	}
-	if ports.claim(set); set.whyNotAccepted() == nil {
+	ports.claim(set)
+	if set.whyNotAccepted() == nil {
 		g.sets++
 	}
 	return set

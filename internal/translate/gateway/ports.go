@@ -158,7 +158,7 @@ func (p *ports) finish() {
 			if l.keyVault != nil && l.rejected == nil {
 				p.all.KeyVault = append(p.all.KeyVault, *l.keyVault)
 			}
-			p.noteOverlaps(l)
+			p.markOverlaps(l)
 			// A listener that only holds its hostname counts too, so that its certificate's coming or going reloads nothing.
 			if open.Protocol != route.ListenTLS {
 				open.Protocol = listenerProtocols[l.protocol]
@@ -180,7 +180,7 @@ var listenerProtocols = map[gatewayv1.ProtocolType]route.ListenerProtocol{
 	gatewayv1.TCPProtocolType: route.ListenTCP, gatewayv1.UDPProtocolType: route.ListenUDP,
 }
 
-func (p *ports) noteOverlaps(l *Listener) {
+func (p *ports) markOverlaps(l *Listener) {
 	for name := range Outwards(l.hostname) {
 		if wider := p.all.Holders[route.InTable(Table(l.port), name)]; l.terminates && wider != nil && wider != l && wider.terminates && wider.gateway == l.gateway {
 			l.overlaps, wider.overlaps = true, true

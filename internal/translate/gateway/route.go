@@ -58,17 +58,6 @@ type parser struct {
 	notFound bool
 }
 
-// ParentsOf lists the Gateways and ListenerSets that a route names.
-func ParentsOf(obj *gatewayapi.Object) (parents []object.Ref) {
-	refs, _ := attachmentOf(obj)
-	for _, ref := range refs {
-		if to, ok := parentOf(ref, obj.Ref()); ok {
-			parents = append(parents, to)
-		}
-	}
-	return parents
-}
-
 func attachmentOf(obj *gatewayapi.Object) ([]gatewayv1.ParentReference, []gatewayv1.Hostname) {
 	switch r := obj.Typed.(type) {
 	case *gatewayv1.HTTPRoute:

@@ -97,10 +97,10 @@ type action struct {
 	filters
 	backends  []route.BackendRef
 	deadlines *route.Deadlines
-	// patience is how long a backend may be quiet, in milliseconds, if that is more than usual.
-	patience int
-	retry    *route.Retry
-	repeat   *route.Repeat
+	// idleTimeout is how long a backend may be quiet, in milliseconds, if that is more than usual.
+	idleTimeout int
+	retry       *route.Retry
+	repeat      *route.Repeat
 }
 
 // readRules keeps the place of a rule that cannot be served wherever a guard may be at stake, since another route could
@@ -111,7 +111,8 @@ func (p *parser) readRules(rules []webRule, mayGuard bool) {
 	for _, given := range rules {
 		matches, found := given.matches(p.config.UseRegex || p.config.RewriteTarget != "")
 		a, more := p.readAction(given, matches)
-		if found = append(found, more...); len(found) > 0 {
+		found = append(found, more...)
+		if len(found) > 0 {
 			r.dropped = append(r.dropped, found...)
 			invalid++
 		}
@@ -225,7 +226,8 @@ func (a *action) readTimeouts(given webRule) []finding {
 	}
 	request, found := readDuration(given.field+".timeouts.request", timeouts.Request)
 	attempt, more := readDuration(given.field+".timeouts.backendRequest", timeouts.BackendRequest)
-	if a.patience = cmp.Or(attempt, request, forever); request+attempt > 0 {
+	a.idleTimeout = cmp.Or(attempt, request, forever)
+	if request+attempt > 0 {
 		a.deadlines = &route.Deadlines{Request: request, Attempt: attempt}
 	}
 	return append(found, more...)
@@ -239,7 +241,8 @@ func (a *action) readRetry(given webRule) []finding {
 	backoff, found := readDuration(field+".backoff", given.Retry.Backoff)
 	repeat := &route.Repeat{Times: ptr.Deref(given.Retry.Attempts, 1), Backoff: backoff}
 	for _, code := range given.Retry.Codes {
-		if repeat.Codes = append(repeat.Codes, int(code)); !route.CanRepeat(int(code)) {
+		repeat.Codes = append(repeat.Codes, int(code))
+		if !route.CanRepeat(int(code)) {
 			found = append(found, unsupported(field+".codes", fmt.Sprintf("%d cannot be retried", code), "write statuses from 400 to 599, other than 408, 444 and 499"))
 		}
 	}
@@ -271,11 +274,12 @@ func (p *parser) newRule(m match, a action, config *annotation.Config) rule {
 		r.MaxBody = 0
 	}
 	r.Edits, r.CORS, r.Deadlines, r.Repeat, r.Retry = a.edits, cmp.Or(a.cors, r.CORS), a.deadlines, a.repeat, cmp.Or(a.retry, r.Retry)
-	if r.Authorizer = a.authorizer; a.authorizer != nil {
+	r.Authorizer = a.authorizer
+	if a.authorizer != nil {
 		r.GuardIDs = append(slices.Clone(r.GuardIDs), route.Digest("authorizer", a.authorizer))
 	}
-	if usual := *cmp.Or(r.Timeouts, &p.Config.Settings.Timeouts); a.patience > min(usual.Read, usual.Send) {
-		r.Timeouts = &route.Timeouts{Connect: usual.Connect, Send: max(usual.Send, a.patience), Read: max(usual.Read, a.patience)}
+	if usual := *cmp.Or(r.Timeouts, &p.Config.Settings.Timeouts); a.idleTimeout > min(usual.Read, usual.Send) {
+		r.Timeouts = &route.Timeouts{Connect: usual.Connect, Send: max(usual.Send, a.idleTimeout), Read: max(usual.Read, a.idleTimeout)}
 	}
 	switch {
 	case a.redirect != nil || !config.Passes():
@@ -291,12 +295,7 @@ func (p *parser) newRule(m match, a action, config *annotation.Config) rule {
 }
 
 func (p *parser) setBackends(r *route.Rule, backends []route.BackendRef, m match) {
-	balance := p.config.Balance
-	if own := balance.Affinity; own != nil && own.Path == "" {
-		balance.Affinity = new(*own)
-		// A semicolon would start another attribute of the cookie.
-		balance.Affinity.Path, _, _ = strings.Cut(m.Path, ";")
-	}
+	balance := p.config.BalanceAt(m.Path)
 	r.Backends = slices.Clone(backends)
 	for i := range r.Backends {
 		if to := &r.Backends[i]; to.Status == 0 {
@@ -307,8 +306,6 @@ func (p *parser) setBackends(r *route.Rule, backends []route.BackendRef, m match
 		r.Backends[0].Weight = 0
 	}
 	if service := p.config.DefaultBackend; service != "" {
-		if r.Fallback = (backend.Name{Namespace: p.r.Object.Namespace, Service: service}).Target(); p.config.HasErrorCodes() {
-			r.ErrorPages = &route.ErrorPages{Codes: r.ErrorPages.Codes, OnlyOwn: r.ErrorPages.OnlyOwn, Target: r.Fallback}
-		}
+		p.config.UseDefaultBackend(r, backend.Name{Namespace: p.r.Object.Namespace, Service: service}.Target())
 	}
 }

@@ -27,7 +27,8 @@ func (b *hostBuilder) hostWide(members []member) *hostwide.Host {
 func (b *hostBuilder) settle(host *route.Host, wide *hostwide.Host, rules []placed) {
 	wide.Settle()
 	b.server = wide.Server
-	if host.Server, host.Fences = wide.Server, slices.Concat(host.Fences, wide.Fences); host.Server != nil {
+	host.Server, host.Fences = wide.Server, slices.Concat(host.Fences, wide.Fences)
+	if host.Server != nil {
 		host.Next = nil // The rules of other hosts do not work in its server.
 	}
 	b.holdTo(wide, rules)

@@ -137,7 +137,7 @@ func (b *hostBuilder) withoutGuarded(rules []placed, above *route.Host) []placed
 		yields := func(source object.Ref) bool {
 			return slices.ContainsFunc(origins, func(ingress merge.Origin) bool { return ingress.Object == source && !b.mayKeep(ingress, r.Route) })
 		}
-		if s := above.Server; guardsHost(s) && !yields(s.Source) && !r.mayReplace(s.Source) && (b.server == nil || !sameHostGuards(s, b.server)) {
+		if s := above.Server; s.GuardsHost() && !yields(s.Source) && !r.mayReplace(s.Source) && (b.server == nil || !sameHostGuards(s, b.server)) {
 			b.holdBack(r, s.Source, hostGuards)
 			return true
 		}
@@ -157,11 +157,6 @@ func (b *hostBuilder) mayKeep(ingress merge.Origin, r *Route) bool {
 
 const hostGuards = "client certificates or server snippet"
 
-// guardsHost reports whether a server, which may be nil, has a guard for its whole host.
-func guardsHost(s *route.Server) bool {
-	return s != nil && (s.ClientAuth != nil || route.Denials(s.Snippet) != nil)
-}
-
 // among puts each rule after the last of the Ingresses' that is as specific. Their own order stays.
 func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule) {
 	named := slices.IndexFunc(host.Rules, func(r route.Rule) bool { return r.Source.Name != "" })
@@ -176,7 +171,8 @@ func (b *hostBuilder) among(host *route.Host, rules []placed) (all []route.Rule)
 		var shadow *route.Rule
 		for i := range host.Rules {
 			if other := &host.Rules[i]; !other.Filler && spanOf(other).meets(own) && !own.beats(spanOf(other)) {
-				if at = i + 1; shadow == nil && other.Source.Name != "" && spanOf(other).holds(own) {
+				at = i + 1
+				if shadow == nil && other.Source.Name != "" && spanOf(other).holds(own) {
 					shadow = other
 				}
 			}

@@ -44,7 +44,8 @@ func (g *gateway) readTLS(l *Listener, given *gatewayv1.ListenerTLSConfig) {
 	switch mode := ptr.Deref(given.Mode, gatewayv1.TLSModeTerminate); {
 	case mode == gatewayv1.TLSModeTerminate:
 		l.terminates = true
-		if l.mayUseDefault = given.Options[DefaultCertificateOption] == "true"; !l.mayUseDefault || len(given.CertificateRefs)+len(given.Options) > 1 {
+		l.mayUseDefault = given.Options[DefaultCertificateOption] == "true"
+		if !l.mayUseDefault || len(given.CertificateRefs)+len(given.Options) > 1 {
 			g.readCertificates(l, given)
 		}
 	case mode != gatewayv1.TLSModePassthrough || l.protocol != gatewayv1.TLSProtocolType:
@@ -86,7 +87,8 @@ func (g *gateway) readCertificates(l *Listener, given *gatewayv1.ListenerTLSConf
 }
 
 func (l *Listener) useCertificate(secret object.Ref, leaf *certificate.Leaf, found []finding) {
-	if l.unresolved = append(l.unresolved, found...); leaf != nil {
+	l.unresolved = append(l.unresolved, found...)
+	if leaf != nil {
 		l.certificates = append(l.certificates, secret.Namespace+"/"+secret.Name)
 	}
 }
@@ -129,7 +131,8 @@ func (g *gateway) readIdentity() {
 	ref := g.spec.TLS.Backend.ClientCertificateRef
 	to := refer("spec.tls.backend.clientCertificateRef", ref.Group, ref.Kind, object.Secret, ref.Namespace, g.Object, ref.Name)
 	leaf, found := g.leaf(to, g.Object, "InvalidClientCertificateRef")
-	if g.unresolved = found; leaf != nil {
+	g.unresolved = found
+	if leaf != nil {
 		g.identity = &route.Certificate{}
 		g.identity.Chain, g.identity.Key = value.KeyPair(leaf.Secret.Data)
 	}
@@ -189,8 +192,8 @@ func (t *Translator) authorities(refs []reference, from object.Ref, otherKind st
 			found = append(found, to.otherKind(otherKind, object.ConfigMap)...)
 			continue
 		}
-		if refused := to.permitted(from, objects); refused != nil {
-			found = append(found, refused...)
+		if denied := to.permitted(from, objects); denied != nil {
+			found = append(found, denied...)
 			continue
 		}
 		pem, exists := bundleOf(to.Ref, objects)

@@ -135,7 +135,8 @@ func (h *Host) Settle() {
 // Under holds the parties to the server of a host's Ingresses, which may be nil. A guard that it lacks closes only the paths of
 // the party that asks for it.
 func (h *Host) Under(server *route.Server) {
-	if h.held = true; server == nil {
+	h.held = true
+	if server == nil {
 		server = &route.Server{}
 	}
 	h.Clients, h.Denials = server.ClientAuth, route.Denials(server.Snippet)

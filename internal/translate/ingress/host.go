@@ -63,7 +63,7 @@ func (t *Translator) gather(name string, objects Reader) *hostBuilder {
 			b.mains = append(b.mains, in)
 		}
 	}
-	b.setDoubtfulCanariesAside()
+	b.ignoreDoubtfulCanaries()
 	b.wide = hostwide.Host{Fleet: t.Fleet, Table: t.annotations.Table, Title: b.title(), Problems: &b.Problems}
 	for _, in := range b.mains {
 		b.wide.Parties = append(b.wide.Parties, in.Party())

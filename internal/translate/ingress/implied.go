@@ -34,7 +34,8 @@ func (b *hostBuilder) appRoot(locations []*location) {
 		if l.in == nil || l.in.config.Host.AppRoot == "" || l.in.catchAll || l.in.dropped() {
 			continue
 		}
-		if root = cmp.Or(root, l.in.config.Host.AppRoot); root != l.in.config.Host.AppRoot {
+		root = cmp.Or(root, l.in.config.Host.AppRoot)
+		if root != l.in.config.Host.AppRoot {
 			b.report(l.in, b.annotations.Table.Field("app-root"), problem.Conflict, problem.Same,
 				fmt.Sprintf("it is ignored on %s, where the app-root of an Ingress with a longer path applies", b.name), "keep it on one Ingress")
 		}

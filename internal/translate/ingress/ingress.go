@@ -140,7 +140,8 @@ func (t *Translator) readSpec(in *Ingress, obj *networkingv1.Ingress) *Ingress {
 			in.fallback = &fallback
 		}
 	}
-	if in.catchAll = in.fallback != nil && len(obj.Spec.Rules) == 0; in.catchAll {
+	in.catchAll = in.fallback != nil && len(obj.Spec.Rules) == 0
+	if in.catchAll {
 		in.rules = []rule{{host: route.AnyHost}}
 	}
 	for i, given := range obj.Spec.Rules {
@@ -154,7 +155,8 @@ func (t *Translator) readSpec(in *Ingress, obj *networkingv1.Ingress) *Ingress {
 			in.rules = append(in.rules, t.readRule(in, host, i, given.HTTP))
 		}
 	}
-	if in.measure(); in.tooLarge {
+	in.measure()
+	if in.tooLarge {
 		in.report("spec.rules", problem.OverLimit, problem.Dropped, "its routes would take more than 16 MiB, so the Ingress is not served",
 			"give it fewer paths or aliases, or shorter snippets and password files")
 	}

@@ -29,7 +29,8 @@ func (t *Translator) readAnnotations(in *Ingress, obj *networkingv1.Ingress, obj
 	if !t.Config.Bool("allow-snippet-annotations") || !slices.ContainsFunc(in.problems, func(p problem.Problem) bool { return p.Effect != problem.Same }) {
 		return
 	}
-	if around.Neighbours = neighbours(in, obj, objects); around.Neighbours != nil {
+	around.Neighbours = neighbours(in, obj, objects)
+	if around.Neighbours != nil {
 		in.config, in.problems = t.annotations.Read(in.Object, obj.Annotations, around, objects)
 	}
 }

@@ -30,7 +30,7 @@ func (b *hostBuilder) passthrough(locations []*location) {
 	deny, allow, alone := root.in.config.AddressLists()
 	fleet := b.Config.Settings
 	if !alone || b.wide.Closed != 0 || b.wide.Unguarded != nil || root.isClosed() || root.in.config.Refused || root.in.OverLimit ||
-		route.Denials(slices.Concat(fleet.HTTP, fleet.Server, fleet.LocationSnippet)) != nil ||
+		fleet.Denials() != nil ||
 		slices.ContainsFunc(b.mains, func(other *Ingress) bool {
 			wide := other.config.Host
 			return wide.Denials != nil || wide.ClientAuth != nil && wide.ClientAuth.Verify != "off" || !root.in.config.GuardsAt("/").Cover(other.config.GuardsAt("/"))

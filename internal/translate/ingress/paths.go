@@ -165,9 +165,9 @@ func (b *hostBuilder) shareBackend(x, y *location) bool {
 	return one != nil && other != nil && one.Port.Port == other.Port.Port
 }
 
-// setDoubtfulCanariesAside keeps an Ingress whose canary annotation is flawed from serving in its own right, where it
+// ignoreDoubtfulCanaries keeps an Ingress whose canary annotation is flawed from serving in its own right, where it
 // would take requests from a guard.
-func (b *hostBuilder) setDoubtfulCanariesAside() {
+func (b *hostBuilder) ignoreDoubtfulCanaries() {
 	if !slices.ContainsFunc(b.mains, func(in *Ingress) bool {
 		return !in.config.MaybeCanary && (in.config.GuardsAt("/") != nil || in.config.Guards != nil)
 	}) {

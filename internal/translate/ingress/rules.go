@@ -102,7 +102,8 @@ func (rb *ruleBuilder) addRegex(l *location, hasExact bool) {
 			"another Ingress makes every path of this host a regex, and this one is not a valid regex, so it is matched literally", "escape its special characters")
 	}
 	if l.splits() && (hasExact || l.in.config.RewriteTarget != "") {
-		if rb.add(l, pattern+"/", route.Regex, written("/")); hasExact {
+		rb.add(l, pattern+"/", route.Regex, written("/"))
+		if hasExact {
 			return
 		}
 	}
@@ -178,9 +179,7 @@ func (rb *ruleBuilder) rule(l *location, match route.Match) route.Rule {
 	if service := config.DefaultBackend; service != "" {
 		name := backend.Name{Namespace: l.in.Object.Namespace, Service: service}
 		rb.checkPort(name, l.in, rb.annotations.Table.Field("default-backend"))
-		if r.Fallback = name.Target(); config.HasErrorCodes() {
-			r.ErrorPages = &route.ErrorPages{Codes: r.ErrorPages.Codes, OnlyOwn: r.ErrorPages.OnlyOwn, Target: r.Fallback}
-		}
+		config.UseDefaultBackend(&r, name.Target())
 	}
 	if l.canary != nil {
 		rb.addCanary(&r, l)
@@ -280,12 +279,8 @@ func (rb *ruleBuilder) backendTLS(in *Ingress) *route.BackendTLS {
 func (rb *ruleBuilder) target(l *location, needed bool) *route.Target {
 	name := l.backend()
 	target := name.Target()
-	target.Balance = l.in.config.Balance
-	if own := target.Balance.Affinity; own != nil && own.Path == "" {
-		target.Balance.Affinity = new(*own)
-		// A semicolon would start another attribute of the cookie.
-		target.Balance.Affinity.Path, _, _ = strings.Cut(l.text, ";")
-	} else if other := rb.affinities[name]; own == nil && other != nil && target.Balance.HashBy == nil {
+	target.Balance = l.in.config.BalanceAt(l.text)
+	if other := rb.affinities[name]; other != nil && target.Balance.Affinity == nil && target.Balance.HashBy == nil {
 		target.Balance.Affinity = &route.Affinity{Cookie: other.Cookie, Persistent: other.Persistent, ChangeOnFailure: other.ChangeOnFailure, FollowOnly: true}
 	}
 	if needed {

@@ -110,7 +110,8 @@ func Uses(host *route.Host) (uses []string) {
 			use(&r.Backends[j].Target)
 			useCopies(r.Backends[j].Edits)
 		}
-		if useCopies(r.Edits); r.Authorizer != nil {
+		useCopies(r.Edits)
+		if r.Authorizer != nil {
 			use(&r.Authorizer.Target)
 		}
 		use(r.Fallback)

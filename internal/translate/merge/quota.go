@@ -86,7 +86,8 @@ func (all Quotas) Release(u *Usage) {
 	q := all[u.Object.Namespace]
 	for _, profile := range u.Profiles {
 		q.usages.Delete(u)
-		if q.users[profile]--; q.users[profile] == 0 {
+		q.users[profile]--
+		if q.users[profile] == 0 {
 			delete(q.users, profile)
 		}
 	}

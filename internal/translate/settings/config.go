@@ -123,14 +123,16 @@ func (c *Config) snippet(key string, context snippet.Context) []route.Directive 
 	switch {
 	case invalid == nil:
 	case c.AsksGuard(key):
-		c.Refuse(key, problem.SnippetRefused, invalid.Reason, invalid.Fix)
+		c.RejectRequests(key, problem.SnippetRefused, invalid.Reason, invalid.Fix)
 	default:
 		c.partial = true
 		c.Report(key, problem.SnippetRefused, problem.Unsupported, invalid.Reason+", so the snippet is ignored", invalid.Fix)
 	}
-	for scope := c.Scope; ; {
+	scope := c.Scope
+	for {
 		// A map that is left out defines nothing, so each round finds the variables anew.
-		if scope.Variables = c.Scope.Variables.Clone(); context == snippet.Stream {
+		scope.Variables = c.Scope.Variables.Clone()
+		if context == snippet.Stream {
 			scope.Variables = snippet.WithStream(nil)
 		}
 		snippet.Define(scope.Variables, directives)
@@ -148,7 +150,8 @@ func (c *Config) snippet(key string, context snippet.Context) []route.Directive 
 		}
 		var closes, everywhere bool
 		directives, closes, everywhere = scope.LeaveOut(directives, at, context)
-		if c.partial = true; everywhere {
+		c.partial = true
+		if everywhere {
 			c.Closer = key
 		}
 		if closes {
@@ -235,7 +238,7 @@ func (c *Config) blockCIDRs() []route.CIDR {
 	var blocked []route.CIDR
 	for _, entry := range c.List("block-cidrs") {
 		if cidr, invalid := value.ParseCIDR(entry); invalid != nil {
-			c.Refuse("block-cidrs", problem.InvalidValue, invalid.Reason, invalid.Fix)
+			c.RejectRequests("block-cidrs", problem.InvalidValue, invalid.Reason, invalid.Fix)
 		} else {
 			blocked = append(blocked, cidr)
 		}
@@ -250,7 +253,7 @@ func (c *Config) modSecurity() *route.ModSecurity {
 	text := cmp.Or(c.String("modsecurity-snippet"), "Include "+snippet.RecommendedFile)
 	rules, invalid := c.Scope.Reporting(c.Values, "modsecurity-snippet").FleetModSecurity(text, c.Bool("enable-owasp-modsecurity-crs"))
 	if invalid != nil {
-		c.Refuse("modsecurity-snippet", problem.SnippetRefused, invalid.Reason, invalid.Fix)
+		c.RejectRequests("modsecurity-snippet", problem.SnippetRefused, invalid.Reason, invalid.Fix)
 	}
 	c.Scope.FleetRules = rules
 	return &route.ModSecurity{Rules: rules}

@@ -115,7 +115,8 @@ func replacement(v *table.Values, scope snippet.Scope, directive string, names .
 	found := &route.Replacement{}
 	if pattern, isRegex := strings.CutPrefix(args[0], "~"); isRegex {
 		pattern, anyCase := strings.CutPrefix(pattern, "*")
-		if found.Pattern = value.Portable(pattern); anyCase || directive == "proxy_cookie_domain" {
+		found.Pattern = value.Portable(pattern)
+		if anyCase || directive == "proxy_cookie_domain" {
 			found.Pattern = "(?i)" + found.Pattern
 		}
 		to = args[1]

@@ -47,7 +47,8 @@ func (f *Fleet) Record(objects certificate.Reader, listeners []route.Listener) p
 	b.eachHeader("proxy-set-headers", func(name, text string) {
 		s.Location = append(s.Location, route.Line("proxy_set_header", name, text))
 	})
-	if s.DefaultTarget = f.DefaultTarget(); s.DefaultTarget != nil {
+	s.DefaultTarget = f.DefaultTarget()
+	if s.DefaultTarget != nil {
 		b.Uses = append(b.Uses, route.Key(route.KindBackend, s.DefaultTarget.Backend))
 		if objects.Service(s.DefaultTarget.Namespace, s.DefaultTarget.Service) == nil {
 			b.absent("spec.defaultBackendService", object.Service, s.DefaultTarget.Namespace, s.DefaultTarget.Service)
@@ -63,7 +64,8 @@ func (f *Fleet) Record(objects certificate.Reader, listeners []route.Listener) p
 		b.report("spec.geoIP", problem.MissingObject, problem.Refused,
 			"the pods have no GeoIP database, so the GeoIP variables are empty, and requests for which a snippet tests them are rejected", "set spec.geoIP to the source of the databases")
 	}
-	if s.AuthKey = f.authKey; f.Config.IsWhole() {
+	s.AuthKey = f.authKey
+	if f.Config.IsWhole() {
 		s.Whole = ConfigDigest(f.Spec.Config)
 	}
 	s.Guards = guardDigest(&s)
@@ -72,7 +74,7 @@ func (f *Fleet) Record(objects certificate.Reader, listeners []route.Listener) p
 
 // guardDigest covers the guards that stand in NGINX's configuration. Those that Ingresses inherit are part of their routes.
 func guardDigest(s *route.Settings) string {
-	denials := route.Denials(slices.Concat(s.HTTP, s.Server, s.LocationSnippet))
+	denials := s.Denials()
 	if denials != nil {
 		denials = append(denials, slices.DeleteFunc(slices.Clone(s.HTTP), func(d route.Directive) bool { return !d.IsLookup() })...)
 	}
@@ -84,20 +86,6 @@ func guardDigest(s *route.Settings) string {
 	f := s.Forwarding
 	return route.Digest(denials, s.BlockCIDRs, s.BlockUserAgents, s.BlockReferers, s.ModSecurity, s.Bindings, s.VerifyAuth, s.AuthCA,
 		f.UseHeaders, f.RealIP, f.Trusted, f.ForHeader)
-}
-
-func (b *builder) authCA() {
-	field := Table.Field("auth-url-ca-secret")
-	namespace, name, given := strings.Cut(b.Config.String("auth-url-ca-secret"), "/")
-	if !given {
-		return
-	}
-	secret := b.objects.Secret(namespace, name)
-	if secret == nil {
-		b.absent(field, object.Secret, namespace, name)
-	} else if b.Value.AuthCA, _, _ = value.Authority(secret.Data); b.Value.AuthCA == "" {
-		b.report(field, problem.UnusableObject, problem.Refused, "the Secret has no usable ca.crt, so only the system's root CAs are trusted", "add the CA under that key, in PEM")
-	}
 }
 
 // DefaultTarget is nil without a default backend.
@@ -117,6 +105,44 @@ func (b *builder) absent(field string, kind string, namespace, name string) {
 	if !b.Options.AssumePresent {
 		obj := object.Ref{Kind: kind, Namespace: namespace, Name: name}
 		b.report(field, problem.MissingObject, problem.Same, obj.String()+" does not exist", "create it")
+	}
+}
+
+// secret finds the Secret that a key names. It is nil if the key is unset, or if the Secret is absent, which it reports.
+func (b *builder) secret(key string) *corev1.Secret {
+	namespace, name, given := strings.Cut(b.Config.String(key), "/")
+	if !given {
+		return nil
+	}
+	secret := b.objects.Secret(namespace, name)
+	if secret == nil {
+		b.absent(Table.Field(key), object.Secret, namespace, name)
+	}
+	return secret
+}
+
+func (b *builder) authCA() {
+	const key = "auth-url-ca-secret"
+	secret := b.secret(key)
+	if secret == nil {
+		return
+	}
+	b.Value.AuthCA, _, _ = value.Authority(secret.Data) // An error leaves it empty.
+	if b.Value.AuthCA == "" {
+		b.report(Table.Field(key), problem.UnusableObject, problem.Refused,
+			"the Secret has no usable ca.crt, so only the system's root CAs are trusted", "add the CA under that key, in PEM")
+	}
+}
+
+func (b *builder) dhParameters() {
+	const key = "ssl-dh-param"
+	secret := b.secret(key)
+	if secret == nil {
+		return
+	}
+	b.Value.DHParameters = value.Blocks(secret.Data["dhparam.pem"], "DH PARAMETERS")
+	if b.Value.DHParameters == "" {
+		b.report(Table.Field(key), problem.UnusableObject, problem.Same, "the Secret has no DH parameters under dhparam.pem", "add them in PEM")
 	}
 }
 
@@ -175,19 +201,6 @@ func (b *builder) defaultLeaf(namespace, name string) (string, *certificate.Leaf
 		return certificate.Prefer(b.objects, namespace, name, theirs, "")
 	}
 	return name, b.objects.Leaf(namespace, name)
-}
-
-func (b *builder) dhParameters() {
-	field := Table.Field("ssl-dh-param")
-	namespace, name, given := strings.Cut(b.Config.String("ssl-dh-param"), "/")
-	if !given {
-		return
-	}
-	if secret := b.objects.Secret(namespace, name); secret == nil {
-		b.absent(field, object.Secret, namespace, name)
-	} else if b.Value.DHParameters = value.Blocks(secret.Data["dhparam.pem"], "DH PARAMETERS"); b.Value.DHParameters == "" {
-		b.report(field, problem.UnusableObject, problem.Same, "the Secret has no DH parameters under dhparam.pem", "add them in PEM")
-	}
 }
 
 func (b *builder) streams(field string, services []v1alpha1.StreamService, protocol corev1.Protocol) {

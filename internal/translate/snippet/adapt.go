@@ -8,7 +8,8 @@ import (
 func WithoutResolver(directives []route.Directive) (rest []route.Directive, found bool) {
 	for _, d := range directives {
 		var inside bool
-		if d.Block, inside = WithoutResolver(d.Block); d.Name == "resolver" || d.Name == "resolver_timeout" {
+		d.Block, inside = WithoutResolver(d.Block)
+		if d.Name == "resolver" || d.Name == "resolver_timeout" {
 			found = true
 		} else {
 			rest, found = append(rest, d), found || inside

@@ -183,5 +183,5 @@ func notAllowed(name string, args ...string) *value.Problem {
 	case strings.HasSuffix(name, "_pass"):
 		why, fix = "could reach the proxy's own sockets", "use a rule with a Service, and backend-protocol"
 	}
-	return refusal("the directive "+value.Quote(name)+" "+why, fix)
+	return rejection("the directive "+value.Quote(name)+" "+why, fix)
 }

@@ -43,7 +43,7 @@ func (s Scope) checkArguments(d *route.Directive, context Context) *value.Proble
 		d.Args[0], invalid = s.rules(d.Args[0])
 		return invalid
 	case "ssl_stapling":
-		s.note(problem.Same, "ssl_stapling does nothing for a certificate from a Secret", "remove it")
+		s.warn(problem.Same, "ssl_stapling does nothing for a certificate from a Secret", "remove it")
 	case "allow", "deny":
 		if _, invalid := value.ParseCIDR(d.Args[0]); d.Args[0] != "all" {
 			return invalid

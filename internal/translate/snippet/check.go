@@ -28,7 +28,7 @@ func (s Scope) Check(directives []route.Directive, context Context) (allowed []r
 	for i, d := range directives {
 		checked, invalid := s.check(d, context)
 		if invalid == nil && seen[d.Name] && !allowlist[d.Name].repeats {
-			invalid = refusal("the directive "+value.Quote(d.Name)+" appears twice", "keep one")
+			invalid = rejection("the directive "+value.Quote(d.Name)+" appears twice", "keep one")
 		}
 		if invalid != nil {
 			return nil, i, invalid
@@ -46,13 +46,13 @@ func (s Scope) check(d route.Directive, context Context) (route.Directive, *valu
 	case !ok || r.fleetOnly && !s.Fleet:
 		return d, notAllowed(d.Name, d.Args...)
 	case r.where&context == 0:
-		return d, refusal("the directive "+value.Quote(d.Name)+" is not allowed in this context", "move it to a snippet whose context NGINX allows it in")
+		return d, rejection("the directive "+value.Quote(d.Name)+" is not allowed in this context", "move it to a snippet whose context NGINX allows it in")
 	case len(d.Args) < r.least || len(d.Args) > r.most || d.IsBlock != (inner != 0):
-		return d, refusal("the directive "+value.Quote(d.Name)+" has the wrong arguments", `correct it, and look for a missing ";"`)
+		return d, rejection("the directive "+value.Quote(d.Name)+" has the wrong arguments", `correct it, and look for a missing ";"`)
 	}
 	d.Args = slices.Clone(d.Args)
 	if invalid := s.arguments(&d, context); invalid != nil {
-		return d, refusal("in the directive "+value.Quote(d.Name)+", "+invalid.Reason, invalid.Fix)
+		return d, rejection("in the directive "+value.Quote(d.Name)+", "+invalid.Reason, invalid.Fix)
 	}
 	if d.IsBlock && !d.IsLookup() {
 		if d.Name == "server" {

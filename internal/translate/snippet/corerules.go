@@ -47,7 +47,7 @@ func (in *includes) add(pattern string) *value.Problem {
 	case strings.HasPrefix(pattern, coreFolder):
 		return value.Unusable(path.Base(pattern), "is not a file of Core Rule Set 4", "include "+allCoreRules+", and put your own rules into the snippet")
 	default:
-		return refusal(`"Include" of `+value.Quote(pattern)+" would access the proxy's files", "put its rules into the snippet")
+		return rejection(`"Include" of `+value.Quote(pattern)+" would access the proxy's files", "put its rules into the snippet")
 	}
 	return nil
 }
@@ -70,14 +70,14 @@ func (s Scope) checkRemoved(included includes, removals, rules []string) *value.
 	for _, file := range owasp.Files() {
 		byFleet := strings.Contains(s.FleetRules, removal(file))
 		if byFleet && slices.Contains(included.files, file) {
-			return refusal("the fleet loads the Core Rule Set without "+file, "include it in the fleet's modsecurity-snippet, or remove it here")
+			return rejection("the fleet loads the Core Rule Set without "+file, "include it in the fleet's modsecurity-snippet, or remove it here")
 		}
 		if !byFleet && !slices.Contains(removals, removal(file)) {
 			continue
 		}
 		for _, id := range ownIDs(rules...) {
 			if len(id) == 6 && strings.HasPrefix(owasp.IDs(file), id[:3]) {
-				return refusal("the id "+id+" is in the id range of "+file+", which is not included", "give the rule an id below 100000")
+				return rejection("the id "+id+" is in the id range of "+file+", which is not included", "give the rule an id below 100000")
 			}
 		}
 	}
@@ -129,17 +129,17 @@ func groups(patterns []string) (list []string) {
 func (s Scope) fitsCoreRules(line string) *value.Problem {
 	for _, id := range ownIDs(line) {
 		if owasp.Has(id) {
-			return refusal("the id "+id+" is already used by the Core Rule Set", "give the rule an id below 100000")
+			return rejection("the id "+id+" is already used by the Core Rule Set", "give the rule an id below 100000")
 		}
 	}
 	for _, match := range oldVariable.FindAllStringSubmatch(line, -1) {
 		name := oldNames[slices.IndexFunc(match[1:], func(group string) bool { return group != "" })]
-		s.note(problem.Same, match[0]+" belongs to Core Rule Set 3, and version 4 ignores it", version3[name])
+		s.warn(problem.Same, match[0]+" belongs to Core Rule Set 3, and version 4 ignores it", version3[name])
 	}
 	for _, match := range exclusion.FindAllStringSubmatch(line, -1) {
 		for id := range strings.FieldsSeq(strings.ReplaceAll(match[1], `"`, " ")) {
 			if coreID.MatchString(id) && !owasp.Has(id) {
-				s.note(problem.Same, "Core Rule Set 4 has no rule "+id+", so excluding it does nothing", "look up the id of the matching rule in the audit log")
+				s.warn(problem.Same, "Core Rule Set 4 has no rule "+id+", so excluding it does nothing", "look up the id of the matching rule in the audit log")
 			}
 		}
 	}
@@ -156,11 +156,11 @@ var (
 func (s Scope) checkMovedUp(rules []string) *value.Problem {
 	for _, line := range rules {
 		if readsScore.MatchString(line) && !latePhase.MatchString(line) {
-			return refusal("a rule reads an anomaly score, and would run before the Core Rule Set has counted it",
+			return rejection("a rule reads an anomaly score, and would run before the Core Rule Set has counted it",
 				"set tx.inbound_anomaly_score_threshold instead, or move the rule to the fleet's modsecurity-snippet")
 		}
 		if match := setsPolicy.FindStringSubmatch(line); match != nil {
-			s.note(problem.Differs, match[1]+" takes effect here, whereas on ingress-nginx it is set too late for most rules", "put it before the Include")
+			s.warn(problem.Differs, match[1]+" takes effect here, whereas on ingress-nginx it is set too late for most rules", "put it before the Include")
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func CheckGrowth(directives []route.Directive) *value.Problem {
 	for range runs {
 		g.all, g.copies["uri"] = 0, max(g.copies["uri"], g.nextPath)
 		if anywhere(directives, g.overflows) {
-			return refusal(fmt.Sprintf("its variables could come to hold more than %d copies of a request's values, or %d in all", maxCopies, maxAllCopies),
+			return rejection(fmt.Sprintf("its variables could come to hold more than %d copies of a request's values, or %d in all", maxCopies, maxAllCopies),
 				"do not build a variable or the path from several copies of itself")
 		}
 	}
@@ -102,7 +102,8 @@ func (g *growth) count(text string) (copies int) {
 			copies += max(g.copies[name], 1)
 		}
 	}
-	if slices.Sort(groups); len(groups) > 1 && value.AreApart(g.regex, groups) {
+	slices.Sort(groups)
+	if len(groups) > 1 && value.AreApart(g.regex, groups) {
 		return copies + g.groups
 	}
 	return copies + g.groups*len(groups)

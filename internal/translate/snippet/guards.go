@@ -26,17 +26,17 @@ func Denials(text string) []route.Directive {
 // withoutDetours leaves out each redirect that hangs on a flag which only tests of the URL set, as one to a mobile site does.
 func withoutDetours(directives []route.Directive) []route.Directive {
 	harmless := map[string]bool{}
-	var note func(list []route.Directive, ofURL bool)
-	note = func(list []route.Directive, ofURL bool) {
+	var visit func(list []route.Directive, ofURL bool)
+	visit = func(list []route.Directive, ofURL bool) {
 		for _, d := range list {
 			if d.Name == "set" && len(d.Args) == 2 {
 				before, seen := harmless[d.Args[0]]
 				harmless[d.Args[0]] = ofURL && !strings.Contains(d.Args[1], "$") && (before || !seen)
 			}
-			note(d.Block, ofURL && d.TestsTheURL())
+			visit(d.Block, ofURL && d.TestsTheURL())
 		}
 	}
-	note(directives, true)
+	visit(directives, true)
 	return slices.DeleteFunc(directives, func(d route.Directive) bool {
 		return d.Name == "if" && len(d.Args) > 0 && harmless[d.Args[0]] && d.Denies() && !slices.ContainsFunc(d.Block, route.Directive.Denies)
 	})

@@ -61,7 +61,10 @@ func (in Inherited) Under(directives []route.Directive) Inherited {
 func (in Inherited) ComesEarly(d route.Directive) bool {
 	isScript := allowlist[d.Name].where&serverIf != 0 || d.Name == "if" || d.Name == "more_set_input_headers"
 	return isScript && slices.ContainsFunc(d.Reads(), func(name string) bool {
-		return slices.ContainsFunc(in.changed, func(pattern string) bool { found, _ := path.Match(pattern, name); return found })
+		return slices.ContainsFunc(in.changed, func(pattern string) bool {
+			found, _ := path.Match(pattern, name) // A malformed pattern matches no variable.
+			return found
+		})
 	}) || slices.ContainsFunc(d.Block, in.ComesEarly)
 }
 

@@ -82,7 +82,8 @@ func statements(text string) (list []string) {
 			if start >= 0 && (word == "include" || modSecurityDirectives.Has(word) || places.Has(word)) {
 				list, start = append(list, line[start:end]), -1
 			}
-			if end = at[1]; start < 0 {
+			end = at[1]
+			if start < 0 {
 				start = at[0]
 			}
 		}
@@ -99,7 +100,8 @@ func (s Scope) ModSecurity(text string, core bool) (string, *value.Problem) {
 		return "", invalid
 	}
 	// ingress-nginx puts the rules between single quotes, so its users write them with NGINX's escapes.
-	if text = unescape.Replace(text); core {
+	text = unescape.Replace(text)
+	if core {
 		text += "\n\nInclude " + allCoreRules
 	}
 	return s.rules(text)
@@ -109,7 +111,8 @@ func (s Scope) rules(text string) (string, *value.Problem) {
 	var before, after []string
 	var included includes
 	for _, line := range statements(text) {
-		if line = strings.TrimSpace(line); line == "" { // Such as a no-break space.
+		line = strings.TrimSpace(line)
+		if line == "" { // Such as a no-break space.
 			continue
 		}
 		name := strings.Fields(line)[0]
@@ -118,13 +121,13 @@ func (s Scope) rules(text string) (string, *value.Problem) {
 		case lower == "include":
 			had := included.recommended
 			if invalid = included.add(strings.Trim(line[len(name):], " \t\"'")); included.recommended && !had {
-				s.noteOverridden(before)
+				s.warnOverridden(before)
 			}
 		case lower == "secdebuglog":
-			s.note(problem.Same, "no debug log is written", "remove SecDebugLog, and read the audit log in the pods' output")
+			s.warn(problem.Same, "no debug log is written", "remove SecDebugLog, and read the audit log in the pods' output")
 		case places.Has(lower), turnedOff.MatchString(line):
 		case reached(line) != "":
-			invalid = refusal(value.Quote(strings.Trim(reached(line), " \t\"'"))+" would access the proxy's files, programs or environment", "remove it")
+			invalid = rejection(value.Quote(strings.Trim(reached(line), " \t\"'"))+" would access the proxy's files, programs or environment", "remove it")
 		case !modSecurityDirectives.Has(lower):
 			invalid = notAllowed(name)
 		case len(line) > maxWord || value.HasControl(line) || strings.HasSuffix(line, `\`):
@@ -167,10 +170,10 @@ func (s Scope) FleetModSecurity(text string, core bool) (string, *value.Problem)
 
 var recommendedSetting = regexp.MustCompile(`(?i)^Sec(RuleEngine|(Request|Response)Body(Access|\w*Limit\w*))\b`)
 
-func (s Scope) noteOverridden(before []string) {
+func (s Scope) warnOverridden(before []string) {
 	for _, line := range before {
 		if name := recommendedSetting.FindString(line); name != "" {
-			s.note(problem.Differs, name+" takes effect here, whereas on ingress-nginx the modsecurity.conf included after it overrides it", "put the Include first")
+			s.warn(problem.Differs, name+" takes effect here, whereas on ingress-nginx the modsecurity.conf included after it overrides it", "put the Include first")
 		}
 	}
 }

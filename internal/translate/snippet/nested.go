@@ -31,8 +31,9 @@ const maxNested = 32
 // Unnest takes the locations out of a path's checked snippet. They come in the order in which NGINX would choose.
 func Unnest(directives []route.Directive) (nested []Nested, rest []route.Directive, invalid *value.Problem) {
 	rest = slices.DeleteFunc(slices.Clone(directives), isLocation)
-	if nested, invalid = unnest(directives, Nested{Snippet: rest}); len(nested) > maxNested {
-		invalid = refusal("it has more than 32 locations", "give their paths Ingresses or routes of their own")
+	nested, invalid = unnest(directives, Nested{Snippet: rest})
+	if len(nested) > maxNested {
+		invalid = rejection("it has more than 32 locations", "give their paths Ingresses or routes of their own")
 	}
 	if len(rest) == 0 || invalid != nil {
 		rest = nil
@@ -59,11 +60,12 @@ func unnest(directives []route.Directive, outer Nested) (all []Nested, invalid *
 		body := slices.DeleteFunc(slices.Clone(d.Block), isLocation)
 		n := Nested{Within: append(slices.Clone(outer.Within), patternOf(d, locations)), Own: slices.Concat(outer.Own, body)}
 		modifier, path := placeOf(d)
-		if n.IsRegex = outer.IsRegex || regexMarker(modifier) != ""; strings.HasPrefix(path, "@") {
-			return nil, refusal(`a named "location" is not allowed here`, "move it to server-snippet")
+		n.IsRegex = outer.IsRegex || regexMarker(modifier) != ""
+		if strings.HasPrefix(path, "@") {
+			return nil, rejection(`a named "location" is not allowed here`, "move it to server-snippet")
 		}
 		if anywhere(body, passes) && !slices.ContainsFunc(body, passes) {
-			return nil, refusal(`a "location" here cannot have its only proxy_pass or grpc_pass inside a block`, "put it in the location itself, and use `return` for the other requests")
+			return nil, rejection(`a "location" here cannot have its only proxy_pass or grpc_pass inside a block`, "put it in the location itself, and use `return` for the other requests")
 		}
 		n.Snippet = append(inherited(outer.Snippet, body), n.finish(d, body)...)
 		inner, invalid := unnest(d.Block, n)
@@ -91,7 +93,10 @@ func slashRedirects(locations []route.Directive) (implied []route.Directive) {
 	for _, d := range locations {
 		modifier, path := placeOf(d)
 		bare, ends := strings.CutSuffix(path, "/")
-		taken := slices.ContainsFunc(locations, func(other route.Directive) bool { _, its := placeOf(other); return its == bare })
+		taken := slices.ContainsFunc(locations, func(other route.Directive) bool {
+			_, otherPath := placeOf(other)
+			return otherPath == bare
+		})
 		if ends && bare != "" && !taken && regexMarker(modifier) == "" && !strings.Contains(path, "$") && slices.ContainsFunc(d.Block, passes) {
 			implied = append(implied, route.Directive{
 				Name: "location", Args: []string{"=", bare}, IsBlock: true, Block: []route.Directive{route.Line("return", "301", path+"$is_args$args")},

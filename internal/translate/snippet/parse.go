@@ -32,14 +32,14 @@ func Parse(text string) ([]route.Directive, *value.Problem) {
 func checkText(text string) *value.Problem {
 	switch {
 	case len(text) > MaxSize:
-		return refusal("it is larger than 64 KiB", "shorten it")
+		return rejection("it is larger than 64 KiB", "shorten it")
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return refusal("it is not plain text", "write it in UTF-8")
+		return rejection("it is not plain text", "write it in UTF-8")
 	}
 	return nil
 }
 
-func refusal(reason, fix string) *value.Problem {
+func rejection(reason, fix string) *value.Problem {
 	return &value.Problem{Reason: reason, Fix: fix, Upstream: value.Passes}
 }
 
@@ -49,7 +49,7 @@ type parser struct {
 }
 
 func (p *parser) fail(reason string) *value.Problem {
-	return refusal(fmt.Sprintf("line %d: %s", strings.Count(p.text[:p.at], "\n")+1, reason), "correct the snippet")
+	return rejection(fmt.Sprintf("line %d: %s", strings.Count(p.text[:p.at], "\n")+1, reason), "correct the snippet")
 }
 
 func (p *parser) block(depth int) ([]route.Directive, *value.Problem) {
@@ -82,7 +82,8 @@ func (p *parser) block(depth int) ([]route.Directive, *value.Problem) {
 			continue
 		}
 		if d.Name == "if" {
-			if d.Args = unbracket(d.Args); d.Args == nil {
+			d.Args = unbracket(d.Args)
+			if d.Args == nil {
 				return nil, p.fail(`the condition of "if" needs round brackets`)
 			}
 		}
@@ -114,7 +115,8 @@ func (p *parser) skipLua() bool {
 			depth--
 		case at[2] >= 0:
 			inside, _, closed := strings.Cut(p.text[p.at:], "]"+rest[at[2]:at[3]]+"]")
-			if p.at += len(inside); !closed {
+			p.at += len(inside)
+			if !closed {
 				return false
 			}
 		}
@@ -127,7 +129,8 @@ func unbracket(args []string) []string {
 	if len(args) == 0 || !strings.HasPrefix(args[0], "(") || !strings.HasSuffix(args[len(args)-1], ")") {
 		return nil
 	}
-	if args[0] = args[0][1:]; args[0] == "" {
+	args[0] = args[0][1:]
+	if args[0] == "" {
 		args = args[1:]
 	}
 	last := len(args) - 1
@@ -187,7 +190,8 @@ func (p *parser) word() (string, *value.Problem) {
 	if p.at == len(p.text) {
 		return "", p.fail("a quote is not closed")
 	}
-	if p.at++; p.at < len(p.text) && strings.IndexByte(space+";{)", p.text[p.at]) < 0 {
+	p.at++
+	if p.at < len(p.text) && strings.IndexByte(space+";{)", p.text[p.at]) < 0 {
 		return "", p.fail("a space is missing after a quote")
 	}
 	return word, nil

@@ -39,7 +39,7 @@ func (s Scope) Reporting(v *table.Values, name string) Scope {
 	return s
 }
 
-func (s Scope) note(effect problem.Effect, reason, fix string) {
+func (s Scope) warn(effect problem.Effect, reason, fix string) {
 	if s.report != nil {
 		s.report(effect, reason, fix)
 	}

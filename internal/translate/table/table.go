@@ -135,15 +135,15 @@ func (v *Values) unknown(name string) {
 	if row != nil {
 		fix = "write " + row.Name + ", if that is what you meant"
 	}
-	if v.table.Misspelt(name) == nil || !v.Mistake(row, v.given[name]) {
+	if v.table.Misspelt(name) == nil || !v.Misnamed(row, v.given[name]) {
 		v.Report(name, problem.UnknownName, problem.Same, "this name is unknown, and ignored", fix)
 		return
 	}
 	v.Report(name, problem.UnknownName, problem.Refused, "this name is unknown and looks like a misspelt access control, so "+v.consequence(problem.Refused), fix+", or remove it")
 }
 
-// Mistake notes a text that was meant for a row but stands under another name. It reports whether a guard is lost by that.
-func (v *Values) Mistake(row *Row, text string) bool {
+// Misnamed notes a text that was meant for a row but stands under another name. It reports whether a guard is lost by that.
+func (v *Values) Misnamed(row *Row, text string) bool {
 	if strings.TrimSpace(v.given[row.Name]) != "" || strings.TrimSpace(text) == "" {
 		return false
 	}
@@ -212,8 +212,8 @@ func (v *Values) consequence(effect problem.Effect) string {
 	}
 }
 
-// Refuse reports a broken security setting.
-func (v *Values) Refuse(name string, cause problem.Cause, reason, fix string) {
+// RejectRequests reports a broken security setting.
+func (v *Values) RejectRequests(name string, cause problem.Cause, reason, fix string) {
 	v.rejected[name] = true
 	v.Problems = slices.DeleteFunc(v.Problems, func(p problem.Problem) bool { return p.Cause == problem.NoEffect && p.Field == v.table.Field(name) })
 	v.Report(name, cause, problem.Refused, reason+", so "+v.consequence(problem.Refused), fix)
@@ -283,7 +283,7 @@ func (v *Values) InDoubt(name string) bool { return !v.Has(name) && Asks(v.Meant
 func (v *Values) Lacks(needed string, names ...string) {
 	for _, name := range names {
 		if Asks(v.Meant(name)) && !v.rejected[needed] {
-			v.Refuse(name, problem.InvalidValue, "it cannot restrict access without "+needed, "set "+needed+" too, or remove it")
+			v.RejectRequests(name, problem.InvalidValue, "it cannot restrict access without "+needed, "set "+needed+" too, or remove it")
 			v.rejected[needed], v.misspelt[needed] = true, v.Meant(name)
 		}
 	}

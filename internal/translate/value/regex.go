@@ -8,6 +8,8 @@ import (
 
 	"github.com/dlclark/regexp2"
 	"github.com/dlclark/regexp2/syntax"
+
+	"tidegate.dev/tidegate/internal/route"
 )
 
 // MaxRegex is the length of the longest regular expression.
@@ -42,8 +44,8 @@ func CheckRegex(pattern string) *Problem {
 	}
 	if _, err := regexp2.Compile(respelt, regexp2.RE2); err != nil {
 		complaint := "is not a regular expression"
-		if fault, ok := errors.AsType[*syntax.Error](err); ok && len(fault.Args) == 0 {
-			complaint += ": " + string(fault.Code)
+		if syntaxErr, ok := errors.AsType[*syntax.Error](err); ok && len(syntaxErr.Args) == 0 {
+			complaint += ": " + string(syntaxErr.Code)
 		}
 		return Unusable(pattern, complaint, fix)
 	}
@@ -64,7 +66,6 @@ func CheckRegex(pattern string) *Problem {
 }
 
 var (
-	escapeOrClass = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]`)
 	hyphenOfClass = regexp.MustCompile(`(?s)\\[dDsSwW]-\]?|\\.`)
 	posixName     = regexp.MustCompile(`^\[:\w+:\]$`)
 	// notInPCRE is what only regexp2 takes: a lookbehind of any length, a count above 65535, a group's name with a hyphen
@@ -78,7 +79,7 @@ func Portable(pattern string) string {
 	if !strings.Contains(pattern, `\`) {
 		return pattern
 	}
-	return escapeOrClass.ReplaceAllStringFunc(pattern, func(class string) string {
+	return route.EscapeOrClass.ReplaceAllStringFunc(pattern, func(class string) string {
 		return hyphenOfClass.ReplaceAllStringFunc(class, func(token string) string {
 			if len(token) == 3 && token[2] == '-' {
 				return token[:2] + `\-`
@@ -90,7 +91,7 @@ func Portable(pattern string) string {
 
 // skeleton has an "x" for each escape and class, so that every bracket left in it is syntax.
 func skeleton(pattern string) string {
-	return escapeOrClass.ReplaceAllStringFunc(pattern, func(token string) string {
+	return route.EscapeOrClass.ReplaceAllStringFunc(pattern, func(token string) string {
 		if posixName.MatchString(token) {
 			return token
 		}

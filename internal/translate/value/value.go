@@ -62,7 +62,8 @@ func HasControl(text string) bool {
 func List(text string) []string {
 	var entries []string
 	for entry := range strings.SplitSeq(text, ",") {
-		if entry = strings.TrimSpace(entry); entry != "" {
+		entry = strings.TrimSpace(entry)
+		if entry != "" {
 			entries = append(entries, entry)
 		}
 	}
@@ -143,7 +144,8 @@ func ParseCIDR(text string) (route.CIDR, *Problem) {
 func ParseCIDRs(text string) ([]route.CIDR, *Problem) {
 	var ranges []route.CIDR
 	for entry := range strings.SplitSeq(text, ",") {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			return nil, Invalid(text, "has an empty entry", "remove the extra comma")
 		}
 		cidr, invalid := ParseCIDR(entry)

@@ -23,7 +23,8 @@ func Digest(values ...any) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }
 
-// Fence closes paths for which a guard was meant, where no rule or directive would hold them to it.
+// Fence closes paths for which a guard was meant, but where no rule or directive would enforce it. For example, a snippet that
+// denies /admin misses /a/..;/admin, which Tomcat reads as /admin.
 type Fence struct {
 	// Pattern is a PCRE. It is matched without regard to case against every reading of a request's path.
 	Pattern string `json:"pattern"`
@@ -37,8 +38,8 @@ type Fence struct {
 	Length int `json:"length,omitzero"`
 }
 
-// IsUneven reports whether some backend of the host can be reached past fewer guards than another of its paths has.
-// Only then does it matter how a backend reads a path.
+// IsUneven reports whether the host's paths differ in their guards, so that some backend can be reached with fewer than all of
+// them. Only then does it matter how a backend reads a path.
 func (h *Host) IsUneven() bool {
 	var all GuardIDs
 	for i := range h.Rules {
@@ -53,7 +54,7 @@ func (h *Host) IsUneven() bool {
 	})
 }
 
-// GuardDigest changes whenever the host may refuse a request that it admitted before. It is empty if the host has no guard.
+// GuardDigest changes whenever the host may reject a request that it admitted before. It is empty if the host has no guard.
 func (h *Host) GuardDigest() string {
 	var parts []any
 	if s := h.Server; s.GuardsHost() {

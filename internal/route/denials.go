@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	// denying are the directives that refuse requests, run code that can, or decide whom others refuse.
+	// denying are the directives that reject requests, run code that can, or decide whom others reject.
 	denying = regexp.MustCompile(`^(allow|deny|satisfy|internal|limit_except|include|valid_referers|secure_link.*|auth_(basic|request|digest|jwt|ldap|pam)|` +
 		`modsecurity.*|ssl_(verify_client|client_certificate|crl)|set_real_ip_from|real_ip_header|(access|rewrite|server_rewrite|ssl_\w+)_by_lua.*|js_access)$`)
 	// ofTheURL are the variables on which a redirect leads to the right address, and turns nobody away.

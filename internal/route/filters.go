@@ -54,7 +54,7 @@ type Header struct {
 	Value Template   `json:"value,omitzero"`
 }
 
-// ResponseHeader replaces a header of the answer, or removes it if its value comes out empty.
+// ResponseHeader replaces a header of the response, or removes it if its value comes out empty.
 type ResponseHeader struct {
 	Name  HeaderName `json:"name"`
 	Value Template   `json:"value,omitzero"`
@@ -64,9 +64,9 @@ type ResponseHeader struct {
 	SuccessOnly bool `json:"successOnly,omitzero"`
 }
 
-// CORS answers preflights from allowed origins, and marks other answers to them.
+// CORS responds to preflights from allowed origins, and adds its headers to the other responses to them.
 type CORS struct {
-	// AnyOrigin answers "*". Otherwise an allowed origin is sent back; with none listed, nobody is allowed.
+	// AnyOrigin sends "*". Otherwise an allowed origin is sent back; with none listed, nobody is allowed.
 	AnyOrigin bool `json:"anyOrigin,omitzero"`
 	// Origins are in lower case. "*" stands for one label, as in "https://*.example.com", and "**" for
 	// one or more. A scheme's usual port is left out.
@@ -76,8 +76,8 @@ type CORS struct {
 	ExposeHeaders string   `json:"exposeHeaders,omitzero"`
 	Credentials   bool     `json:"credentials,omitzero"`
 	MaxAge        int      `json:"maxAge"`
-	// Fetch follows the Fetch standard, where ingress-nginx does not. Only a true preflight is answered by the proxy, from any
-	// origin. With Credentials, each "*" is answered with what the request asks for. Empty fields are not sent.
+	// Fetch follows the Fetch standard, which ingress-nginx does not. The proxy responds only to a true preflight, from any origin.
+	// With Credentials, each "*" is replaced by what the request asks for. Empty fields are not sent.
 	Fetch bool `json:"fetch,omitzero"`
 }
 

@@ -33,7 +33,7 @@ func (q Request) fits(r *Rule, path string, anyCase bool) bool {
 	return q.Meets(r.Conditions...) && !slices.ContainsFunc(r.Within, func(pattern string) bool { return !q.Matches(flags+pattern, path) })
 }
 
-// unclear takes a request that two rules claim, where neither has all the guards of the other.
+// unclear rejects a request that two rules claim, where neither has all the guards of the other.
 var unclear = &Rule{Match: Everything, Respond: &Response{Status: http.StatusBadRequest}}
 
 // reader is who reads a path.
@@ -49,8 +49,8 @@ const (
 // Find gives the first rule that matches, or nil. rules.lua does the same through an index.
 func (h *Host) Find(q Request) *Rule { return h.find(q, q.Path, proxy) }
 
-// find lets no regex take a request from a rule with further guards to which the paths lead as they were written: an
-// Exact one, or else the one that spells out the most of the path.
+// find gives the first rule that matches, but keeps a regex from taking a request away from a rule with further guards. The
+// rule that was meant is the Exact one, or else the one whose literal start matches the most of the path.
 func (h *Host) find(q Request, path string, by reader) *Rule {
 	var first, meant *Rule
 	anyCase := by == backendInAnyCase

@@ -24,7 +24,8 @@ func Unlocated(http []Directive, present func(edition string) bool) map[string]b
 	return unknown
 }
 
-// WithoutGuesses puts 503 in the place of each `if` that tests an unknown variable, or one that is made from it.
+// WithoutGuesses replaces with a 503 each `if` that tests an unknown variable, or one that is made from it. The test may be a
+// guard, and would see an empty value.
 func WithoutGuesses(list []Directive, above map[string]bool) []Directive {
 	unknown := maps.Clone(above)
 	depends := func(d Directive) bool {

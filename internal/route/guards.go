@@ -7,7 +7,7 @@ type Guards struct {
 	// MaxBody is zero for no limit.
 	MaxBody   Size       `json:"maxBody,omitzero"`
 	RateLimit *RateLimit `json:"rateLimit,omitzero"`
-	// Deny is checked before Allow, which refuses every other address.
+	// Deny is checked before Allow, which rejects every other address.
 	Deny         *Ranges       `json:"deny,omitzero"`
 	Allow        *Ranges       `json:"allow,omitzero"`
 	BasicAuth    *BasicAuth    `json:"basicAuth,omitzero"`
@@ -51,7 +51,7 @@ type ExternalAuth struct {
 	SignIn Template `json:"signIn,omitzero"`
 	// RequestRedirect replaces the request's target in X-Auth-Request-Redirect.
 	RequestRedirect Template `json:"requestRedirect,omitzero"`
-	// ResponseHeaders are copied from the service's answer to the backend's request, in place of the client's.
+	// ResponseHeaders are copied from the service's response to the backend's request, in place of the client's.
 	ResponseHeaders []HeaderName `json:"responseHeaders,omitempty"`
 	AlwaysSetCookie bool         `json:"alwaysSetCookie,omitzero"`
 	// CacheKey reuses a response for the requests that have the same key, for as long as Cache says.
@@ -64,7 +64,7 @@ type ExternalAuth struct {
 }
 
 // Authorizer asks a backend about each request, with the request's own method and target. Only 200 admits it. Any other
-// response goes to the client, and a backend that cannot be asked refuses.
+// response goes to the client, and the request is rejected if the backend cannot be reached.
 type Authorizer struct {
 	Target
 	Transport Transport `json:"transport,omitzero"`
@@ -74,7 +74,7 @@ type Authorizer struct {
 	Headers []HeaderName `json:"headers,omitempty"`
 	// ResponseHeaders are copied from its 200 to the backend's request, in place of the client's.
 	ResponseHeaders []HeaderName `json:"responseHeaders,omitempty"`
-	// MaxBody, if not zero, sends the request's body too, and refuses a larger one.
+	// MaxBody, if not zero, sends the request's body too, and rejects a larger one.
 	MaxBody Size `json:"maxBody,omitzero"`
 }
 

@@ -103,7 +103,7 @@ func (h *Host) AddressLists() (lists []*Ranges) {
 	return lists
 }
 
-// Passthrough hands connections on. A client that its lists keep out stays with the host's rules, which refuse it.
+// Passthrough hands connections on. A client that its lists keep out stays with the host's rules, which reject it.
 type Passthrough struct {
 	// Address is an IP address and a port. It has either that or Spread.
 	Address string  `json:"address,omitzero"`
@@ -143,7 +143,7 @@ type ClientAuth struct {
 	PassCertificate bool `json:"passCertificate,omitzero"`
 	// ErrorPage is where a missing or bad certificate is sent.
 	ErrorPage string `json:"errorPage,omitzero"`
-	// MatchSubject is a PCRE that the subject must match, or the answer is 403.
+	// MatchSubject is a PCRE that the subject must match, or the response is 403.
 	MatchSubject string `json:"matchSubject,omitzero"`
 }
 

@@ -41,7 +41,7 @@ func Passwords(users Secret) iter.Seq2[string, string] {
 	}
 }
 
-// CheckPasswords refuses an htpasswd file with a hash that would keep other logins waiting.
+// CheckPasswords rejects an htpasswd file with a hash that would keep other logins waiting.
 func CheckPasswords(users Secret) error {
 	for user, hash := range Passwords(users) {
 		if exceeds(bcryptCost, hash, maxBcryptCost) || exceeds(shaRounds, hash, maxSHARounds) ||

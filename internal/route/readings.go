@@ -11,7 +11,7 @@ import (
 // NGINX chooses a rule by one reading of a path, and the backend gets the path as it was sent. readings.lua is the same
 // as this file, and a test holds the two together.
 
-// A path with more readings, or with more bytes in them all, is refused.
+// A path with more readings, or with more bytes in them all, is rejected.
 const (
 	maxReadings     = 64
 	maxReadingBytes = 64 << 10

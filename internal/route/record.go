@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Schema numbers the format of the records. It goes up with any change that an older agent would misread or refuse.
+// Schema numbers the format of the records. It goes up with any change that an older agent would misread or reject.
 const Schema = 5
 
 // Kind says which type a record's JSON holds.

@@ -12,7 +12,7 @@ const DefaultCiphers = "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA25
 type Settings struct {
 	// Whole is a digest of the spec.config that they come from. It is empty if a bad setting has been left out.
 	Whole string `json:"whole,omitzero"`
-	// Guards is a digest of the settings that decide which requests are refused.
+	// Guards is a digest of the settings that decide which requests are rejected.
 	Guards string `json:"guards,omitzero"`
 	// Workers is zero to follow the pod's CPU.
 	Workers int `json:"workers,omitzero"`
@@ -51,7 +51,7 @@ type Settings struct {
 	DHParameters     string `json:"dhParameters,omitzero"`
 	// TicketKey is 48 or 80 bytes in base64. It lets a TLS session resume on any pod.
 	TicketKey Secret `json:"ticketKey,omitzero"`
-	// HSTS is the Strict-Transport-Security header of every HTTPS answer; empty for none.
+	// HSTS is the Strict-Transport-Security header of every HTTPS response; empty for none.
 	HSTS         string `json:"hsts,omitzero"`
 	RedirectCode int    `json:"redirectCode"`
 
@@ -132,7 +132,7 @@ type Logs struct {
 type Limits struct {
 	// Client tells clients apart; empty for their address.
 	Client Template `json:"client,omitzero"`
-	// RateStatus is the answer to a request over a rate.
+	// RateStatus is the response to a request over a rate.
 	RateStatus int `json:"rateStatus,omitzero"`
 	// FleetWide divides each rate by the Replicas record.
 	FleetWide bool `json:"fleetWide,omitzero"`

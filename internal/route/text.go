@@ -8,7 +8,7 @@ import (
 // HeaderName is a valid HTTP field name.
 type HeaderName string
 
-// IsSingle reports whether backends refuse a request that has the header twice. A second proxy_set_header of such a
+// IsSingle reports whether backends reject a request that has the header twice. A second proxy_set_header of such a
 // header replaces the first; of any other, both are sent.
 func (n HeaderName) IsSingle() bool {
 	return slices.Contains([]string{"host", "connection", "upgrade", "content-length"}, strings.ToLower(string(n)))

@@ -10,6 +10,6 @@ type Traffic struct {
 	// Workers is the number of processes that take new connections, and so of the cores that they can use.
 	Workers int
 	// Slots counts the connections, from clients and to backends, that cannot be closed to make room. From SlotLimit on,
-	// requests are refused.
+	// requests are rejected.
 	Slots, SlotLimit int
 }

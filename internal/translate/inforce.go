@@ -14,14 +14,15 @@ import (
 	"tidegate.dev/tidegate/internal/translate/settings"
 )
 
-// maxRejected is more bad edits than anyone makes before the pods have judged the first.
+// maxRejected bounds status.settings.refused. It is more bad edits than anyone makes before the pods have tried the first.
 const maxRejected = 4
 
 // Settings say which spec.config is in force: the resource's if it is whole, else the last one that was, else what is
 // left of the resource's.
 type Settings struct {
 	InForce v1alpha1.WholeSettings
-	// Held says that the resource's own is not in force, and Partial that it is, with something left out.
+	// Held says that earlier settings are in force instead of the resource's own. Partial says that its own are, with something
+	// left out.
 	Held, Partial bool
 	// Problems are those of the resource's own, while it is held.
 	Problems []problem.Problem
@@ -100,8 +101,8 @@ func (s Settings) Judged(status *v1alpha1.SettingsStatus, outcomes []route.Outco
 		if !s.Held {
 			next.Refused = nil
 		}
-	// What NGINX has loaded before, it now refuses for something outside spec.config. With nothing to go back to, the pods
-	// leave out what they must.
+	// If NGINX now rejects settings that it loaded before, the cause is outside spec.config. With no earlier settings to go back
+	// to, the pods leave out what they must.
 	case known || next.LastWhole == nil:
 		return status
 	case !slices.ContainsFunc(next.Refused, func(r v1alpha1.RefusedSettings) bool { return r.Digest == digest }):

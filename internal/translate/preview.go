@@ -38,7 +38,8 @@ func (d *Driver) Preview(obj *networkingv1.Ingress) []problem.Problem {
 	return problem.Sorted(problems)
 }
 
-// newlyTaken says what another Ingress's problem has it lose to the taker, unless the two are in that conflict already.
+// newlyTaken says what another Ingress loses to the taker according to its problem p. It is empty if the two are in that
+// conflict already.
 func (d *Driver) newlyTaken(p problem.Problem, taker object.Ref) string {
 	has := func(obj object.Ref, test func(known problem.Problem) bool) bool {
 		return slices.ContainsFunc(d.reported[obj], test)

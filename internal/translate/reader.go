@@ -15,7 +15,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/object"
 )
 
-// watcher is an object.Reader that notes what it was asked.
+// watcher is an object.Reader that records what was read through it, for the index.
 type watcher struct {
 	source object.Reader
 	reads  []object.Ref
@@ -57,7 +57,7 @@ const routesKind = "Routes"
 type reader struct {
 	watcher
 	driver *Driver
-	// host is the name being translated, whose own Ingresses need no note.
+	// host is the name being translated. Reads of its own Ingresses are not recorded, since touchHosts marks it for them.
 	host string
 	// instead takes the place of the Ingress of its name.
 	instead *ingress.Ingress

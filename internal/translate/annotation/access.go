@@ -22,7 +22,7 @@ var accessRows = table.Group{Title: "IP allowlists and rate limits", Rows: []tab
 // olderNames maps a name to the one that wins over it.
 var olderNames = map[string]string{"whitelist-source-range": "allowlist-source-range", "limit-whitelist": "limit-allowlist"}
 
-// either gives whichever of two names is in force.
+// either gives the name that is in force, of an older name and its newer one.
 func (r *reader) either(older string) string {
 	if r.Has(older) {
 		return older

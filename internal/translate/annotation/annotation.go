@@ -91,8 +91,8 @@ func (f *Fleet) Read(ingress object.Ref, annotations map[string]string, around A
 	return f.read(ingress, given, strays, around, objects)
 }
 
-// Unreadable is the Config of an Ingress whose annotations cannot be read. It keeps its place, and closes its hosts if it
-// names a guard of theirs.
+// Unreadable is the Config of an Ingress whose annotations cannot be read. Its paths stay reserved, and its hosts are closed if
+// it has an annotation that may guard a whole host.
 func (f *Fleet) Unreadable(ingress object.Ref, annotations map[string]string) *Config {
 	lost := route.GuardIDs{route.Digest("lost", ingress.Namespace, ingress.Name)}
 	c := &Config{fleet: f, Dropped: true, Guards: lost, guards: lost, withoutAuth: lost}
@@ -116,7 +116,7 @@ type reader struct {
 	locations []snippet.Nested
 	// authSnippet waits for the external auth that it belongs to.
 	authSnippet []route.Directive
-	// barred are the annotations that the fleet does not let it have.
+	// barred are the annotations that the fleet's risk level or blocked words forbid.
 	barred map[string]bool
 }
 
@@ -155,7 +155,8 @@ func (r *reader) hasEffect(effect problem.Effect) bool {
 	return slices.ContainsFunc(r.Problems, func(p problem.Problem) bool { return p.Effect == effect })
 }
 
-// admit applies the fleet's risk level and its list of blocked words, and keeps its variables its own.
+// admit applies the fleet's risk level and blocked words, and forbids a named group that would overwrite a variable of the
+// fleet.
 func (r *reader) admit(given map[string]string) {
 	level := r.fleet.config.String("annotations-risk-level")
 	most := table.Risk(slices.IndexFunc(table.Risks, func(name string) bool { return strings.EqualFold(name, level) }))
@@ -184,7 +185,7 @@ func (r *reader) admit(given map[string]string) {
 	}
 }
 
-// inherit refuses traffic if one of the fleet's security settings is broken.
+// inherit rejects requests if one of the fleet's security settings that the Ingress relies on is broken.
 func (r *reader) inherit(keys ...string) {
 	for _, key := range keys {
 		if config := r.fleet.config; config.Rejected(key) && (config.AsksGuard(key) || settings.Table.Row(key).Guard == nil) {

@@ -13,15 +13,17 @@ import (
 
 // Config is what an Ingress's annotations ask for. Nobody changes it once it is read.
 type Config struct {
-	// Dropped says that the Ingress only keeps its place, and Refused that its paths answer 503.
+	// Dropped says that the Ingress's paths are only reserved, and Refused that they respond with 503.
 	Dropped, Refused bool
 	// Guards are those that the Ingress itself asks for, as against the fleet's.
 	Guards route.GuardIDs
-	// MaybeRegex and MaybeCanary say that it seems to ask for that, with a flawed value or under a misspelt name.
+	// MaybeRegex and MaybeCanary say that it seems to ask for regex paths or to be a canary, with an invalid value or under a
+	// misspelt name.
 	MaybeRegex, MaybeCanary bool
-	// VerifiesBackends says that it asks to, whether or not BackendTLS can.
+	// VerifiesBackends says that it asks for proxy-ssl-verify, whether or not BackendTLS can verify.
 	VerifiesBackends bool
-	// LostBackendTLS says that it names a Secret for that, which the host's other Ingresses would use too, in vain.
+	// LostBackendTLS says that its proxy-ssl-secret for that is unusable. The host's other Ingresses would have used the Secret
+	// too.
 	LostBackendTLS bool
 
 	UseRegex bool
@@ -69,7 +71,7 @@ type HostWide struct {
 	// ClientAuth has no CA of its own unless there is a ClientSecret.
 	ClientAuth   *route.ClientAuth
 	ClientSecret string
-	// Closed says that client certificates were asked for and cannot be checked.
+	// Closed says that client certificates were asked for and cannot be verified, so the host responds with 403.
 	Closed        bool
 	Ciphers       string
 	PreferCiphers *bool
@@ -138,7 +140,8 @@ func (c *Config) Rule(at Place) route.Rule {
 	return r
 }
 
-// joinSnippet gives a snippet what it would find in a location of its own: the path's groups, and the rewrite after it.
+// joinSnippet gives a snippet what it would have in ingress-nginx's regex location: the path's capture groups, and the rewrite
+// after it.
 func (c *Config) joinSnippet(r *route.Rule) {
 	if snippet.UsesPathGroups(r.Snippet) || readsNamedGroup(r) {
 		match := route.Directive{Name: "if", Args: []string{"$uri", "~*", value.Bounded("^" + r.Path)}, IsBlock: true}
@@ -155,7 +158,7 @@ func readsNamedGroup(r *route.Rule) bool {
 	return r.Snippet != nil && slices.ContainsFunc(value.GroupNames(r.Path), func(name string) bool { return slices.Contains(snippet.Reads(r.Snippet), name) })
 }
 
-// Transport is how the Ingress's backends are reached. lent is the host's identity, for an Ingress that has none.
+// Transport is how the Ingress's backends are reached. lent is the host's proxy-ssl-secret, for an Ingress that has none.
 func (c *Config) Transport(lent *route.BackendTLS) route.Transport {
 	transport := c.transport
 	if c.SpeaksTLS() {

@@ -104,7 +104,8 @@ func readExternalAuth(v *table.Values, prefix string, scope snippet.Scope) *rout
 	return auth
 }
 
-// wayBack is what a sign-in URL lacks to lead back to the request.
+// wayBack is the query parameter to append to a sign-in URL, so that the client returns to its request. It is empty if the URL
+// has it.
 func wayBack(signIn, parameter string) string {
 	_, query, hasQuery := strings.Cut(signIn, "?")
 	if given, _ := url.ParseQuery(query); given.Get(parameter) != "" {

@@ -7,7 +7,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// The characters that ingress-nginx allows besides letters and digits. Its verdict on a value hangs on them.
+// The characters that ingress-nginx allows besides letters and digits. They decide whether it accepts a value.
 const (
 	plainChars = "-._~/:"
 	urlChars   = plainChars + ",?&="

@@ -16,7 +16,7 @@ var blocks = regexp.MustCompile(`(?i)SecRuleEngine\s+"?On|ctl:ruleEngine=On`)
 // nameGuards gives each of the Ingress's guards a name that follows from its content. It runs after all that sets one.
 func (r *reader) nameGuards() { r.guard(r.Config, snippet.Denials(r.Meant("configuration-snippet"))) }
 
-// guard does that for the Ingress's own Config or a nested one, whose snippet has the denials.
+// guard names the guards of the Ingress's own Config or of a nested one. denials are those of its snippet.
 func (r *reader) guard(c *Config, denials []route.Directive) {
 	c.Guards, c.base.Fences = nil, nil
 	var addresses, auth, others route.GuardIDs

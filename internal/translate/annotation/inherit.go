@@ -8,11 +8,11 @@ import (
 	"tidegate.dev/tidegate/internal/translate/snippet"
 )
 
-// On ingress-nginx annotations are directives of a location, and so meet those of snippets. Here they are data, and this
-// file makes them meet in the same way.
+// On ingress-nginx, annotations become directives of a location, so NGINX's rules of inheritance apply between them and
+// snippets. Here annotations are data for Lua, and this file reproduces those rules.
 
-// isData reports whether the path's snippet can do without directives. Only as a directive does an add_header hide those
-// above it, or a header wait for the variables of an auth_request.
+// isData reports whether Lua can apply the path's snippet, which then needs no directives. It cannot where an add_header has to
+// override those of an outer block, or where a request header may need the variables of an auth_request.
 func (c *Config) isData(above snippet.Inherited) bool {
 	return c.headers != nil && (!above.AddsHeaders || !snippet.Has(c.base.Snippet, "add_header")) && (!above.AsksAuth || c.headers.Request == nil)
 }
@@ -70,8 +70,8 @@ func asDirectives(deny, allow *route.Ranges) (list []route.Directive) {
 	return list
 }
 
-// Unlike says where the directives above meet the Ingress otherwise than on ingress-nginx, mostly since a guard holds here
-// that would give way there. It is empty if they do not.
+// Unlike says how the snippets of the fleet and the host affect the Ingress differently from ingress-nginx, mostly because a
+// guard applies here that would be overridden there. It is empty if there is no difference.
 func (c *Config) Unlike(above snippet.Inherited) (reason, fix string) {
 	own := snippet.Inherited{}.Under(c.base.Snippet)
 	listsAreData := !namesClient(slices.Concat(c.base.Snippet, c.fleet.config.Settings.LocationSnippet))

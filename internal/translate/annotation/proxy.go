@@ -82,7 +82,8 @@ func (r *reader) proxy() {
 	r.base.Replacements = unlessSame(&own.Replacements, &route.Replacements{})
 }
 
-// bodyTimeout lets a gRPC stream be idle for as long as its timeouts say. To NGINX its client is one that is slow with a body.
+// bodyTimeout lets a gRPC stream be idle for as long as its timeouts say. NGINX would end it at client_body_timeout, as a slow
+// upload.
 func (r *reader) bodyTimeout(timeouts route.Timeouts) *int {
 	longest := max(timeouts.Read, timeouts.Send)
 	if !r.transport.Protocol.IsHTTP2() || longest <= 1000*r.fleet.config.Int("client-body-timeout") {
@@ -91,7 +92,7 @@ func (r *reader) bodyTimeout(timeouts route.Timeouts) *int {
 	return &longest
 }
 
-// unlessSame copies a value, so that it holds on to nothing round it.
+// unlessSame is nil if own equals usual. Otherwise it is a copy, which does not keep the struct around own in memory.
 func unlessSame[T any](own, usual *T) *T {
 	if reflect.DeepEqual(own, usual) {
 		return nil

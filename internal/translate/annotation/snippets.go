@@ -54,7 +54,8 @@ func (r *reader) snippets() {
 	path = checked(r.Values, "configuration-snippet", path, r.scope, snippet.Location)
 	auth = checkedAuth(r.Values, "auth-snippet", auth, r.scope)
 
-	// The three share their variables, and those of the host's server snippet. The finding goes to the one that tips them over.
+	// The three snippets share their variables with each other and with the host's server snippet, so their growth is checked
+	// together. The problem goes to the one with which they pass the limit.
 	var all []route.Directive
 	for _, neighbour := range r.around.Neighbours {
 		theirs, _, _ := r.scope.Check(neighbour.Server, snippet.Server) // One that has a problem does not run.
@@ -101,7 +102,7 @@ func (r *reader) tree(name string) []route.Directive {
 	return directives
 }
 
-// authVariables sets those of ingress-nginx's variables for the auth service's answer that the path's snippet reads.
+// authVariables sets $auth_cookie and $authHeaderN, as ingress-nginx does, if the path's snippet reads them.
 func (r *reader) authVariables() (directives []route.Directive) {
 	read := value.Reference.FindAllString(strings.NewReplacer("{", "", "}", " ").Replace(strings.ToLower(r.String("configuration-snippet"))), -1)
 	offer := func(variable, header string) {
@@ -126,7 +127,7 @@ func (r *reader) finishSnippet() {
 	r.base.Snippet = r.declared(r.base.Snippet)
 }
 
-// parsed and checked refuse traffic for a snippet that cannot be applied, since it may have been there to guard it.
+// parsed and checked reject requests for a snippet that cannot be applied, since it may have been there to guard them.
 func parsed(v *table.Values, name string) []route.Directive {
 	directives, invalid := snippet.Parse(v.String(name))
 	if invalid != nil {

@@ -139,7 +139,8 @@ func (p *parser) readClosed(given map[string]string) {
 	}
 }
 
-// closedStatus is that of the rules that only keep their place. For a flawed annotation it is what an Ingress has.
+// closedStatus is the status of the rules whose paths are only reserved. For an invalid annotation it is the same as on an
+// Ingress.
 func (p *parser) closedStatus() int {
 	switch {
 	case p.closedAs != 0:

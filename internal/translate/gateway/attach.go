@@ -128,7 +128,7 @@ func (p *parser) attachTo(parent *Parent, ref gatewayv1.ParentReference, field s
 	return to
 }
 
-// add claims no name through a listener that another has beaten to its own.
+// add claims no name through a listener that has lost its port and hostname to another.
 func (p *parser) add(l *Listener, a attachment) {
 	r := p.r
 	if !l.holds || len(r.Hosts) > MaxHosts {

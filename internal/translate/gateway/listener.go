@@ -41,7 +41,7 @@ type Listener struct {
 	// rejected are why it is not accepted, and broken why it cannot serve even so.
 	rejected, unresolved, broken []finding
 	conflicted, overlaps         bool
-	// holds says that its port and hostname are nobody else's, even if it serves nothing there.
+	// holds says that it has reserved its port and hostname, even if it serves nothing there.
 	holds bool
 }
 

@@ -118,8 +118,8 @@ func (g *gateway) read(ports *ports) namespaces {
 	return allowed
 }
 
-// checkShared refuses what only a fleet of its own can give. A Gateway that asks for an internal address must not be served
-// on a public one.
+// checkShared rejects what only a fleet of its own can give. A Gateway that asks for an internal address must not be served on
+// a public one.
 func (g *gateway) checkShared() (found []finding) {
 	if !g.isShared() {
 		return nil

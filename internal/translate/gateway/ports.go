@@ -68,7 +68,8 @@ func (l *Listener) conflict(other *Listener) {
 	l.rejected = slices.Insert(l.rejected, 0, find(reason, l.field, problem.Conflict, who+" has "+what, "change the port or the hostname of one"))
 }
 
-// claim lets none of a parent's listeners win over another of its own, and none over an earlier parent's.
+// claim reserves ports and hostnames for a parent's listeners. Two of its own that conflict both lose, and an earlier parent's
+// always wins.
 func (p *ports) claim(parent *Parent) {
 	// One that cannot have its port in any case is no rival to the others.
 	for _, l := range parent.listeners {

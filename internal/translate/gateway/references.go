@@ -36,8 +36,8 @@ func (r reference) otherKind(reason, wanted string) []finding {
 		fmt.Sprintf("the kind %s of the group %s is not supported", value.Quote(r.Kind), value.Quote(r.group)), "name a "+wanted)}
 }
 
-// permitted is nil if an object may refer to another. It comes before any look at that, so that a status tells nothing of
-// another namespace.
+// permitted is nil if an object may refer to another. It is checked before the other is read, so that a status reveals nothing
+// of another namespace.
 func (r reference) permitted(from object.Ref, objects Reader) []finding {
 	if r.Namespace == from.Namespace || r.Namespace != "" && slices.ContainsFunc(objects.GatewayObjects(object.ReferenceGrant, r.Namespace), func(obj *gatewayapi.Object) bool {
 		return obj.Unread == "" && r.isGranted(from, &obj.Typed.(*gatewayv1.ReferenceGrant).Spec)

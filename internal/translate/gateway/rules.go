@@ -3,80 +3,21 @@ package gateway
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/utils/ptr"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/annotation"
 	"tidegate.dev/tidegate/internal/translate/backend"
-	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/snippet"
 	"tidegate.dev/tidegate/internal/translate/value"
 )
-
-// webRule is a rule of an HTTPRoute, or one of a GRPCRoute in that form.
-type webRule struct {
-	gatewayv1.HTTPRouteRule
-	field string
-	// calls follow Matches, for a GRPCRoute.
-	calls []*gatewayv1.GRPCMethodMatch
-}
-
-// webRules reports false for the other kinds.
-func webRules(obj *gatewayapi.Object) (rules []webRule, isWeb bool) {
-	switch r := obj.Typed.(type) {
-	case *gatewayv1.HTTPRoute:
-		for _, given := range r.Spec.Rules {
-			rules = append(rules, webRule{HTTPRouteRule: given})
-		}
-		if r.Spec.Rules == nil {
-			rules = []webRule{{}} // The API's default.
-		}
-	case *gatewayv1.GRPCRoute:
-		for _, given := range r.Spec.Rules {
-			rules = append(rules, fromGRPC(given))
-		}
-	default:
-		return nil, false
-	}
-	for i := range rules {
-		rules[i].field = fmt.Sprintf("spec.rules[%d]", i)
-	}
-	return rules, true
-}
-
-func fromGRPC(given gatewayv1.GRPCRouteRule) (w webRule) {
-	filters := func(list []gatewayv1.GRPCRouteFilter) (all []gatewayv1.HTTPRouteFilter) {
-		for _, f := range list {
-			all = append(all, gatewayv1.HTTPRouteFilter{
-				Type: gatewayv1.HTTPRouteFilterType(f.Type), RequestHeaderModifier: f.RequestHeaderModifier, ResponseHeaderModifier: f.ResponseHeaderModifier,
-				RequestMirror: f.RequestMirror, ExtensionRef: f.ExtensionRef,
-			})
-		}
-		return all
-	}
-	w.Filters, w.SessionPersistence = filters(given.Filters), given.SessionPersistence
-	for _, m := range given.Matches {
-		var headers []gatewayv1.HTTPHeaderMatch
-		for _, h := range m.Headers {
-			headers = append(headers, gatewayv1.HTTPHeaderMatch{Type: (*gatewayv1.HeaderMatchType)(h.Type), Name: gatewayv1.HTTPHeaderName(h.Name), Value: h.Value})
-		}
-		w.Matches, w.calls = append(w.Matches, gatewayv1.HTTPRouteMatch{Headers: headers}), append(w.calls, m.Method)
-	}
-	for _, ref := range given.BackendRefs {
-		w.BackendRefs = append(w.BackendRefs, gatewayv1.HTTPBackendRef{BackendRef: ref.BackendRef, Filters: filters(ref.Filters)})
-	}
-	return w
-}
 
 // rule is one match of a route, with all that does not depend on the listener.
 type rule struct {
@@ -97,14 +38,14 @@ type action struct {
 	filters
 	backends  []route.BackendRef
 	deadlines *route.Deadlines
-	// idleTimeout is how long a backend may be quiet, in milliseconds, if that is more than usual.
+	// idleTimeout is how long a backend may be silent, in milliseconds. It replaces the read and send timeouts if it is longer.
 	idleTimeout int
 	retry       *route.Retry
 	repeat      *route.Repeat
 }
 
-// readRules keeps the place of a rule that cannot be served wherever a guard may be at stake, since another route could
-// lead its requests to the same backend. Any other gives way.
+// readRules reserves the paths of a rule that cannot be served wherever a guard may be at stake, since another route could lead
+// its requests to the same backend. Any other such rule is left out.
 func (p *parser) readRules(rules []webRule, mayGuard bool) {
 	r, invalid := p.r, 0
 	mayGuard = mayGuard || p.lostGuard || p.closedAs != 0 || p.config.Guards != nil
@@ -153,7 +94,8 @@ func (p *parser) warnOfDroppedHeaders(m match) {
 	}
 }
 
-// failure is the status for requests that a route's mistake leaves nowhere to go. A gRPC client gets it as UNAVAILABLE.
+// failure is the status for requests that a route's configuration error leaves without a backend. A gRPC client gets it as
+// UNAVAILABLE.
 func failure(of object.Ref) int {
 	if of.Kind == object.GRPCRoute {
 		return http.StatusServiceUnavailable
@@ -206,57 +148,6 @@ func readWeight(field string, given *int32) (int, []finding) {
 		return 0, []finding{unsupported(field+".weight", "it is negative", "write 0 or more")}
 	}
 	return weight, nil
-}
-
-// forever is the longest timeout that NGINX takes, in milliseconds: 24 days.
-const forever = math.MaxInt32
-
-func readDuration(field string, given *gatewayv1.Duration) (int, []finding) {
-	span, err := time.ParseDuration(string(ptr.Deref(given, "0s")))
-	if err != nil || span < 0 || span > 0 && span < time.Millisecond {
-		return 0, []finding{unsupported(field, value.Quote(string(*given))+" is not a duration", `write one such as "30s" or "500ms"`)}
-	}
-	return int(min(span.Milliseconds(), forever)), nil
-}
-
-func (a *action) readTimeouts(given webRule) []finding {
-	timeouts := ptr.Deref(given.Timeouts, gatewayv1.HTTPRouteTimeouts{})
-	if timeouts.Request == nil && timeouts.BackendRequest == nil {
-		return nil
-	}
-	request, found := readDuration(given.field+".timeouts.request", timeouts.Request)
-	attempt, more := readDuration(given.field+".timeouts.backendRequest", timeouts.BackendRequest)
-	a.idleTimeout = cmp.Or(attempt, request, forever)
-	if request+attempt > 0 {
-		a.deadlines = &route.Deadlines{Request: request, Attempt: attempt}
-	}
-	return append(found, more...)
-}
-
-func (a *action) readRetry(given webRule) []finding {
-	if given.Retry == nil {
-		return nil
-	}
-	field := given.field + ".retry"
-	backoff, found := readDuration(field+".backoff", given.Retry.Backoff)
-	repeat := &route.Repeat{Times: ptr.Deref(given.Retry.Attempts, 1), Backoff: backoff}
-	for _, code := range given.Retry.Codes {
-		repeat.Codes = append(repeat.Codes, int(code))
-		if !route.CanRepeat(int(code)) {
-			found = append(found, unsupported(field+".codes", fmt.Sprintf("%d cannot be retried", code), "write statuses from 400 to 599, other than 408, 444 and 499"))
-		}
-	}
-	slices.Sort(repeat.Codes)
-	repeat.Codes = slices.Compact(repeat.Codes)
-	switch {
-	case repeat.Times < 0 || repeat.Times > route.MaxRepeats:
-		found = append(found, unsupported(field+".attempts", "it is out of range", fmt.Sprintf("write a number from 0 to %d", route.MaxRepeats)))
-	case repeat.Times == 0:
-		a.retry = &route.Retry{}
-	default:
-		a.repeat = repeat
-	}
-	return found
 }
 
 // newRule lays a rule's fields over what the fleet and the annotations give.

@@ -34,7 +34,7 @@ func (b *hostBuilder) settle(host *route.Host, wide *hostwide.Host, rules []plac
 	b.holdTo(wide, rules)
 }
 
-// holdTo closes the rules whose host lacks a guard that they ask for, and lets the others meet its server snippet.
+// holdTo closes the rules whose host lacks a guard that they ask for, and makes the others inherit from its server snippet.
 func (b *hostBuilder) holdTo(wide *hostwide.Host, rules []placed) {
 	for i := range rules {
 		switch r := &rules[i]; {

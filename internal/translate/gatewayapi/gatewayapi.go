@@ -62,7 +62,7 @@ func KindNamed(name string) *Kind {
 type Object struct {
 	Typed
 	Kind string
-	// Unread names a field of the spec that Tidegate does not know, or cannot read. It may be a guard, so the object is refused.
+	// Unread names a field of the spec that Tidegate does not know, or cannot read. It may be a guard, so the object is rejected.
 	Unread string
 	// Unavailable is set when the cluster gives no spec that Tidegate can read. It says why, and what to do about it.
 	Unavailable string

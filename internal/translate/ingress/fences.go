@@ -14,13 +14,14 @@ import (
 // maxLead keeps the beginning of a path that is too long from being too long itself.
 const maxLead = 256
 
-// isMeantAsRegex reports whether a path on a regex host has a claim to all that its regex takes. A plain path has a claim
-// only to itself, whatever its Ingress says of other paths.
+// isMeantAsRegex reports whether a path on a regex host was written as a regex, and so may take all that it matches. A plain
+// path may take only itself from a guarded path, whatever its Ingress says of other paths.
 func (b *hostBuilder) isMeantAsRegex(l *location) bool {
 	return value.LooksLikeRegex(l.text) && (l.in.isRegex(l.text) || b.guards(l) != nil && checkRegex(l.text) == nil)
 }
 
-// fence closes what guarded paths were meant to take and do not: because a regex is invalid, or is matched as text.
+// fence closes the requests that a guarded path was meant to match and does not, because its regex is invalid or is matched as
+// text. They could otherwise reach the same backend through an open path.
 func (b *hostBuilder) fence(locations []*location, regex bool) {
 	add := func(text string, exact, usable bool, guards route.GuardIDs) {
 		fence := route.Fence{Pattern: "^" + value.Portable(text), GuardIDs: guards, Length: len(text)}
@@ -84,7 +85,8 @@ func (b *hostBuilder) reportNarrowed(locations []*location) {
 	}
 }
 
-// reportOutranked tells a regex, the first of locations, of a guarded path that spells out more and comes after it.
+// reportOutranked reports a regex, the first of locations, that ingress-nginx would try before a guarded path with a longer
+// literal start.
 func (b *hostBuilder) reportOutranked(locations []*location, leads []string) {
 	l := locations[0]
 	for i, other := range locations {

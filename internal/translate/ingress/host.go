@@ -109,7 +109,7 @@ func (b *hostBuilder) oldest(name string, get func(hostwide.Party) any) *Ingress
 	return nil
 }
 
-// furtherName makes the record for a name that Ingresses ask for beside their rules, unless it has rules itself.
+// furtherName makes the record for an alias or a www redirect, unless the name has rules of its own.
 func (b *hostBuilder) furtherName() {
 	type claim struct {
 		in               *Ingress
@@ -160,7 +160,7 @@ func (b *hostBuilder) furtherName() {
 	}
 }
 
-// under gives the host another name, which serves it or redirects to it.
+// under copies the host for another name: an alias that serves it, or the www spelling that redirects to it.
 func (b *hostBuilder) under(name string, in *Ingress, alias bool) *route.Host {
 	host := *b.Value
 	if route.IsOneName(b.name) {

@@ -10,7 +10,8 @@ import (
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
-// passthrough runs once the routes are made. An unopened connection can be held to address lists, and to nothing else.
+// passthrough runs once the routes are made. Only address lists can be enforced on a connection that the proxy does not
+// terminate.
 func (b *hostBuilder) passthrough(locations []*location) {
 	in := b.oldest("ssl-passthrough", func(p hostwide.Party) any { return p.Config.Host.Passthrough && !p.Dropped })
 	if in == nil {

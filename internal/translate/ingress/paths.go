@@ -115,7 +115,7 @@ func (b *hostBuilder) guards(l *location) route.GuardIDs {
 	return b.wide.Guards(l.in.config, l.in.config.GuardsAt(l.text))
 }
 
-// heir is the first claim, unless that only keeps its place and has no guard. Then its namespace's next claim serves.
+// heir is the first claim to a path. If that one cannot be served and has no guard, it is the next claim of the same namespace.
 func heir(claims []*location) *location {
 	first := claims[0]
 	if !first.isClosed() || first.in.config.Guards != nil {
@@ -165,8 +165,8 @@ func (b *hostBuilder) shareBackend(x, y *location) bool {
 	return one != nil && other != nil && one.Port.Port == other.Port.Port
 }
 
-// ignoreDoubtfulCanaries keeps an Ingress whose canary annotation is flawed from serving in its own right, where it
-// would take requests from a guard.
+// ignoreDoubtfulCanaries keeps an Ingress with an invalid canary annotation from serving as a main Ingress, where it would take
+// requests from a guard.
 func (b *hostBuilder) ignoreDoubtfulCanaries() {
 	if !slices.ContainsFunc(b.mains, func(in *Ingress) bool {
 		return !in.config.MaybeCanary && (in.config.GuardsAt("/") != nil || in.config.Guards != nil)

@@ -78,8 +78,8 @@ func (l *location) splits() bool {
 	return !l.exact && !strings.HasSuffix(l.text, "/") && !l.in.isRegex(l.text)
 }
 
-// addRegex adds a path of a host where all are regular expressions. The halves of a prefix act alike, unless an Exact
-// path takes the second, or the second is the rewrite's own target.
+// addRegex adds a path of a host where all are regular expressions. ingress-nginx splits the prefix "/a" into "/a/" and "/a".
+// One rule does for both, unless an Exact path takes "/a", or "/a" may be the rewrite's own target.
 func (rb *ruleBuilder) addRegex(l *location, hasExact bool) {
 	pattern := value.Portable(l.text)
 	if l.in == nil {

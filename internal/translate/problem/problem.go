@@ -1,5 +1,5 @@
-// Package problem describes a user's mistake as data. A Problem becomes an event, an admission warning and a line of
-// `tidegate check`.
+// Package problem describes a user's configuration error as data. A Problem becomes an event, an admission warning and a line
+// of `tidegate check`.
 package problem
 
 import (
@@ -16,19 +16,19 @@ type Effect string
 
 // The effects.
 const (
-	// Same answers as ingress-nginx does: both ignore the value, or both have nothing to send the request to.
+	// Same means that requests get the same response as on ingress-nginx: both ignore the value, or neither has a backend.
 	Same Effect = "same"
-	// Differs is served, but not as by ingress-nginx.
+	// Differs means that requests are served, but not as on ingress-nginx.
 	Differs Effect = "differs"
-	// Unsupported acts on ingress-nginx and does nothing here.
+	// Unsupported means that the value has an effect on ingress-nginx and none here.
 	Unsupported Effect = "unsupported"
-	// Refused answers 503 or 403, or sets a part of the Ingress aside.
+	// Refused means that requests get 503 or 403, or that a part of the object is not served.
 	Refused Effect = "refused"
-	// Dropped answers 404 on all paths of the Ingress.
+	// Dropped means that all paths of the Ingress respond with 404.
 	Dropped Effect = "dropped"
 )
 
-// Cause groups problems. It is fit for an event's reason.
+// Cause groups problems. It is used as the reason of an event.
 type Cause string
 
 // The causes.
@@ -58,20 +58,20 @@ type Problem struct {
 	Fix    string `json:"fix"`
 	Effect Effect `json:"effect"`
 
-	// Other is the object that has to be corrected, if that is another, or with Duplicate the one that has the path too.
+	// Other is the object that has to be corrected, if that is not Object. With Duplicate, it is the one that has the same path.
 	Other     object.Ref `json:"-"`
 	Duplicate bool       `json:"-"`
 	Need      Need       `json:"-"`
 }
 
-// Need is what a fleet's spec lacks, to answer as ingress-nginx does: a binding of Host to the problem's namespace and to
-// Owner, or a Key of spec.config with its Value.
+// Need is what a fleet's spec lacks in order to respond as ingress-nginx does: a binding of Host to the problem's namespace and
+// to Owner, or a Key of spec.config with its Value.
 type Need struct{ Host, Owner, Key, Value string }
 
 // String gives the field, the reason and the fix on one line.
 func (p Problem) String() string { return fmt.Sprintf("%s: %s; %s", p.Field, p.Reason, p.Fix) }
 
-// Repeats reports whether it is the same mistake as another, even if the rules before it have changed.
+// Repeats reports whether it is the same problem as another, even if its index in spec.rules has changed.
 func (p Problem) Repeats(other Problem) bool {
 	return p.Reason == other.Reason && (p.Field == other.Field || strings.HasPrefix(p.Field, "spec.") && strings.HasPrefix(other.Field, "spec."))
 }
@@ -100,7 +100,7 @@ func Verdict(problems []Problem) Effect {
 	return verdict
 }
 
-// Output is one record's value, and what it brings with it.
+// Output is one translated record, with the records that it depends on and the problems that were found.
 type Output[T any] struct {
 	// Value is nil where there is no record.
 	Value *T

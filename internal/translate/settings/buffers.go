@@ -14,8 +14,8 @@ import (
 // nginxBuffer is the default of NGINX and of ingress-nginx, for which users have chosen their other sizes.
 const nginxBuffer value.Size = 4 << 10
 
-// buffers holds the sizes to the relations that NGINX demands, or it would refuse its whole configuration. snippets are
-// those of each location that gets the buffers.
+// buffers keeps the sizes in the relations that NGINX demands, or it would reject its whole configuration. snippets are those
+// of each location that gets the buffers.
 func buffers(v *table.Values, scope snippet.Scope, snippets [][]route.Directive) *route.Buffers {
 	size, number := v.Size("proxy-buffer-size"), min(v.Int("proxy-buffers-number"), 1024)
 	for _, name := range []string{"proxy-buffer-size", "proxy-buffers-number"} {

@@ -28,7 +28,8 @@ type Config struct {
 	Scope snippet.Scope
 	// Inherited is what they mean for every rule.
 	Inherited snippet.Inherited
-	// Closer is a key that may guard all paths and cannot be applied, or empty.
+	// Closer is a key that may guard all paths and cannot be applied, so that they all respond with 503. It is empty if there is
+	// none.
 	Closer string
 	// Fences are the paths that the fleet's snippets deny.
 	Fences []route.Fence
@@ -117,7 +118,7 @@ func Read(fleet object.Ref, config map[string]string, allowLocal bool) *Config {
 	return c
 }
 
-// snippet leaves out only the directives that are refused, since one of them must not cost all hosts the others.
+// snippet leaves out only the directives that are rejected, so that one bad directive does not take the others from every host.
 func (c *Config) snippet(key string, context snippet.Context) []route.Directive {
 	directives, invalid := snippet.Parse(c.String(key))
 	switch {

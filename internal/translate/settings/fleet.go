@@ -80,7 +80,8 @@ func ConfigDigest(config map[string]string) string {
 	return route.Digest(config)
 }
 
-// keys lays the spec's fields over the keys that mean the same. fields maps the places of those keys to the fields'.
+// keys overrides keys of spec.config with the spec's fields that mean the same. fields maps each such key's path to its
+// field's, so that a problem names what the user wrote.
 func (f *Fleet) keys() (config, fields map[string]string) {
 	config, fields = map[string]string{}, map[string]string{}
 	maps.Copy(config, f.Spec.Config)
@@ -98,7 +99,7 @@ func (f *Fleet) keys() (config, fields map[string]string) {
 	if certificate := f.Spec.DefaultSSLCertificate; certificate != nil && certificate.ForceSSLRedirect {
 		config["force-ssl-redirect"] = "true"
 	}
-	// HSTS is a habit of ingress-nginx, which binds a whole domain for a year.
+	// HSTS is on by default only for ingress-nginx's sake. It binds a whole domain for a year, which a Gateway does not expect.
 	if f.Spec.OfOneGateway() && config["hsts"] == "" {
 		config["hsts"] = "false"
 	}

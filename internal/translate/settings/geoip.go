@@ -15,7 +15,8 @@ func (f *Fleet) findUnlocated() {
 	})
 }
 
-// TestsUnlocated reports whether a request that meets these snippets and the fleet's may be refused for want of a database.
+// TestsUnlocated reports whether these snippets or the fleet's test a GeoIP variable that has no database. Such requests are
+// rejected.
 func (f *Fleet) TestsUnlocated(server, path []route.Directive) bool {
 	if len(f.unlocated) == 0 {
 		return false

@@ -105,7 +105,7 @@ func (s Scope) buffers(d route.Directive) *value.Problem {
 	switch {
 	case room > 0 || s.Fleet:
 	case d.Name == "client_body_buffer_size":
-		d.Args[0] = MaxBuffers.String() // The rest of a body waits on disk, which no answer shows.
+		d.Args[0] = MaxBuffers.String() // The rest of a body waits on disk, which no response shows.
 	default:
 		return value.Unusable(strings.Join(d.Args, " "), "is more than "+MaxBuffers.String()+" for each request", "write a smaller size")
 	}

@@ -65,7 +65,7 @@ func (in *includes) removals() (lines []string) {
 // removal has a comment, which sets it apart from a removal that somebody wrote.
 func removal(file string) string { return "# left out\nSecRuleRemoveById " + owasp.IDs(file) + "\n" }
 
-// checkRemoved refuses what the removals, the snippet's own or the fleet's, would turn off too.
+// checkRemoved rejects a rule that would be turned off with the files that are left out, by this snippet or by the fleet's.
 func (s Scope) checkRemoved(included includes, removals, rules []string) *value.Problem {
 	for _, file := range owasp.Files() {
 		byFleet := strings.Contains(s.FleetRules, removal(file))
@@ -124,8 +124,8 @@ func groups(patterns []string) (list []string) {
 	return list
 }
 
-// fitsCoreRules reports the words of version 3. It refuses an id of the rule set even where that is off, since another
-// Ingress can have it loaded.
+// fitsCoreRules warns of variables and ids that only Core Rule Set 3 has. It rejects an id of the rule set even where that is
+// off, since another Ingress can have it loaded.
 func (s Scope) fitsCoreRules(line string) *value.Problem {
 	for _, id := range ownIDs(line) {
 		if owasp.Has(id) {
@@ -152,7 +152,8 @@ var (
 	setsPolicy = regexp.MustCompile(`(?i)setvar\s*:\s*'?(tx\.\w*(paranoia|allowed_|restricted_)\w*)`)
 )
 
-// checkMovedUp looks at the rules that follow an Include of the rule set. It is loaded once, so they run before it.
+// checkMovedUp checks the rules that follow an Include of the rule set. The rule set is loaded once for all, so they run before
+// it.
 func (s Scope) checkMovedUp(rules []string) *value.Problem {
 	for _, line := range rules {
 		if readsScore.MatchString(line) && !latePhase.MatchString(line) {

@@ -10,7 +10,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/value"
 )
 
-// denyingWords stand in for route.Directive.Denies where a text cannot be parsed.
+// denyingWords replace route.Directive.Denies for a text that cannot be parsed.
 var denyingWords = regexp.MustCompile(`(?i)(^|[^\w-])(deny|allow|satisfy|internal|limit_except|include|auth_(basic|request)|ssl_verify_client|` +
 	`valid_referers|secure_link|modsecurity|(access|rewrite)_by_lua\w*|return\s+[3-5]\d\d)\b`)
 
@@ -23,7 +23,8 @@ func Denials(text string) []route.Directive {
 	return route.Denials(withoutDetours(asMeant(directives)))
 }
 
-// withoutDetours leaves out each redirect that hangs on a flag which only tests of the URL set, as one to a mobile site does.
+// withoutDetours leaves out each redirect that depends on a flag which only tests of the URL set, such as one to a mobile site.
+// It keeps nobody out, so it is no guard.
 func withoutDetours(directives []route.Directive) []route.Directive {
 	harmless := map[string]bool{}
 	var visit func(list []route.Directive, ofURL bool)

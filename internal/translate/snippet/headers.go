@@ -95,8 +95,8 @@ func writesHeader(d route.Directive) bool {
 // decodedPath matches the variables that hold the path, or a group of it, once %0A has become a line break.
 var decodedPath = regexp.MustCompile(`(?i)\$\{?(uri|document_uri|request_filename|fastcgi_script_name|fastcgi_path_info)\b`)
 
-// LineBreakGuard goes before directives that copy the decoded path, and refuses a path with which a client could end a
-// header and begin its own. It is nil for all others.
+// LineBreakGuard goes before directives that copy the decoded path, and rejects a path with a line break, with which a client
+// could inject a header. It is nil for all other directives.
 func LineBreakGuard(directives []route.Directive) []route.Directive {
 	if !anywhere(directives, func(d route.Directive) bool {
 		text := strings.Join(d.Args, " ")
@@ -109,7 +109,8 @@ func LineBreakGuard(directives []route.Directive) []route.Directive {
 	return []route.Directive{{Name: "if", Args: route.LineBreakTest, IsBlock: true, Block: []route.Directive{route.Line("return", "400")}}}
 }
 
-// Splittable finds a variable beyond that guard through which a client could add a header of its own, or gives "".
+// Splittable finds a variable that LineBreakGuard does not cover, and through which a client could inject a header. It gives ""
+// if there is none.
 func Splittable(directives []route.Directive) (found string) {
 	anywhere(directives, func(d route.Directive) bool {
 		if d.Name == "return" && !holdsBody(d) || writesHeader(d) {

@@ -141,7 +141,8 @@ func inherited(outer, body []route.Directive) []route.Directive {
 // withPath parts a URL that has no variable into its server and its path.
 var withPath = regexp.MustCompile(`^(\w+://[^/$]+)(/[^$]*)$`)
 
-// finish gives a location's body what it had from the location itself, which a named one cannot give it.
+// finish rewrites a location's body for a named location, which has no capture groups of its own, and no path in its
+// proxy_pass.
 func (n *Nested) finish(location route.Directive, body []route.Directive) []route.Directive {
 	modifier, path := placeOf(location)
 	if regexMarker(modifier) != "" && (UsesPathGroups(body) || value.GroupNames(path) != nil) {

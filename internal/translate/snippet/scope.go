@@ -27,7 +27,8 @@ type Scope struct {
 	report        func(effect problem.Effect, reason, fix string)
 }
 
-// Reporting tells an object of what its snippet of that name does, though it can be applied.
+// Reporting is the scope with warnings turned on: for directives of the snippet name that are applied, but not as the user may
+// expect.
 func (s Scope) Reporting(v *table.Values, name string) Scope {
 	s.report = func(effect problem.Effect, reason, fix string) {
 		cause := problem.AcceptedHere

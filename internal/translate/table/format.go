@@ -56,7 +56,7 @@ var (
 		}
 		return nil
 	}}
-	// Later is checked by the feature that reads it.
+	// Later accepts any text, which the feature that reads it then checks.
 	Later     = Format{"text", func(string) *value.Problem { return nil }}
 	Snippet   = Later.Named("snippet")
 	Reference = Chars("namespace/name", "-._~/: ")

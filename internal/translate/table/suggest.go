@@ -13,7 +13,7 @@ func (t *Table) Nearest(name string) *Row {
 			return row
 		}
 	}
-	// Past a third of its length, a name is another name rather than a slip.
+	// If more than a third of a name differs, it is another name rather than a typo.
 	var best *Row
 	nearest := max(2, len(name)/3) + 1
 	for _, group := range t.Groups {
@@ -26,8 +26,8 @@ func (t *Table) Nearest(name string) *Row {
 	return best
 }
 
-// Misspelt is Nearest, where that is more than a guess. A part of a feature has a short name after the feature's own
-// word, so that "response-headers" is near "auth-response-headers" without being meant for it.
+// Misspelt is Nearest, but only where the match is convincing. A row that Needs another must share its first word with the
+// name, or be within two edits: "response-headers" is near "auth-response-headers" without being meant for it.
 func (t *Table) Misspelt(name string) *Row {
 	row := t.Nearest(name)
 	if row == nil || row.Needs == "" {

@@ -74,7 +74,7 @@ var (
 		`|\{(?:\d*,)?(?:\d{6}|[7-9]\d{4}|6[6-9]\d{3})|\(\?P?[<'](?:\d|\w*-)|\[:\w+:\]`)
 )
 
-// Portable spells for PCRE2 a class such as [\w-.], whose hyphen the first PCRE takes for itself and PCRE2 refuses.
+// Portable escapes the hyphen in a class such as [\w-.]. PCRE 1 reads that hyphen as text, and PCRE2 rejects it.
 func Portable(pattern string) string {
 	if !strings.Contains(pattern, `\`) {
 		return pattern
@@ -146,7 +146,8 @@ func CheckGroups(text string, fleets Variables) *Problem {
 	return nil
 }
 
-// Bounded makes a PCRE give up after a few milliseconds, where its default allows fifty times as many steps.
+// Bounded limits a PCRE to 200,000 steps, a few milliseconds, against catastrophic backtracking. The default is fifty times
+// that.
 func Bounded(pattern string) string { return "(*LIMIT_MATCH=200000)" + Portable(pattern) }
 
 // LooksLikeRegex reports whether a path has a character that plain paths hardly ever have.

@@ -21,16 +21,16 @@ type Problem struct {
 	Upstream    Upstream
 }
 
-// Upstream is what ingress-nginx makes of a flawed value.
+// Upstream is what ingress-nginx does with an invalid value.
 type Upstream int
 
 // What ingress-nginx does.
 const (
 	// Notices means that it finds the value invalid too.
 	Notices Upstream = iota
-	// Passes means that it hands the value to NGINX, which may refuse the whole configuration.
+	// Passes means that it hands the value to NGINX, which may reject the whole configuration.
 	Passes
-	// UsedToAccept means that it has refused the value only since v1.12. The value works here.
+	// UsedToAccept means that it has rejected the value only since v1.12. The value works here.
 	UsedToAccept
 )
 

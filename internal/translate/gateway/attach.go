@@ -118,11 +118,12 @@ func (p *parser) attachTo(parent *Parent, ref gatewayv1.ParentReference, field s
 			to.idle = append(to.idle, find("ListenerNotProgrammed", field, problem.UnusableObject, "the listener "+value.Quote(l.Name)+" is not programmed", "see the status of "+l.Parent.String()))
 		}
 	}
-	if to.names != nil {
+	switch {
+	case to.names != nil:
 		p.r.others = append(p.r.others, bound...)
-	} else if bound != nil {
+	case bound != nil:
 		to.rejected = bound
-	} else {
+	default:
 		return reject("NoMatchingListenerHostname", problem.InvalidValue, "has no selected listener that matches any of spec.hostnames", "correct the hostnames")
 	}
 	return to

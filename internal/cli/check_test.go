@@ -44,6 +44,18 @@ func TestCheckOfOneNamespaceInFiles(t *testing.T) {
 	}
 }
 
+func adminKubeconfig(t *testing.T, cluster *operatortest.Cluster) string {
+	admin, err := cluster.Environment.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	if data, err := admin.KubeConfig(); err != nil || os.WriteFile(kubeconfig, data, 0o600) != nil {
+		t.Fatal("writing the kubeconfig:", err)
+	}
+	return kubeconfig
+}
+
 func TestCheckAndMigrateInACluster(t *testing.T) {
 	cluster := operatortest.Start(t)
 	create := func(documents string) {
@@ -57,14 +69,7 @@ func TestCheckAndMigrateInACluster(t *testing.T) {
 			}
 		}
 	}
-	admin, err := cluster.Environment.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	if data, err := admin.KubeConfig(); err != nil || os.WriteFile(kubeconfig, data, 0o600) != nil {
-		t.Fatal("writing the kubeconfig:", err)
-	}
+	kubeconfig := adminKubeconfig(t, cluster)
 	tidegate := func(args string, status int, want string) string {
 		t.Helper()
 		var stdout, stderr strings.Builder

@@ -40,7 +40,8 @@ func leftByAKS(set *manifest.Set, ingress *networkingv1.Ingress) (problems []pro
 	return problems
 }
 
-// isFromService goes by the Ingress alone if the Service is not in the input. AKS gives each such Ingress a certificate.
+// isFromService reports whether AKS generated the Ingress from a Service. If the Service is not in the input, the Key Vault
+// annotation tells, since AKS puts it on every such Ingress.
 func isFromService(set *manifest.Set, ingress *networkingv1.Ingress) bool {
 	if owner := metav1.GetControllerOf(ingress); owner == nil || owner.Kind != manifest.Service.Kind || owner.Name != ingress.Name {
 		return false

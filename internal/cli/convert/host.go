@@ -33,7 +33,7 @@ type host struct {
 	wider []route.Rule
 	// wide are the annotations that give the host its server, by the namespace that has them.
 	wide map[string]map[string]string
-	// fenced are the fences that come with those.
+	// fenced are the fences that the server-snippet in wide brings with it.
 	fenced []route.Fence
 	paths  []path
 	// neverReplaces pairs a guarded Ingress with one whose route would take requests from it that it has today.
@@ -61,7 +61,7 @@ const (
 	closed    = "closed"
 )
 
-// readHost is nil for a record in which no chosen Ingress has a part.
+// readHost converts a host record. It returns nil if none of the chosen Ingresses uses the host.
 func (c *conversion) readHost(id string) *host {
 	h := &host{Host: c.before.Host(id), c: c}
 	h.members = slices.Concat(c.byName[id], c.byName[h.AliasOf])
@@ -150,7 +150,8 @@ func (h *host) isGuarded() bool {
 	return h.GuardDigest() != "" || slices.ContainsFunc(h.Rules, func(r route.Rule) bool { return r.DirectStatus() >= http.StatusBadRequest })
 }
 
-// keepWideHostsFromGuards is for a guarded name that no listener can hold, whose requests any wide route might get.
+// keepWideHostsFromGuards skips all wildcard and catch-all hosts if a guarded name has no listener, since their routes
+// could then get that name's requests.
 func keepWideHostsFromGuards(hosts []*host) {
 	at := slices.IndexFunc(hosts, func(h *host) bool { return h.unnamed && h.isGuarded() })
 	for _, h := range hosts {
@@ -244,7 +245,7 @@ func (h *host) replaced(at int, p path) (names []string) {
 	return names
 }
 
-// close keeps the place of a path that is not served today.
+// close writes a direct response for a path that is not served today, so that no shorter path gets its requests.
 func (h *host) close(at int, s *source) {
 	status := h.Rules[at].DirectStatus()
 	h.add(at, h.closedPath(s, status))

@@ -31,7 +31,8 @@ func escape(text string) string {
 	})
 }
 
-// match holds a wildcard to one label, as an Ingress does. Gateway API's stands for any number.
+// match makes a path match. On a wildcard host it also matches the Host header, since an Ingress's wildcard covers one
+// label and Gateway API's covers any number.
 func (h *host) match(kind gatewayv1.PathMatchType, text string) gatewayv1.HTTPRouteMatch {
 	m := gatewayv1.HTTPRouteMatch{Path: &gatewayv1.HTTPPathMatch{Type: &kind, Value: &text}}
 	if domain, ok := strings.CutPrefix(h.Name, route.OneLabel); ok {
@@ -44,7 +45,7 @@ func headerPattern(name, pattern string) gatewayv1.HTTPHeaderMatch {
 	return gatewayv1.HTTPHeaderMatch{Type: new(gatewayv1.HeaderMatchRegularExpression), Name: gatewayv1.HTTPHeaderName(name), Value: pattern}
 }
 
-// matches take the requests of a record's rule. With regex, they have to be read as an Ingress's are.
+// matches converts the path of a record's rule. regex says that the route needs use-regex, to read it as the Ingress did.
 func (h *host) matches(at int, s *source) (all []gatewayv1.HTTPRouteMatch, regex bool) {
 	r := &h.Rules[at]
 	one := func(kind gatewayv1.PathMatchType, text string) []gatewayv1.HTTPRouteMatch {

@@ -50,7 +50,7 @@ func (h *host) checkOrder() {
 	}
 }
 
-// hasRoot is false of an Ingress whose "/" is made up.
+// hasRoot reports whether the Ingress has a "/" path of its own, rather than a synthetic one.
 func (s *source) hasRoot() bool {
 	return slices.ContainsFunc(s.Spec.Rules, func(r networkingv1.IngressRule) bool {
 		return r.HTTP != nil && slices.ContainsFunc(r.HTTP.Paths, func(p networkingv1.HTTPIngressPath) bool { return p.Path == "/" || p.Path == "" })

@@ -32,7 +32,7 @@ type draft struct {
 
 func (p *path) kind() string { return route.Digest(p.source.Object, p.role, p.listener, p.annotations) }
 
-// take adds a path's rules, all or none, since their order holds only within one route.
+// take adds all of a path's rules or none of them, since their order holds only within one route.
 func (d *draft) take(p path) bool {
 	rules, actions, matches := slices.Clone(d.rules), slices.Clone(d.actions), 0
 	for i, rule := range p.rules {

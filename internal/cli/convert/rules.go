@@ -22,7 +22,7 @@ import (
 // maxWeight is the API's limit.
 const maxWeight = 1_000_000
 
-// readRule is for a path that is served today.
+// readRule converts a path that is served today.
 func (h *host) readRule(at int, s *source) {
 	r := &h.Rules[at]
 	p, plain := h.served(at, s)
@@ -44,14 +44,14 @@ func (h *host) readRule(at int, s *source) {
 	h.add(at, p)
 }
 
-// needsNotFound reports whether the made-up "/" of a host differs from having no rule at all.
+// needsNotFound reports whether the synthetic "/" rule of a host differs from having no rule at all.
 func (h *host) needsNotFound(r *route.Rule, redirected bool) bool {
 	config := h.c.sourceOf(r).Config
 	return h.wider != nil || h.Server != nil || config.Guards != nil || config.GuardsAt("/") != nil || config.Nested != nil || !redirected && h.sendsToHTTPS(r) ||
 		r.Snippet != nil || r.ResponseHeaders != nil || r.CORS != nil || r.ErrorPages != nil || r.Fallback != nil || r.ModSecurity != nil || r.RateLimit != nil
 }
 
-// served gives a path with its annotations and filters, and perhaps another for the HTTP listener.
+// served returns a path with its annotations and filters. plain, if not nil, redirects to HTTPS on the HTTP listener.
 func (h *host) served(at int, s *source) (p path, plain *path) {
 	r, c := &h.Rules[at], h.c
 	p = path{source: s, annotations: h.annotations(s), rules: make([]gatewayv1.HTTPRouteRule, 1)}
@@ -59,7 +59,7 @@ func (h *host) served(at int, s *source) (p path, plain *path) {
 		c.remove(p.annotations, ofRewrites...)
 	}
 	h.borrowBackendTLS(r, &p)
-	// A snippet sees what an annotation has done, and nothing of a filter.
+	// A snippet can see an annotation's effect but not a filter's, so annotations stay wherever there are snippets.
 	if r.Respond == nil && s.Config.Shares.Path == nil && h.Server == nil && c.routes.Config.Settings.LocationSnippet == nil {
 		p.rules[0].Filters = c.filters(r, p.annotations)
 	}
@@ -101,7 +101,7 @@ func (c *conversion) filters(r *route.Rule, annotations map[string]string) (all 
 	return all
 }
 
-// backendRef is false for a Service whose port cannot be told.
+// backendRef returns false if the number of the Service's port is not known.
 func (h *host) backendRef(to route.Target, p *path) (ref gatewayv1.HTTPBackendRef, ok bool) {
 	c, name := h.c, backend.ParseName(to.Backend)
 	number, _ := strconv.ParseUint(name.Port, 10, 16)
@@ -174,14 +174,14 @@ func (h *host) addBackends(r *route.Rule, p *path) bool {
 	return true
 }
 
-// hasNoEndpoint is false where the input does not say.
+// hasNoEndpoint reports whether a backend is known to have no endpoints.
 func (c *conversion) hasNoEndpoint(name string) bool {
 	record, service := c.before.Backend(name), backend.ParseName(name)
 	known := c.input.Complete || len(c.input.EndpointSlices(service.Namespace, service.Service)) > 0
 	return known && record != nil && len(record.Endpoints) == 0 && record.External == nil
 }
 
-// headerOf is false for a condition that no match on a header can say.
+// headerOf turns a canary's condition into a header match. It returns false if no header match can express it.
 func headerOf(c route.Condition) (gatewayv1.HTTPHeaderMatch, bool) {
 	const maxName, maxValue = 256, 4096
 	m := gatewayv1.HTTPHeaderMatch{Name: gatewayv1.HTTPHeaderName(c.Name), Value: c.Value}

@@ -49,8 +49,8 @@ func (c *conversion) translate(withChosen bool) (preview.Input, *preview.Routes,
 	return in, in.Routes(c.fleet), nil
 }
 
-// verify looks at the first and the last step of the move. It gives up each host on which a route would pass a request
-// with fewer guards, and reports what else would differ.
+// verify checks the first and the last step of the migration: routes beside the Ingresses, and routes alone. It skips each
+// host on which a route would pass a request with fewer guards, and reports any other difference.
 func (c *conversion) verify(hosts []*host) (found []problem.Problem, gaveUp bool, err error) {
 	_, beside, err := c.translate(true)
 	if err != nil {

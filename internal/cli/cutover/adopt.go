@@ -95,6 +95,7 @@ func PrepareAdoption(ctx context.Context, c client.Client, name string) (*Adopti
 	return a, err
 }
 
+// describe adds a Service to the wanted spec, unless the spec names it already.
 func (a *Adoption) describe(service *corev1.Service, isMain, isAlone bool) {
 	spec := &a.want.Spec
 	switch described := takeover.Describe(a.want, service); {

@@ -48,7 +48,7 @@ func New(config *rest.Config, namespace string) (*Cluster, error) {
 func (c *Cluster) fleets(ctx context.Context, names []string) ([]v1alpha1.NginxIngressController, error) {
 	var list v1alpha1.NginxIngressControllerList
 	if err := c.client.List(ctx, &list); meta.IsNoMatchError(err) {
-		return nil, errors.New("Tidegate is not installed in this cluster; install its chart, or choose another cluster with --context")
+		return nil, errors.New("this cluster does not have Tidegate installed; install its chart, or choose another cluster with --context")
 	} else if err != nil {
 		return nil, fmt.Errorf("listing fleets: %w", err)
 	}
@@ -57,7 +57,7 @@ func (c *Cluster) fleets(ctx context.Context, names []string) ([]v1alpha1.NginxI
 	})
 	for _, name := range names {
 		if !slices.ContainsFunc(fleets, func(r v1alpha1.NginxIngressController) bool { return r.Name == name }) {
-			return nil, fmt.Errorf("Tidegate manages no fleet named %q; kubectl get tide lists the fleets", name)
+			return nil, fmt.Errorf("there is no Tidegate fleet named %q; kubectl get tide lists the fleets", name)
 		}
 	}
 	return fleets, nil

@@ -36,7 +36,7 @@ type Gateway struct {
 	// Listeners include those of its ListenerSets.
 	Listeners []Listener `json:"listeners"`
 	// Troubled are its ListenerSets, routes and policies that have warnings.
-	Troubled []Troubled `json:"troubled"`
+	Troubled []ObjectWarnings `json:"troubled"`
 }
 
 // Listener is the status of one listener.
@@ -51,8 +51,8 @@ type Listener struct {
 	Warnings    []string `json:"warnings,omitempty"`
 }
 
-// Troubled is an object that is not accepted, or not served in full.
-type Troubled struct {
+// ObjectWarnings are those of an object that is not accepted, or not served in full.
+type ObjectWarnings struct {
 	Kind      string   `json:"kind"`
 	Namespace string   `json:"namespace"`
 	Name      string   `json:"name"`
@@ -80,7 +80,7 @@ func (c *Cluster) gateways(objects *manifest.Set, fleets []v1alpha1.NginxIngress
 	places := map[object.Ref]int{}
 	for _, obj := range objects.AllOfGatewayAPI(object.Gateway) {
 		live := obj.GatewayValue().Typed.(*gatewayv1.Gateway)
-		g := Gateway{Namespace: obj.Namespace, Name: obj.Name, Class: preview.ClassOf(obj), Listeners: []Listener{}, Troubled: []Troubled{}}
+		g := Gateway{Namespace: obj.Namespace, Name: obj.Name, Class: preview.ClassOf(obj), Listeners: []Listener{}, Troubled: []ObjectWarnings{}}
 		g.Fleet = c.fleetOf(g, fleets)
 		if g.Fleet == "" && (!fleetless || !classes.Ours(g.Class)) {
 			continue
@@ -98,7 +98,7 @@ func (c *Cluster) gateways(objects *manifest.Set, fleets []v1alpha1.NginxIngress
 	}
 	addWarnings := func(at int, obj *manifest.Object, warnings []string) {
 		if len(warnings) > 0 {
-			all[at].Troubled = append(all[at].Troubled, Troubled{obj.Kind, obj.Namespace, obj.Name, warnings})
+			all[at].Troubled = append(all[at].Troubled, ObjectWarnings{obj.Kind, obj.Namespace, obj.Name, warnings})
 		}
 	}
 	for _, obj := range objects.AllOfGatewayAPI(object.ListenerSet) {
@@ -127,7 +127,7 @@ func (c *Cluster) fleetOf(g Gateway, fleets []v1alpha1.NginxIngressController) s
 	return ""
 }
 
-// warner words the conditions that need attention.
+// warner describes the conditions that need attention.
 type warner struct{ clean func(string) string }
 
 // badIfTrue are the conditions that report a problem when they are True. All others do when they are not.

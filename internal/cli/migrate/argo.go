@@ -37,7 +37,7 @@ type argoHelm struct {
 	} `json:"fileParameters"`
 }
 
-// argoReleases has one for each source of an Application that Helm renders.
+// argoReleases returns a release for each source of an Application that Helm renders.
 func argoReleases(in Input, files *valuesFiles) (all []*release) {
 	for _, object := range in.All(schema.GroupKind{Group: "argoproj.io", Kind: "Application"}) {
 		var application struct {

@@ -57,7 +57,7 @@ func (old *install) findBackend(in Input, controller *appsv1.Deployment) error {
 	return nil
 }
 
-// releaseOf has to go by labels for what "helm template" printed.
+// releaseOf names an object's Helm release. It falls back on labels, since "helm template" writes no release annotation.
 func releaseOf(object metav1.Object) string {
 	labels := object.GetLabels()
 	return cmp.Or(object.GetAnnotations()["meta.helm.sh/release-name"], labels[instanceLabel], labels["release"], labels["app.kubernetes.io/part-of"])

@@ -37,7 +37,7 @@ func fromConfigMaps(in Input) (installs []*install) {
 	return installs
 }
 
-// isControllerConfig goes by the keys, most of which have to be settings, or for an empty one by its name.
+// isControllerConfig recognizes the controller's ConfigMap by its name, or because at least half of its keys are settings.
 func isControllerConfig(configMap *corev1.ConfigMap) bool {
 	known := 0
 	for key := range configMap.Data {

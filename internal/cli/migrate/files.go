@@ -33,7 +33,7 @@ func (f *valuesFiles) claim(r *release, matches func(file string) bool) (names [
 	return slices.Compact(names)
 }
 
-// releases has one for each alias. It guesses only if nothing in the input is sure to be ingress-nginx's.
+// releases returns a release for each alias of the chart in the unclaimed files. It guesses only if nothing in the input is sure to be ingress-nginx's.
 func (f *valuesFiles) releases(in Input, mayGuess bool) []*release {
 	all := f.read(in, false)
 	if len(all) == 0 && mayGuess {

@@ -110,7 +110,7 @@ func fromFlux(in Input, files *valuesFiles, object *manifest.Object) *release {
 		holder, key, text := reference.find(in, object.Namespace)
 		switch {
 		case holder == nil:
-			r.missValues(files, object, field, reference, key)
+			r.reportMissingValues(files, object, field, reference, key)
 			continue
 		case reference.TargetPath != "":
 			targeted = append(targeted, func() { r.setFromFlux(object, field+".targetPath", reference.TargetPath, text) })
@@ -163,8 +163,8 @@ func (v *valuesReference) find(in Input, namespace string) (holder *manifest.Obj
 	return in.Get(manifest.Key{GroupKind: schema.GroupKind{Kind: v.Kind}, Namespace: namespace, Name: v.Name}), key, text
 }
 
-// missValues looks beside the HelmRelease, where the file is kept from which Kustomize makes such a ConfigMap.
-func (r *release) missValues(files *valuesFiles, object *manifest.Object, field string, reference valuesReference, key string) {
+// reportMissingValues first looks for a values file beside the HelmRelease, since Kustomize often generates the ConfigMap from one.
+func (r *release) reportMissingValues(files *valuesFiles, object *manifest.Object, field string, reference valuesReference, key string) {
 	var names []string
 	if reference.Kind == manifest.ConfigMap.Kind && reference.TargetPath == "" && !slices.ContainsFunc(r.origins, func(o origin) bool { return o.field == "" }) {
 		names = files.claim(r, func(file string) bool { return path.Dir(file) == path.Dir(filepath.ToSlash(object.File)) })
@@ -181,7 +181,7 @@ func (r *release) missValues(files *valuesFiles, object *manifest.Object, field 
 	}
 }
 
-// setFromFlux takes a value in quotes for text.
+// setFromFlux sets a value at a targetPath. As in Flux, a value in quotes is a string.
 func (r *release) setFromFlux(object *manifest.Object, field, path, text string) {
 	text = strings.TrimSpace(text)
 	if len(text) > 1 && strings.ContainsAny(text[:1], `"'`) && text[0] == text[len(text)-1] {

@@ -108,7 +108,8 @@ func reselect(pod *corev1.PodSpec, oldLabels, newLabels map[string]string) {
 	pod.Affinity = unlessEmpty(affinity)
 }
 
-// meansPods lets any release's name pass in a selector that also has other labels, since that of a values file is a guess.
+// meansPods reports whether a selector is meant for the old pods. If it has other labels too, any release name matches,
+// since the release of a values file is only a guess.
 func meansPods(selector *metav1.LabelSelector, pod map[string]string) bool {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil || selector == nil || parsed.Empty() {

@@ -60,7 +60,8 @@ func (old *install) retarget(service *corev1.Service) *corev1.Service {
 	return copied
 }
 
-// takeStreamNodePorts is for the main Service, and as in Describe only where clients connect to the node ports.
+// takeStreamNodePorts keeps the main Service's node ports for streams. Like Describe, it does so only for the type NodePort,
+// where clients connect to them.
 func (old *install) takeStreamNodePorts(service *corev1.Service) {
 	for _, port := range service.Spec.Ports {
 		streams := old.spec.TCPServices
@@ -94,7 +95,8 @@ func (old *install) nameSnippetPorts() {
 	}
 }
 
-// nameStreamPorts does the same for TCP and UDP services, where the names matter: a change of them restarts the pods.
+// nameStreamPorts keeps the old names of the TCP and UDP services' ports. It does so only for Services with IP targets,
+// where AWS's controller needs them, since a change of the ports restarts the pods.
 func (old *install) nameStreamPorts() {
 	proxy := &old.patch.Containers[0]
 	for _, service := range old.services {

@@ -23,7 +23,7 @@ func TestRender(t *testing.T) {
 		"unquoted":         {input: head + "spec:\n  config:\n    use-gzip: true", status: 1, stderr: "put the value in quotes"},
 		"one of two":       {input: head + "---\n" + strings.Replace(head, "public", "Other", 1), status: 1, stderr: "metadata.name"},
 		"one class":        {input: head + "---\n" + strings.Replace(head, "public", "b", 1) + "spec: {ingressClassName: public}", stdout: "nginx-b", stderr: "IngressClass public is also the fleet"},
-		"30 February":      {input: head + "spec: {scaling: {schedules: [{name: a, cron: 0 8 30 2 *, duration: 1h, minReplicas: 3}]}}", stdout: "nginx-public", stderr: "schedules[a].cron: \"0 8 30 2 *\" never comes"},
+		"30 February":      {input: head + "spec: {scaling: {schedules: [{name: a, cron: 0 8 30 2 *, duration: 1h, minReplicas: 3}]}}", stdout: "nginx-public", stderr: "schedules[a].cron: \"0 8 30 2 *\" never matches"},
 		"other version":    {input: strings.Replace(head, "v1alpha1", "v1", 1), status: 1, stderr: "write tidegate.dev/v1alpha1"},
 		"no tenant":        {input: vault, stdout: "kind: SecretProviderClass", stderr: "give --key-vault-tenant-id"},
 		"tenant":           {input: vault, flags: "--key-vault-tenant-id t --key-vault-client-id c", stdout: "userAssignedIdentityID: c"},

@@ -38,7 +38,7 @@ func Apply(ctx context.Context, table *Table, sink Sink, applied func(revision u
 	if !slow.wait(ctx) {
 		return
 	}
-	// The first table is all the slow lane's.
+	// The quick lane starts only now, so that the first table reaches the sink whole, through the slow lane.
 	quick := table.followChanges(func(key string) bool { return !route.CanReload(key) })
 	defer quick.close()
 	var lane sync.WaitGroup
@@ -85,7 +85,8 @@ func (a *applier) run(ctx context.Context, c *cursor) {
 			return
 		}
 		a.applied(b.mark.Revision, outcome, err)
-		if live = err == nil; !live {
+		live = err == nil
+		if !live {
 			c.again(b)
 			sleep(ctx, applyRetry)
 		}

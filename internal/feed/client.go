@@ -88,7 +88,7 @@ func (c *Client) applied(revision uint64, outcome route.Outcome, err error) {
 	c.changed = make(chan struct{})
 }
 
-// Run follows the feed and serves siblings until ctx ends. It outlasts any fault of the operator or the sink.
+// Run follows the feed and serves siblings until ctx ends. It retries after any failure of the operator or the sink.
 func (c *Client) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	if c.opts.Listener != nil {

@@ -26,11 +26,11 @@ const (
 	openTimeout = 5 * time.Second
 	// headStart is how long a new agent waits for a silent source before it also asks the next.
 	headStart = 250 * time.Millisecond
-	// siblingTries bounds the siblings asked in one round.
-	siblingTries = 8
-	// freshTries is how often an agent that meets stale operators connects, before it settles for one. With one stale of
+	// siblingAttempts bounds the siblings asked in one round.
+	siblingAttempts = 8
+	// freshAttempts is how often an agent that meets stale operators connects, before it settles for one. With one stale of
 	// two, it then misses the other once in 64 times.
-	freshTries = 6
+	freshAttempts = 6
 )
 
 // session is a stream that a server has accepted.
@@ -55,7 +55,7 @@ func LookupSiblings(name, port string) func(context.Context) ([]string, error) {
 	}
 }
 
-// terms are those on which an agent takes a server.
+// terms say which servers an agent accepts: none behind position, and a stale one only with acceptStale.
 type terms struct {
 	position    uint64
 	acceptStale bool
@@ -65,30 +65,30 @@ type terms struct {
 // that is behind. An agent without routes asks its siblings before it settles for a stale one.
 func (c *Client) connect(ctx context.Context, anyPosition bool) (*session, error) {
 	at, complete := c.table.progress()
-	hi, desperate := terms{position: at.Position}, terms{position: at.Position, acceptStale: true}
+	fresh, evenStale := terms{position: at.Position}, terms{position: at.Position, acceptStale: true}
 	if anyPosition {
-		hi.position = 0
+		fresh.position = 0
 	}
 	if complete {
-		for range freshTries {
-			if s, err := c.open(ctx, c.opts.Operator, false, hi); status.Code(err) != codes.Aborted {
+		for range freshAttempts {
+			if s, err := c.open(ctx, c.opts.Operator, false, fresh); status.Code(err) != codes.Aborted {
 				return s, err
 			}
 		}
-		return c.open(ctx, c.opts.Operator, false, desperate)
+		return c.open(ctx, c.opts.Operator, false, evenStale)
 	}
 	r := race{won: make(chan struct{})}
 	var operatorErr error
 	r.enter(func() (s *session, err error) {
-		s, operatorErr = c.open(ctx, c.opts.Operator, false, hi)
+		s, operatorErr = c.open(ctx, c.opts.Operator, false, fresh)
 		return s, operatorErr
 	})
 	if c.opts.Siblings != nil && !r.decided() {
 		for _, address := range c.findSiblings(ctx) {
-			r.enter(func() (*session, error) { return c.open(ctx, address, true, hi) })
+			r.enter(func() (*session, error) { return c.open(ctx, address, true, fresh) })
 		}
 	}
-	r.enter(func() (*session, error) { return c.open(ctx, c.opts.Operator, false, desperate) })
+	r.enter(func() (*session, error) { return c.open(ctx, c.opts.Operator, false, evenStale) })
 	if s := r.wait(); s != nil {
 		return s, nil
 	}
@@ -102,7 +102,7 @@ func (c *Client) findSiblings(ctx context.Context) []string {
 	if err != nil {
 		c.opts.Log.Debug("cannot look up the fleet's other pods", "error", err)
 	}
-	return addresses[:min(len(addresses), siblingTries)]
+	return addresses[:min(len(addresses), siblingAttempts)]
 }
 
 // race opens sessions in order of preference, and keeps the first that is accepted.

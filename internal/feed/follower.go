@@ -127,8 +127,8 @@ func (s *Server) Agents() []Agent {
 	for f := range s.agents {
 		agents = append(agents, f.agent())
 	}
-	for fleet, asked := range s.strangers {
-		if time.Since(asked) < strangerMemory {
+	for fleet, asked := range s.otherSchemaSeen {
+		if time.Since(asked) < otherSchemaMemory {
 			agents = append(agents, Agent{Fleet: fleet, OtherSchema: true})
 		}
 	}

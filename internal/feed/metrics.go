@@ -13,7 +13,7 @@ var (
 		"Age of the oldest change that a connected proxy pod has not applied yet.", []string{"fleet"}, nil)
 	recordsDesc = prometheus.NewDesc("tidegate_feed_records",
 		"Configuration records (hosts, backends, certificates and so on) that the operator serves to the fleet.", []string{"fleet"}, nil)
-	refusedDesc = prometheus.NewDesc("tidegate_feed_refused_records",
+	rejectedDesc = prometheus.NewDesc("tidegate_feed_refused_records",
 		"The highest number of configuration records that any connected proxy pod has rejected.", []string{"fleet"}, nil)
 
 	connectedDesc = prometheus.NewDesc("tidegate_feed_connected",
@@ -50,7 +50,7 @@ func (m serverMetrics) forget(fleet string) {
 func (s *Server) Describe(out chan<- *prometheus.Desc) {
 	s.metrics.lag.Describe(out)
 	s.metrics.connections.Describe(out)
-	for _, desc := range []*prometheus.Desc{agentsDesc, lagDesc, recordsDesc, refusedDesc} {
+	for _, desc := range []*prometheus.Desc{agentsDesc, lagDesc, recordsDesc, rejectedDesc} {
 		out <- desc
 	}
 }
@@ -61,8 +61,8 @@ func (s *Server) Collect(out chan<- prometheus.Metric) {
 	s.metrics.connections.Collect(out)
 
 	type summary struct {
-		records, agents, refused int
-		lag                      time.Duration
+		records, agents, rejected int
+		lag                       time.Duration
 	}
 	fleets := map[string]*summary{}
 	s.mu.Lock()
@@ -73,14 +73,14 @@ func (s *Server) Collect(out chan<- prometheus.Metric) {
 	for _, agent := range s.Agents() {
 		if f := fleets[agent.Fleet]; f != nil && !agent.OtherSchema {
 			f.agents++
-			f.lag, f.refused = max(f.lag, agent.Lag), max(f.refused, agent.Rejected)
+			f.lag, f.rejected = max(f.lag, agent.Lag), max(f.rejected, agent.Rejected)
 		}
 	}
 	for fleet, f := range fleets {
 		out <- prometheus.MustNewConstMetric(agentsDesc, prometheus.GaugeValue, float64(f.agents), fleet)
 		out <- prometheus.MustNewConstMetric(lagDesc, prometheus.GaugeValue, f.lag.Seconds(), fleet)
 		out <- prometheus.MustNewConstMetric(recordsDesc, prometheus.GaugeValue, float64(f.records), fleet)
-		out <- prometheus.MustNewConstMetric(refusedDesc, prometheus.GaugeValue, float64(f.refused), fleet)
+		out <- prometheus.MustNewConstMetric(rejectedDesc, prometheus.GaugeValue, float64(f.rejected), fleet)
 	}
 }
 

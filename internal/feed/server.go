@@ -26,8 +26,8 @@ const (
 	pingTimeout = 5 * time.Second
 	// An agent needs one stream. The bound keeps a connection from holding many lists of hashes.
 	streamsPerConnection = 2
-	// An agent that is turned away asks again within lastRetry.
-	strangerMemory = 5 * lastRetry
+	// An agent of another schema connects again within lastRetry, so one that has not for this long is gone.
+	otherSchemaMemory = 5 * lastRetry
 	// staleFor is how long an agent follows a stale server before it looks for a fresh one again.
 	staleFor = 5 * time.Second
 )
@@ -48,13 +48,13 @@ type Server struct {
 	tables map[string]*Table
 	stale  bool
 	agents map[*follower]struct{}
-	// strangers are the fleets that have agents of another version, and when one last asked.
-	strangers map[string]time.Time
+	// otherSchemaSeen has, by fleet, when an agent of another version last connected.
+	otherSchemaSeen map[string]time.Time
 }
 
 // NewServer returns a server with no fleets.
 func NewServer() *Server {
-	return &Server{metrics: newServerMetrics(), tables: map[string]*Table{}, agents: map[*follower]struct{}{}, strangers: map[string]time.Time{}}
+	return &Server{metrics: newServerMetrics(), tables: map[string]*Table{}, agents: map[*follower]struct{}{}, otherSchemaSeen: map[string]time.Time{}}
 }
 
 // Add starts to serve a fleet. Its agents are turned away until the table's first Apply.
@@ -70,7 +70,7 @@ func (s *Server) Remove(fleet string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.tables, fleet)
-	delete(s.strangers, fleet)
+	delete(s.otherSchemaSeen, fleet)
 	s.disconnect(fleet)
 	s.metrics.forget(fleet)
 }
@@ -96,11 +96,11 @@ func (s *Server) SetStale(stale bool) {
 	s.stale = stale
 }
 
-// Serve answers on the listener until ctx ends.
+// Serve accepts agents on the listener until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, identity *pki.Identity) error {
 	server := grpc.NewServer(
 		grpc.Creds(credentials.NewTLS(identity.Server())),
-		grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return s.turnAway(stream.Context()) }),
+		grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return s.rejectOtherSchema(stream.Context()) }),
 		grpc.MaxConcurrentStreams(streamsPerConnection),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingAfter / 2}),
@@ -137,7 +137,7 @@ func (s service) Follow(stream feedpb.Feed_FollowServer) error {
 		return err
 	}
 	if first.GetHello().GetSchema() != route.Schema {
-		return s.server.turnAway(stream.Context())
+		return s.server.rejectOtherSchema(stream.Context())
 	}
 	ctx, cancel := context.WithCancelCause(stream.Context())
 	defer cancel(nil)
@@ -157,12 +157,12 @@ func (s service) Follow(stream feedpb.Feed_FollowServer) error {
 	return context.Cause(ctx)
 }
 
-// turnAway notes an agent that speaks another version of the feed, or of the records.
-func (s *Server) turnAway(ctx context.Context) error {
+// rejectOtherSchema notes an agent that speaks another version of the feed, or of the records.
+func (s *Server) rejectOtherSchema(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if fleet, ok := pki.PeerFleet(peerState(ctx)); ok && s.tables[fleet] != nil {
-		s.strangers[fleet] = time.Now()
+		s.otherSchemaSeen[fleet] = time.Now()
 	}
 	return errOtherSchema
 }

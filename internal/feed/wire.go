@@ -32,7 +32,7 @@ type (
 
 // Outcome is what an agent could not apply.
 type Outcome struct {
-	// Its Rejections are the first of the Rejected ones, that of the settings among them.
+	// Rejections may be cut to maxRejections, but keep that of the settings. Rejected counts them all.
 	route.Outcome
 	Rejected int
 	// Error says why the latest change is not live at all.
@@ -127,10 +127,13 @@ func sendBatch(s sender[feedpb.Batch], b batch) error {
 	for {
 		m, size := &feedpb.Batch{}, 0
 		for ; len(b.Put) > 0 && size < chunkBytes; b.Put = b.Put[1:] {
-			m.Put, size = append(m.Put, &feedpb.Record{Key: b.Put[0].Key, Data: b.Put[0].Data}), size+len(b.Put[0].Key)+len(b.Put[0].Data)
+			record := b.Put[0]
+			m.Put = append(m.Put, &feedpb.Record{Key: record.Key, Data: record.Data})
+			size += len(record.Key) + len(record.Data)
 		}
 		for ; len(b.Delete) > 0 && size < chunkBytes; b.Delete = b.Delete[1:] {
-			m.Delete, size = append(m.Delete, b.Delete[0]), size+len(b.Delete[0])
+			m.Delete = append(m.Delete, b.Delete[0])
+			size += len(b.Delete[0])
 		}
 		if b.Empty() {
 			m.Commit = &feedpb.Commit{Revision: b.mark.Revision, Position: b.mark.Position}

@@ -29,9 +29,10 @@ func Lend(now time.Time, policy Policy, fleet Load, replicas, floor int32) (loan
 	loans = make([]Loan, len(fleet.Pods))
 	lent := 0.0
 	for i, pod := range fleet.Pods {
-		// One that was read from millicores is a little off, and only whole steps add up exactly.
+		// A loan that was read from millicores is a little off, and only whole steps add up exactly.
 		pod.Loan.Extra = math.Round(pod.Loan.Extra/loanStep) * loanStep
-		loans[i], lent = pod.nextLoan(now, policy), lent+pod.Loan.Extra
+		loans[i] = pod.nextLoan(now, policy)
+		lent += pod.Loan.Extra
 	}
 	room := float64(max(fleet.Max-max(replicas, int32(len(fleet.Pods))), 0))
 	allowed := max(room-float64(max(floor-replicas, 0)), math.Floor(room/2))
@@ -43,7 +44,8 @@ func Lend(now time.Time, policy Policy, fleet Load, replicas, floor int32) (loan
 		over := total(loans) - allowed
 		for i := 0; i < len(loans) && over > 0; i++ {
 			if loans[i].Extra > level {
-				loans[i].Extra, over = level, over-(loans[i].Extra-level)
+				over -= loans[i].Extra - level
+				loans[i].Extra = level
 			}
 		}
 	}

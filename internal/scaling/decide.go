@@ -42,7 +42,7 @@ func Resume(floor int32, set time.Time) State {
 	return State{Floor: floor, holdUntil: set.Add(Hold)}
 }
 
-// Decision is the answer to one Load.
+// Decision is what Decide makes of one Load.
 type Decision struct {
 	State
 	// MinReplicas is the fewest pods that the fleet may have now, from Min to Max.

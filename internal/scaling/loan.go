@@ -60,7 +60,8 @@ func (p Pod) nextLoan(now time.Time, policy Policy) Loan {
 		loan.Until = now.Add(loanHold)
 	}
 	if p.Measured {
-		loan.demand, loan.reports = loan.demand+p.Demand(), loan.reports+1
+		loan.demand += p.Demand()
+		loan.reports++
 	}
 	if now.Before(loan.Until) || !p.Measured && now.Before(loan.Until.Add(Hold)) {
 		return loan

@@ -49,7 +49,10 @@ type sums struct {
 func sumOf(pods []Pod) (sum sums) {
 	for _, pod := range pods {
 		if pod.Measured {
-			sum = sums{sum.demand + pod.Demand(), sum.held + pod.Held, sum.config + pod.Config, sum.measured + 1}
+			sum.demand += pod.Demand()
+			sum.held += pod.Held
+			sum.config += pod.Config
+			sum.measured++
 		}
 	}
 	return sum

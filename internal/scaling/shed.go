@@ -10,15 +10,15 @@ import (
 
 const (
 	// A pod is crowded from this multiple of the fleet's mean demand, or as soon
-	// as it is above the mean while another has less than starved times the mean.
-	crowded = 1.3
-	starved = 0.5
+	// as it is above the mean while another has less than underused times the mean.
+	crowded   = 1.3
+	underused = 0.5
 	// Below this share of its capacity a pod has room, however uneven the fleet is.
 	roomy = 0.3
 	// A queue that takes this long to serve is felt by users.
 	longQueue = 100 * time.Millisecond
 
-	// Some imbalance cannot be shed: a balancer that favours a node, or one very
+	// Some imbalance cannot be shed: a load balancer that favours a node, or one very
 	// busy client. So shedding is steady only while a pod is new. After that,
 	// only pods above the target shed, for retryFor in each retryEvery.
 	newFor     = time.Minute
@@ -49,7 +49,9 @@ func shedBy(pressure func(Pod) float64, now time.Time, policy Policy, pods []Pod
 	for _, pod := range pods {
 		// A new pod counts as empty before its first report; an old one that is silent is unknown.
 		if pod.Measured || pod.Age < newFor {
-			total, least, counted = total+pressure(pod), min(least, pressure(pod)), counted+1
+			total += pressure(pod)
+			least = min(least, pressure(pod))
+			counted++
 		}
 	}
 	if counted < 2 {
@@ -57,7 +59,7 @@ func shedBy(pressure func(Pod) float64, now time.Time, policy Policy, pods []Pod
 	}
 	mean := total / float64(counted)
 	limit := crowded * mean
-	if least < starved*mean {
+	if least < underused*mean {
 		limit = mean
 	}
 	limit = max(limit, roomy)

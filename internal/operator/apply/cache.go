@@ -22,8 +22,9 @@ import (
 )
 
 // CacheOptions describe the cache of what the operator owns: every resource, and of other kinds the objects with its
-// label. Key Vault's kinds, Deployments and SecretProviderClasses, are watched in wide. An empty list is all namespaces.
-func CacheOptions(fleetNamespaces, wide []string) cache.Options {
+// label. Deployments and SecretProviderClasses are watched in keyVaultNamespaces, and the others in fleetNamespaces. An
+// empty list is all namespaces.
+func CacheOptions(fleetNamespaces, keyVaultNamespaces []string) cache.Options {
 	in := func(namespaces []string) map[string]cache.Config {
 		configs := map[string]cache.Config{}
 		for _, namespace := range namespaces {
@@ -31,10 +32,10 @@ func CacheOptions(fleetNamespaces, wide []string) cache.Options {
 		}
 		return configs
 	}
-	// The wide scope has to be the default, since a kind whose CRD may be absent cannot be named here.
+	// Key Vault's wider scope has to be the default, since a kind whose CRD may be absent cannot be named here.
 	options := cache.Options{
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{fleet.ManagedByLabel: fleet.ManagedBy}),
-		DefaultNamespaces:    in(wide),
+		DefaultNamespaces:    in(keyVaultNamespaces),
 		ByObject:             map[client.Object]cache.ByObject{&v1alpha1.NginxIngressController{}: {Label: labels.Everything()}},
 		NewInformer:          newInformer,
 	}
@@ -58,8 +59,8 @@ func onlyAddresses(object any) (any, error) {
 	return object, nil
 }
 
-// newInformer takes a namespace that it may not list for empty. The operator's Role goes when a namespace is deleted,
-// and a cache that waited for it would stop every controller. The watch is refused too, logs that, and lists again.
+// newInformer treats a namespace that it may not list as empty. The operator's Role goes when a namespace is deleted,
+// and a cache that waited for it would stop every controller. The watch is denied too, logs that, and lists again.
 func newInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	inner := toolscache.ToListerWatcherWithContext(source)
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{

@@ -16,7 +16,7 @@ import (
 const (
 	// webhookName is the chart's ValidatingWebhookConfiguration.
 	webhookName = "tidegate"
-	// webhookInterval stands in for a watch. Helm makes the configuration after the operator's Deployment.
+	// webhookInterval is how often the configuration is read, since it is not watched. Helm creates it after the operator's Deployment.
 	webhookInterval = 10 * time.Second
 )
 

@@ -25,7 +25,7 @@ type adjuster struct {
 	wantedAt time.Time
 }
 
-// next takes a round that has found an autoscaler.
+// next returns the adjustment for one round, in which the autoscaler must exist.
 func (a *adjuster) next(v view) fleet.Adjustment {
 	if autoscaler := v.target.autoscaler; a.uid != autoscaler.UID {
 		*a = adjuster{uid: autoscaler.UID, pause: scaling.ResumePause(v.now, fleet.AdjustmentOf(autoscaler).UpWindow)}
@@ -50,7 +50,9 @@ func ownRequest(pods []corev1.Pod) int64 {
 	lent := false
 	for i := range pods {
 		if pod := &pods[i]; pod.DeletionTimestamp == nil {
-			total, count, lent = total+ownSize(pod).Request, count+1, lent || onLoan(pod)
+			total += ownSize(pod).Request
+			count++
+			lent = lent || onLoan(pod)
 		}
 	}
 	if !lent {

@@ -36,7 +36,7 @@ const (
 	// fieldOwner is the field manager of all that this package writes.
 	fieldOwner = client.FieldOwner("tidegate-surge")
 	period     = time.Second
-	// roundLimit keeps an API server that does not answer from holding a fleet's rounds up for good.
+	// roundLimit keeps an API server that does not respond from holding a fleet's rounds up for good.
 	roundLimit = 10 * time.Second
 	// workers is how many fleets can wait for a silent pod before they delay another fleet.
 	workers = 64
@@ -46,7 +46,7 @@ const (
 type Options struct {
 	// Namespace is the operator's.
 	Namespace string
-	// Identity is the operator's certificate, to which agents answer.
+	// Identity is the operator's certificate, without which agents give no load report.
 	Identity *pki.Identity
 }
 
@@ -127,15 +127,17 @@ func (r *reconciler) round(ctx context.Context, t *tracked, resource *v1alpha1.N
 	var pollErr error
 	v.loads, pollErr = t.poller.poll(ctx, v.ready)
 	v.now = time.Now()
-	r.recall(&t.lender, v)
+	r.addLoans(&t.lender, v)
 	shed := 0
-	// An order is for a second, and replaces the one before. Rounds begin evenly, though their polls do not end so.
+	// A request to shed covers one second and replaces the one before, so at most one is sent in each. It is timed by the
+	// start of the round, since polls end at uneven times.
 	if began.Sub(t.lastShed) > period*3/4 {
 		orders := scaling.Shed(v.now, policy, v.loads)
 		if source := sourceOf(t.status); source == scaling.Schedule || source == scaling.Forecast {
 			scaling.Spread(v.loads, orders)
 		}
-		if shed = t.poller.shed(ctx, orders); shed > 0 {
+		shed = t.poller.shed(ctx, orders)
+		if shed > 0 {
 			t.lastShed = began
 		}
 	}
@@ -196,5 +198,4 @@ func (r *reconciler) forget(name string) {
 		delete(r.fleets, name)
 	}
 	forgetMetrics(name)
-	lentPods.DeleteLabelValues(name)
 }

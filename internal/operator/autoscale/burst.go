@@ -15,23 +15,21 @@ import (
 const (
 	reasonBurst            = "Burst"
 	reasonBurstUnavailable = "BurstUnavailable"
-	// askAgain is how long the word of an API server or a node that has said no holds.
+	// askAgain is the wait before another resize, after the API server has rejected one or a node has had no room.
 	askAgain = time.Minute
 	// slowStart is more than a pod needs to start when its node and its image are there.
 	slowStart = 10 * time.Second
 )
-
-var lentPods = gauge("lent_pods", "CPU that in-place resizing has temporarily added to ready pods, in multiples of one pod's CPU request.")
 
 // lender is what the leader remembers of a fleet's bursts.
 type lender struct {
 	loans map[types.UID]*loan
 	// lent is the sum of the loans, in pods' capacity.
 	lent float64
-	// refused is when the API server last refused a resize, and announced when a burst last had an event.
-	refused, announced time.Time
-	// saidRefused and saidPending keep each warning to one.
-	saidRefused, saidPending bool
+	// rejected is when the API server last rejected a resize, and announced when a burst last had an event.
+	rejected, announced time.Time
+	// warnedRejected and warnedPending keep each warning's event from being repeated.
+	warnedRejected, warnedPending bool
 }
 
 // loan is one ready pod's.
@@ -42,8 +40,8 @@ type loan struct {
 	pending time.Time
 }
 
-// recall adds to each load the loan that its pod has, and how large that may grow.
-func (r *reconciler) recall(l *lender, v view) {
+// addLoans adds to each load the loan that its pod has, and how large that may grow.
+func (r *reconciler) addLoans(l *lender, v view) {
 	loans := map[types.UID]*loan{}
 	for i, pod := range v.ready {
 		known := l.loans[pod.UID]
@@ -53,9 +51,12 @@ func (r *reconciler) recall(l *lender, v view) {
 		if granted, why, pending := pendingResize(pod); pending {
 			// A request that waits for room holds that room against new pods, so the next one asks for half.
 			has := granted.over(ownSize(pod))
-			known.Extra, known.ceiling, known.pending = has, (has+specSize(pod).over(ownSize(pod)))/2, v.now
-			if !l.saidPending {
-				l.saidPending = true
+			asked := specSize(pod).over(ownSize(pod))
+			known.Extra = has
+			known.ceiling = (has + asked) / 2
+			known.pending = v.now
+			if !l.warnedPending {
+				l.warnedPending = true
 				r.events.Eventf(v.resource, nil, corev1.EventTypeWarning, reasonBurstUnavailable, "Resize",
 					"Node %s could not give overloaded pod %s more CPU, so the overload lasts until new pods start; leave some CPU unrequested on the nodes. The kubelet says: %.500s",
 					pod.Spec.NodeName, pod.Name, why)
@@ -66,7 +67,7 @@ func (r *reconciler) recall(l *lender, v view) {
 		if v.now.Sub(known.pending) < askAgain {
 			load.Usable = min(load.Usable, 1+known.ceiling)
 		}
-		if v.now.Sub(l.refused) < askAgain || ownSize(pod).Request == 0 {
+		if v.now.Sub(l.rejected) < askAgain || ownSize(pod).Request == 0 {
 			load.Usable = min(load.Usable, 1+known.Extra)
 		}
 	}
@@ -77,7 +78,8 @@ func (r *reconciler) recall(l *lender, v view) {
 func (r *reconciler) burst(ctx context.Context, t *tracked, v view, floor int32) (most int32, err error) {
 	l, load := &t.lender, v.load()
 	next := make([]scaling.Loan, len(v.ready))
-	// Pods that wait for a node or an image use no CPU, and neither would more of them. All are asked for at once, so that all nodes are.
+	// Pods that wait for a node or an image use no CPU, and neither would more of them. All replicas are
+	// then requested at once, so that the cluster autoscaler starts all their nodes together.
 	holding, waitsForNodes := v.target.replicas(), false
 	for i := range v.pods {
 		if waits(v.now, &v.pods[i]) {
@@ -104,12 +106,13 @@ func (r *reconciler) burst(ctx context.Context, t *tracked, v view, floor int32)
 		l.lent += l.loans[pod.UID].Extra
 	}
 	for _, failure := range failures {
-		if !isRefusal(failure) {
+		if !isRejected(failure) {
 			err = failure
 			continue
 		}
-		if l.refused = v.now; !l.saidRefused {
-			l.saidRefused = true
+		l.rejected = v.now
+		if !l.warnedRejected {
+			l.warnedRejected = true
 			r.events.Eventf(v.resource, nil, corev1.EventTypeWarning, reasonBurstUnavailable, "Resize",
 				"Pods cannot be resized in place, so an overload lasts until new pods start. Resizing needs Kubernetes 1.33 and room in any ResourceQuota or LimitRange; "+
 					"set spec.scaling.burst to false to stop trying. The API server says: %.500s", failure)
@@ -129,6 +132,7 @@ func (r *reconciler) burst(ctx context.Context, t *tracked, v view, floor int32)
 	return load.Max - int32(math.Ceil(l.lent)), err
 }
 
+// waits reports whether a pod is waiting for a node or for its image.
 func waits(now time.Time, pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && (condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable ||
 		pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodPending && now.Sub(pod.CreationTimestamp.Time) > slowStart)

@@ -66,7 +66,7 @@ func floorOf(step forecast.Step) scaling.Floor {
 	return floor
 }
 
-// inheritedForecast is the last leader's floor, which stands in until the history has been read.
+// inheritedForecast is the last leader's floor, which is used until the history has been read.
 func inheritedForecast(v view) scaling.Floor {
 	status := v.resource.Status.Scaling
 	if status == nil || scaling.Source(status.Source) != scaling.Forecast {

@@ -56,7 +56,8 @@ func (h *history) tend(ctx context.Context, now time.Time, store historyStore) (
 			h.nextSync = now.Add(historyRetry)
 			return false
 		}
-		h.base, h.nextSync = result.base, now.Truncate(forecast.Slot).Add(forecast.Slot+slotClosed)
+		h.base = result.base
+		h.nextSync = now.Truncate(forecast.Slot).Add(forecast.Slot + slotClosed)
 		if result.found != nil {
 			h.demand = result.found
 		}

@@ -18,6 +18,7 @@ var (
 	nextRiseFloor  = gauge("next_rise_replicas", "The floor that a schedule or the forecast will set next, or 0 if none is planned.")
 	unmeasuredPods = gauge("unmeasured_pods", "Ready pods that have not reported their load recently.")
 	limited        = gauge("limited", "1 while the condition ScalingLimited is true.")
+	lentPods       = gauge("lent_pods", "CPU that in-place resizing has temporarily added to ready pods, in multiples of one pod's CPU request.")
 	decisions      = counter("decisions_total", "Changes of the floor, by the reason of their Kubernetes event.", "reason")
 	shedOrdered    = counter("shed_connections_total", "Keep-alive connections that the busiest pods were asked to close, so that clients reconnect to other pods.")
 )
@@ -77,7 +78,7 @@ func observeFloor(fleet string, status v1alpha1.ScalingStatus, floors []scaling.
 func forgetMetrics(fleet string) {
 	for _, vector := range []*prometheus.MetricVec{
 		demandPods.MetricVec, floorReplicas.MetricVec, unmeasuredPods.MetricVec, limited.MetricVec, decisions.MetricVec, shedOrdered.MetricVec,
-		sourceReplicas.MetricVec, nextRiseTime.MetricVec, nextRiseFloor.MetricVec,
+		sourceReplicas.MetricVec, nextRiseTime.MetricVec, nextRiseFloor.MetricVec, lentPods.MetricVec,
 	} {
 		vector.DeletePartialMatch(prometheus.Labels{"fleet": fleet})
 	}

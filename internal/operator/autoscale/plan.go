@@ -74,7 +74,8 @@ func (p *plan) nextRise(now time.Time, f forecaster) scaling.Rise {
 	}
 	expected := f.nextRise(now)
 	for expected.Replicas > 0 && p.schedules.Reaches(expected.Replicas, expected.At.Add(-time.Second)) {
-		if expected = f.nextRise(expected.At); expected.At.Sub(now) > forecast.Horizon {
+		expected = f.nextRise(expected.At)
+		if expected.At.Sub(now) > forecast.Horizon {
 			expected = scaling.Rise{}
 		}
 	}

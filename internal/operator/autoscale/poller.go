@@ -77,7 +77,8 @@ func (p *poller) poll(ctx context.Context, pods []*corev1.Pod) ([]scaling.Pod, e
 		if address := loadAddress(pod); a == nil || a.address != address {
 			a = &agent{address: address}
 		}
-		known[pod.UID], p.polled = a, append(p.polled, a)
+		known[pod.UID] = a
+		p.polled = append(p.polled, a)
 		loads = append(loads, scaling.Pod{Age: time.Since(condition(pod, corev1.PodReady).LastTransitionTime.Time)})
 		if own := ownSize(pod); a.due() {
 			asked.Go(func() { a.ask(ctx, p.agents, own) })
@@ -90,11 +91,11 @@ func (p *poller) poll(ctx context.Context, pods []*corev1.Pod) ([]scaling.Pod, e
 	}
 	p.known = known
 
-	answered := make(chan struct{})
-	go func() { asked.Wait(); close(answered) }()
+	responded := make(chan struct{})
+	go func() { asked.Wait(); close(responded) }()
 	select {
 	case <-p.alarmed:
-	case <-answered:
+	case <-responded:
 	case <-time.After(roundWait):
 	}
 
@@ -104,8 +105,8 @@ func (p *poller) poll(ctx context.Context, pods []*corev1.Pod) ([]scaling.Pod, e
 		if a.measured && time.Since(a.heard) < staleAfter {
 			loads[i].Measured, loads[i].Rates = true, a.rates
 		}
-		loads[i].Usable, loads[i].Alarm, a.alarm = a.rates.Usable, a.alarm, false
-		loads[i].Before = a.before
+		loads[i].Usable, loads[i].Alarm, loads[i].Before = a.rates.Usable, a.alarm, a.before
+		a.alarm = false
 		if a.err != nil {
 			failure = fmt.Errorf("reading a pod's load: %w", a.err)
 		}
@@ -114,7 +115,7 @@ func (p *poller) poll(ctx context.Context, pods []*corev1.Pod) ([]scaling.Pod, e
 	return loads, failure
 }
 
-// shed sends each pod of the last poll its order, without waiting, and returns their sum.
+// shed asks each pod of the last poll to close that many connections, without waiting, and returns their sum.
 func (p *poller) shed(ctx context.Context, connections []int) (total int) {
 	for i, n := range connections {
 		if n == 0 {

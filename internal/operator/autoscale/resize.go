@@ -3,7 +3,6 @@ package autoscale
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,28 +11,27 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/operator/fleet"
 )
 
-// resize gives a pod a size in place. Its own is written down first and erased last,
-// so that a leader may die between any two steps. The first write also shows what the cache may not yet.
+// resize gives a pod a size in place. The annotation with its own size is written first and removed last, so that a
+// leader may die between any two steps. The first write also returns the pod's current spec, which the cache may lack.
 func (r *reconciler) resize(ctx context.Context, cached *corev1.Pod, want size) error {
 	own := ownSize(cached)
-	note, err := json.Marshal(own)
+	annotation, err := json.Marshal(own)
 	if err != nil {
 		return err
 	}
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: cached.Namespace, Name: cached.Name}}
-	err = r.annotate(ctx, pod, new(string(note)))
+	err = r.annotate(ctx, pod, new(string(annotation)))
 	if err == nil && specSize(pod) != want {
 		err = r.patchSize(ctx, pod, want)
 	}
 	if err == nil && want == own {
 		err = r.annotate(ctx, pod, nil)
 	}
-	// The 404 for a subresource that the cluster lacks names no object.
-	if status, ok := errors.AsType[*apierrors.StatusError](err); err == nil || ok && apierrors.IsNotFound(err) &&
-		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != "" && !apierrors.IsUnexpectedServerError(err) {
+	if err == nil || apply.IsObjectNotFound(err, cached.Name) {
 		return nil
 	}
 	return fmt.Errorf("resizing pod %s: %w", cached.Name, err)
@@ -55,8 +53,8 @@ func (r *reconciler) patchSize(ctx context.Context, pod *corev1.Pod, want size) 
 	return r.client.SubResource("resize").Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch), fieldOwner)
 }
 
-// isRefusal reports whether the same resize would fail again: for a quota, a policy, or a cluster that has no resizing.
-func isRefusal(err error) bool {
+// isRejected reports whether the same resize would fail again: for a quota, a policy, or a cluster that has no resizing.
+func isRejected(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
 		apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)
 }

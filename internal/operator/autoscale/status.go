@@ -2,7 +2,6 @@ package autoscale
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -12,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tidegate.dev/tidegate/api/v1alpha1"
+	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/scaling"
 )
 
@@ -34,13 +33,13 @@ func (t *tracked) limit(now time.Time, resource *v1alpha1.NginxIngressController
 	}
 	_, maxReplicas := resource.Bounds()
 	surging := t.cappedAt == maxReplicas && now.Sub(t.capped) < scaling.Hold
-	refusal, refused := target.refusal()
+	rejection, rejected := target.podsRejected()
 	capped := target.autoscalerCondition(autoscalingv2.ScalingLimited)
 	active := target.autoscalerCondition(autoscalingv2.ScalingActive)
 	switch {
-	case refused:
+	case rejected:
 		c.Reason = "PodsRefused"
-		c.Message = fmt.Sprintf("The API server rejects new pods: %.500s", refusal)
+		c.Message = fmt.Sprintf("The API server rejects new pods: %.500s", rejection)
 	case len(waiting) > 0:
 		c.Reason = "Unschedulable"
 		c.Message = fmt.Sprintf("%d of the fleet's pods cannot be scheduled; add nodes or lower spec.resources. The scheduler says: %.500s", len(waiting), slices.Min(waiting))
@@ -86,16 +85,7 @@ func (r *reconciler) writeStatus(ctx context.Context, resource *v1alpha1.NginxIn
 	if floor != (v1alpha1.ScalingStatus{}) {
 		status["scaling"] = floor
 	}
-	patch, err := json.Marshal(map[string]any{
-		"apiVersion": v1alpha1.GroupVersion.String(),
-		"kind":       "NginxIngressController",
-		"metadata":   map[string]any{"name": resource.Name, "uid": resource.UID},
-		"status":     status,
-	})
-	if err != nil {
-		return err
-	}
-	err = r.client.Status().Patch(ctx, resource, client.RawPatch(types.ApplyPatchType, patch), fieldOwner, client.ForceOwnership)
+	err := apply.FleetStatus(ctx, r.client, resource, fieldOwner, status)
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("writing the status: %w", err)
 	}

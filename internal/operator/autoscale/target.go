@@ -31,8 +31,8 @@ func (t target) replicas() int32 {
 	return ptr.Deref(t.deployment.Spec.Replicas, 1)
 }
 
-// refusal returns why the Deployment cannot make pods, such as a ResourceQuota.
-func (t target) refusal() (message string, refused bool) {
+// podsRejected returns why the API server rejects the Deployment's pods, for example because of a ResourceQuota.
+func (t target) podsRejected() (message string, rejected bool) {
 	if t.deployment != nil {
 		for _, c := range t.deployment.Status.Conditions {
 			if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {

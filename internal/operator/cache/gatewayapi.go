@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tidegate.dev/tidegate/internal/operator/apply"
 	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 )
@@ -24,7 +24,7 @@ type Stored struct {
 	*gatewayapi.Object
 	// Status is JSON, so that it keeps the fields of other controllers that Tidegate's types lack. The typed object has none.
 	Status []byte
-	// WroteStatus says whether some of it is routing's.
+	// WroteStatus says whether routing's field manager owns some of the status.
 	WroteStatus bool
 	// AcceptedByOther is set if another controller has written an Accepted condition since routing's last write.
 	AcceptedByOther bool
@@ -135,10 +135,8 @@ func (c *Cache) Confirms(ctx context.Context, ref object.Ref, cached *gatewayapi
 		live.SetGroupVersionKind(d.GroupVersionKind)
 	}
 	err := c.client.Get(ctx, key, live)
-	// A version that is no longer served is "not found" too, but that answer does not name the object.
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
-		details := status.ErrStatus.Details
-		return cached == nil && details != nil && details.Name == key.Name && !apierrors.IsUnexpectedServerError(err), nil
+	if apierrors.IsNotFound(err) {
+		return cached == nil && apply.IsObjectNotFound(err, key.Name), nil
 	}
 	return err == nil && cached != nil && live.UID == cached.GetUID() && live.Generation == cached.GetGeneration(), err
 }

@@ -34,7 +34,7 @@ type followed struct {
 type optionalInformer struct {
 	*watched
 	stop context.CancelFunc
-	// announcing is set once the informer is in a Listing.
+	// announcing is set once the informer is in a Listing. Until then nobody reads its objects, so its changes are not news.
 	announcing atomic.Bool
 }
 
@@ -97,7 +97,7 @@ func (c *Cache) followOptional(ctx context.Context) {
 			err := c.redefine(ctx, next, &running)
 			outdated = err != nil
 			c.definitionReads.noteForbidden(err)
-			if outdated && !unanswered(err) && !apierrors.IsForbidden(err) {
+			if outdated && !isUnavailable(err) {
 				c.log.Error(err, "cannot read a CRD of Gateway API; trying again")
 			}
 		}
@@ -210,7 +210,7 @@ func (c *Cache) watchOptional(kind optionalKind, d *Definition, stop context.Can
 	return w
 }
 
-// replace puts a listing in force, and announces every object of the kinds whose informer is another.
+// replace puts a listing in force, and announces every object of the kinds whose informer has been replaced.
 func (c *Cache) replace(next *Listing) {
 	if old := c.Listing(); old != nil && maps.Equal(old.kinds, next.kinds) {
 		return

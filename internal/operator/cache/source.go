@@ -43,7 +43,7 @@ type Source struct {
 	retrying map[object.Ref]bool
 }
 
-// Source returns a source whose answers are worthless once ctx has ended.
+// Source returns a source whose lookups return nil once ctx has ended, even for objects that exist.
 func (c *Cache) Source(ctx context.Context, published *atomic.Bool) *Source {
 	return &Source{Cache: c, ctx: ctx, published: published, held: map[object.Ref]client.Object{}, retrying: map[object.Ref]bool{}}
 }
@@ -67,7 +67,7 @@ func (s *Source) Release(used func(object.Ref) bool) {
 	maps.DeleteFunc(s.held, func(o object.Ref, _ client.Object) bool { return !used(o) })
 }
 
-// cached returns what is held of an object, and whether that is the whole truth.
+// cached returns what is held of an object, and whether that is current, so that no fetch is needed.
 func (s *Source) cached(o object.Ref) (client.Object, bool) {
 	w := s.configMaps
 	if o.Kind == object.Secret {
@@ -124,7 +124,7 @@ func (s *Source) read(request func(context.Context) error) error {
 		return request(ctx)
 	}, func(err error) bool {
 		// A timeout in etcd comes as an internal error. The first routes have no last content to fall back on.
-		return unanswered(err) || apierrors.IsInternalError(err) && !s.published.Load()
+		return isUnavailable(err) || apierrors.IsInternalError(err) && !s.published.Load()
 	})
 }
 

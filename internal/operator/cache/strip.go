@@ -17,7 +17,7 @@ import (
 // FieldManager is the name under which routing writes.
 const FieldManager = "tidegate-routing"
 
-// WroteStatus says whether the status of a cached Ingress is routing's.
+// WroteStatus says whether routing has written the status of a cached Ingress. strip keeps managedFields only then.
 func WroteStatus(ingress *networkingv1.Ingress) bool { return len(ingress.ManagedFields) > 0 }
 
 // ourEntry is shared by all Ingresses for which WroteStatus holds.
@@ -25,7 +25,7 @@ var ourEntry = []metav1.ManagedFieldsEntry{{Manager: FieldManager}}
 
 func isRoutings(e metav1.ManagedFieldsEntry) bool { return e.Manager == FieldManager }
 
-// strip removes what nobody reads, which is most of an object. An informer may do it twice.
+// strip removes what nobody reads, which is most of an object. It is idempotent, since an informer may call it twice.
 func strip(kind string, obj client.Object) {
 	ours := slices.ContainsFunc(obj.GetManagedFields(), isRoutings)
 	obj.SetManagedFields(nil)

@@ -36,7 +36,7 @@ type watched struct {
 	scope
 	// optional is set for the CRDs and the optional kinds, without which the operator still serves Ingresses.
 	optional bool
-	// downSince is nil while a watch is open, or a single namespace refuses one.
+	// downSince is nil while a watch is open, or RBAC denies the watch of a single namespace.
 	downSince atomic.Pointer[time.Time]
 	// denial is that of listing.
 	denial
@@ -62,8 +62,8 @@ func (d *denial) noteForbidden(err error) {
 	}
 }
 
-// awaited does not wait for the Secrets of a namespace that refuses them. The right to list them goes when it is
-// deleted, and must not take every other namespace's routes along.
+// awaited reports whether the first list is still to come. It does not wait for the Secrets of a namespace where RBAC
+// denies them: the Role goes when the namespace is deleted, and must not take every other namespace's routes along.
 func (w *watched) awaited() bool {
 	return !w.HasSynced() && (w.namespace == "" || w.forbiddenSince.Load() == nil)
 }
@@ -153,10 +153,10 @@ func (o openWatch) Stop() {
 
 func (w *watched) markDown() { w.downSince.CompareAndSwap(nil, new(time.Now())) }
 
-// reach repeats a request until the API server answers it. An outage lasts through answers that are errors.
+// reach repeats a request until the API server responds. The outage lasts until a watch is open, so an error does not end it.
 func (w *watched) reach(ctx context.Context, request func() error) error {
 	w.markDown()
-	err := repeat(ctx, request, unanswered)
+	err := repeat(ctx, request, isUnavailable)
 	if w.namespace != "" && apierrors.IsForbidden(err) {
 		w.downSince.Store(nil) // See awaited.
 	}
@@ -177,9 +177,9 @@ func repeat(ctx context.Context, request func() error, while func(error) bool) e
 	}
 }
 
-// unanswered tells an API server that is away, is busy or takes no token of ours from one that has an answer about the
-// objects, even if that is an error.
-func unanswered(err error) bool {
+// isUnavailable reports whether the API server is unreachable, is overloaded or rejects the operator's token. Any other
+// error is about the objects, and repeating the request would not help.
+func isUnavailable(err error) bool {
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) {
 		return err != nil

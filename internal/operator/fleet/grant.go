@@ -44,11 +44,11 @@ var (
 		{"client-header-buffer-size", "large-client-header-buffers"},
 	}
 
-	// plainKeys are labels and annotations with a prefix that no controller takes for an order.
+	// plainKeys are labels and annotations with a prefix that no controller acts on.
 	plainKeys = strings.Fields(`app.kubernetes.io/instance app.kubernetes.io/part-of app.kubernetes.io/version`)
 	// These choose whether the load balancer is internal, and its kind. They are a Gateway's while its class says nothing of that.
-	balancerReachKeys = []string{"service.beta.kubernetes.io/azure-load-balancer-internal", "networking.gke.io/load-balancer-type", awsPrefix + "internal", awsPrefix + "scheme"}
-	balancerKindKeys  = []string{"cloud.google.com/l4-rbs", awsPrefix + "type", awsPrefix + "nlb-target-type"}
+	loadBalancerSchemeKeys = []string{"service.beta.kubernetes.io/azure-load-balancer-internal", "networking.gke.io/load-balancer-type", awsPrefix + "internal", awsPrefix + "scheme"}
+	loadBalancerKindKeys   = []string{"cloud.google.com/l4-rbs", awsPrefix + "type", awsPrefix + "nlb-target-type"}
 )
 
 // maxAmount is above any node's resources. Comparing amounts takes a time that grows with their exponents.
@@ -75,10 +75,11 @@ func (g *grant) overlay(class, own map[string]any, path, prefix string) {
 			if base == nil {
 				base = map[string]any{}
 			}
-			if g.overlay(base, inner, field+".", prefix); len(base) > 0 {
+			g.overlay(base, inner, field+".", prefix)
+			if len(base) > 0 {
 				class[name] = base
 			}
-		} else if reason := g.refusal(path, name, class[name], value); reason == "" {
+		} else if reason := g.whyRejected(path, name, class[name], value); reason == "" {
 			class[name] = value
 		} else if !reflect.DeepEqual(class[name], value) {
 			g.problems = append(g.problems, Problem{prefix + field, reason})
@@ -102,16 +103,16 @@ func (g *grant) mayTrace() bool {
 	return endpoint == "" || domain == g.namespace+".svc" || g.class.Tracing != nil && g.class.Tracing.Endpoint == endpoint
 }
 
-// refusal is empty for a field that the Gateway may set.
-func (g *grant) refusal(path, name string, class, own any) string {
+// whyRejected is empty for a field that the Gateway may set.
+func (g *grant) whyRejected(path, name string, class, own any) string {
 	text, _ := own.(string)
 	switch field := path + name; {
 	case path == "config.":
-		return g.configRefusal(name, text)
+		return g.whyConfigRejected(name, text)
 	case path == "podLabels." || path == "service.labels.":
-		return g.metadataRefusal("labels", name, text)
+		return g.whyMetadataRejected("labels", name, text)
 	case path == "podAnnotations." || path == "loadBalancerAnnotations.":
-		return g.metadataRefusal("annotations", name, text)
+		return g.whyMetadataRejected("annotations", name, text)
 	case field == "tracing":
 		return fmt.Sprintf("its endpoint is outside the Gateway's namespace; write SERVICE.%s.svc:PORT, or the GatewayClass's endpoint", g.namespace)
 	case path == "resources.requests." || path == "resources.limits.":
@@ -139,9 +140,9 @@ func (g *grant) settledElsewhere(field string) bool {
 	case "hostBindings":
 		return g.class.HostSharing != ""
 	case "service.type":
-		return g.classSettlesBalancer()
+		return g.classSettlesLoadBalancer()
 	case "service.allocateLoadBalancerNodePorts":
-		return g.classLacksBalancer()
+		return g.classLacksLoadBalancer()
 	case "service.externalTrafficPolicy", "service.ipFamilies", "service.ipFamilyPolicy":
 		return g.classListsAddresses() || len(g.class.LoadBalancerSourceRanges) > 0 ||
 			field == "service.externalTrafficPolicy" && g.class.Service.Type == corev1.ServiceTypeClusterIP
@@ -156,25 +157,25 @@ func (g *grant) classListsAddresses() bool {
 	return config["whitelist-source-range"]+config["denylist-source-range"]+config["block-cidrs"]+config["proxy-real-ip-cidr"] != ""
 }
 
-func (g *grant) classLacksBalancer() bool {
+func (g *grant) classLacksLoadBalancer() bool {
 	return g.class.Service.Type != "" && g.class.Service.Type != corev1.ServiceTypeLoadBalancer
 }
 
-func (g *grant) classShapesBalancer() bool {
+func (g *grant) classShapesLoadBalancer() bool {
 	return len(g.class.LoadBalancerAnnotations)+len(g.class.LoadBalancerSourceRanges) > 0 || g.class.Service.LoadBalancerClass != nil
 }
 
-// classSettlesBalancer also holds for a class that wants none, since AWS makes one for an annotated Service of any type.
-func (g *grant) classSettlesBalancer() bool {
-	return g.classShapesBalancer() || g.classListsAddresses() || g.classLacksBalancer()
+// classSettlesLoadBalancer also holds for a class that wants none, since AWS makes one for an annotated Service of any type.
+func (g *grant) classSettlesLoadBalancer() bool {
+	return g.classShapesLoadBalancer() || g.classListsAddresses() || g.classLacksLoadBalancer()
 }
 
-// mayChooseBalancer lets a Gateway make its load balancer internal despite the class's address lists, which that leaves working.
-func (g *grant) mayChooseBalancer(key string) bool {
-	if slices.Contains(balancerKindKeys, key) {
-		return !g.classSettlesBalancer()
+// mayChooseLoadBalancer lets a Gateway make its load balancer internal despite the class's address lists, which that leaves working.
+func (g *grant) mayChooseLoadBalancer(key string) bool {
+	if slices.Contains(loadBalancerKindKeys, key) {
+		return !g.classSettlesLoadBalancer()
 	}
-	return slices.Contains(balancerReachKeys, key) && !g.classShapesBalancer()
+	return slices.Contains(loadBalancerSchemeKeys, key) && !g.classShapesLoadBalancer()
 }
 
 // classSettles reports whether the class has set a key of config, or one that the key would undo.
@@ -184,8 +185,8 @@ func (g *grant) classSettles(key string) bool {
 		slices.ContainsFunc(relatedKeys, func(group []string) bool { return slices.Contains(group, key) && slices.ContainsFunc(group, set) })
 }
 
-// configRefusal also refuses a bad value. The fleet would fall back on its earlier settings, and so miss a class's new guard.
-func (g *grant) configRefusal(key, value string) string {
+// whyConfigRejected also rejects a bad value. The fleet would fall back on its earlier settings, and so miss a class's new guard.
+func (g *grant) whyConfigRejected(key, value string) string {
 	guard := slices.Contains(guardKeys, key)
 	switch {
 	case !guard && !slices.Contains(freeKeys, key):
@@ -199,13 +200,14 @@ func (g *grant) configRefusal(key, value string) string {
 	return ""
 }
 
-// metadataRefusal is empty for one of the "labels" or "annotations" that the Gateway may set. Keys with a prefix are how
+// whyMetadataRejected is empty for one of the "labels" or "annotations" that the Gateway may set. Keys with a prefix are how
 // other controllers are told to inject a sidecar, lend a cloud identity or publish a DNS name.
-func (g *grant) metadataRefusal(kind, key, value string) string {
+func (g *grant) whyMetadataRejected(kind, key, value string) string {
 	fromClass := merge(g.class.PodAnnotations, g.class.ServiceAccountAnnotations, g.class.LoadBalancerAnnotations)
 	invalid := validation.IsQualifiedName(key)
 	if kind == "labels" {
-		fromClass, invalid = merge(g.class.PodLabels, g.class.Service.Labels), append(invalid, validation.IsValidLabelValue(value)...)
+		fromClass = merge(g.class.PodLabels, g.class.Service.Labels)
+		invalid = append(invalid, validation.IsValidLabelValue(value)...)
 	}
 	domain, _, prefixed := strings.Cut(key, "/")
 	listed := slices.ContainsFunc(g.class.AllowedInfrastructureKeys, func(pattern string) bool {
@@ -219,7 +221,7 @@ func (g *grant) metadataRefusal(kind, key, value string) string {
 		return "this key is reserved, because it is used to select the fleet's objects; choose another"
 	case set && classValue != value:
 		return setByClass
-	case set || listed || !prefixed || slices.Contains(plainKeys, key) || g.mayChooseBalancer(key):
+	case set || listed || !prefixed || slices.Contains(plainKeys, key) || g.mayChooseLoadBalancer(key):
 		return ""
 	}
 	return "a key with a prefix is not allowed by default, because other controllers may act on it; remove it, or ask the class's owner to add it to allowedInfrastructureKeys in the GatewayClass's parameters"
@@ -228,7 +230,7 @@ func (g *grant) metadataRefusal(kind, key, value string) string {
 // allowedOf returns those of the infrastructure's labels or annotations that the Gateway may set.
 func allowedOf[K, V ~string](g *grant, kind string, asked map[K]V) (allowed map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(asked)) {
-		if reason := g.metadataRefusal(kind, string(key), string(asked[key])); reason != "" {
+		if reason := g.whyMetadataRejected(kind, string(key), string(asked[key])); reason != "" {
 			g.problems = append(g.problems, Problem{fmt.Sprintf("spec.infrastructure.%s.%s", kind, key), reason})
 		} else {
 			allowed = merge(allowed, map[string]string{string(key): string(asked[key])})

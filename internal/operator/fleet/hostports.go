@@ -30,7 +30,8 @@ func (b builder) addHostPorts(pod *corev1.PodSpec) {
 		numbers["feed"], numbers["load"] = v1alpha1.HostPortFeed, v1alpha1.HostPortLoad
 		for i, port := range proxy.Ports {
 			if number := numbers[port.Name]; number != 0 {
-				proxy.Ports[i].ContainerPort, proxy.Args = number, append(proxy.Args, fmt.Sprintf("--%s-port=%d", port.Name, number))
+				proxy.Ports[i].ContainerPort = number
+				proxy.Args = append(proxy.Args, fmt.Sprintf("--%s-port=%d", port.Name, number))
 			}
 		}
 	case spec.HostPorts != nil:
@@ -52,10 +53,10 @@ func (b builder) addStreamHostPorts(pod *corev1.PodSpec) error {
 	if pod.HostNetwork && spec.HTTPDisabled {
 		return Problem{"spec.httpDisabled", "the HTTP port cannot be closed on the host network; use hostPorts instead of hostNetwork, or remove httpDisabled"}
 	}
+	if spec.HostPorts == nil && !pod.HostNetwork {
+		return nil
+	}
 	for _, stream := range b.streamPorts() {
-		if spec.HostPorts == nil && !pod.HostNetwork {
-			break
-		}
 		taken := slices.IndexFunc(proxy.Ports, func(port corev1.ContainerPort) bool {
 			return cmp.Or(port.Protocol, corev1.ProtocolTCP) == stream.Protocol && (port.HostPort == stream.Port || pod.HostNetwork && port.ContainerPort == stream.Port)
 		})
@@ -63,7 +64,7 @@ func (b builder) addStreamHostPorts(pod *corev1.PodSpec) error {
 		case taken >= 0 && proxy.Ports[taken].ContainerPort == stream.TargetPort.IntVal && !IsOwnPort(proxy.Ports[taken].Name):
 		case taken >= 0:
 			field := "spec.tcpServices"
-			if b.isListeners(stream) {
+			if b.isListenerPort(stream) {
 				field = "spec.gateway.ports"
 			}
 			return Problem{field, fmt.Sprintf("port %d on the node is already used by the proxy's %s port; choose another", stream.Port, proxy.Ports[taken].Name)}

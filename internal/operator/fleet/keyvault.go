@@ -28,7 +28,7 @@ const (
 	KeyVaultLabel = "tidegate.dev/key-vault"
 	// ClientIDAnnotation names the Azure identity of a ServiceAccount.
 	ClientIDAnnotation = "azure.workload.identity/client-id"
-	// AnyKeyVaultURI stands in for a certificate where only the kinds and names of its objects matter.
+	// AnyKeyVaultURI is a placeholder, for when only the kinds and names of a certificate's objects matter.
 	AnyKeyVaultURI = "https://any.vault.azure.net/certificates/any"
 )
 
@@ -93,12 +93,9 @@ func IngressKeyVaultObjects(ingress *networkingv1.Ingress, account *corev1.Servi
 		OwnerReferences: ownedBy(ingress, networkingv1.SchemeGroupVersion.WithKind("Ingress")),
 	}}
 	if account != nil {
-		f.Identity, f.ClientID, f.pod.ServiceAccountName = WorkloadIdentity, account.Annotations[ClientIDAnnotation], account.Name
+		f.useWorkloadIdentity(account)
 	}
-	if holder, class, err = f.objects(ingress.Annotations[certificate.KeyVaultAnnotation]); err == nil {
-		class.SetOwnerReferences(ownedBy(holder, holder.GetObjectKind().GroupVersionKind()))
-	}
-	return holder, class, err
+	return f.objectsOwnedByHolder(ingress.Annotations[certificate.KeyVaultAnnotation])
 }
 
 // ListenerKeyVaultObjects is IngressKeyVaultObjects for a listener of a Gateway or a ListenerSet, which has to have an account.
@@ -107,11 +104,8 @@ func ListenerKeyVaultObjects(parent Object, listener, uri string, account *corev
 	f := fetch{KeyVault: vault, pod: restrictedPod(), meta: metav1.ObjectMeta{
 		Name: certificate.ListenerKeyVaultName(kind.Kind, parent.GetName(), listener), Namespace: parent.GetNamespace(), OwnerReferences: ownedBy(parent, kind),
 	}}
-	f.Identity, f.ClientID, f.pod.ServiceAccountName = WorkloadIdentity, account.Annotations[ClientIDAnnotation], account.Name
-	if holder, class, err = f.objects(uri); err == nil {
-		class.SetOwnerReferences(ownedBy(holder, holder.GetObjectKind().GroupVersionKind()))
-	}
-	return holder, class, err
+	f.useWorkloadIdentity(account)
+	return f.objectsOwnedByHolder(uri)
 }
 
 // fetch is one certificate's way from Key Vault into the Secret that meta names.
@@ -122,6 +116,21 @@ type fetch struct {
 	// alias names a second Secret for the same certificate, or is empty. If AKS has fetched one of that name, the driver
 	// adds the holder's ReplicaSet to its owners, so that it outlasts AKS's objects for whoever still reads it.
 	alias string
+}
+
+func (f *fetch) useWorkloadIdentity(account *corev1.ServiceAccount) {
+	f.Identity = WorkloadIdentity
+	f.ClientID = account.Annotations[ClientIDAnnotation]
+	f.pod.ServiceAccountName = account.Name
+}
+
+// objectsOwnedByHolder makes the holder the owner of the SecretProviderClass.
+func (f fetch) objectsOwnedByHolder(uri string) (holder, class Object, err error) {
+	holder, class, err = f.objects(uri)
+	if err == nil {
+		class.SetOwnerReferences(ownedBy(holder, holder.GetObjectKind().GroupVersionKind()))
+	}
+	return holder, class, err
 }
 
 // vaultURI is also the rule on defaultSSLCertificate.keyVaultURI.

@@ -66,7 +66,8 @@ func (b builder) spread(pod *corev1.PodSpec) {
 			MatchLabelKeys:    []string{appsv1.DefaultDeploymentUniqueLabelKey},
 		})
 	}
-	if pod.Affinity = cmp.Or(pod.Affinity, &corev1.Affinity{}); pod.Affinity.PodAntiAffinity == nil {
+	pod.Affinity = cmp.Or(pod.Affinity, &corev1.Affinity{})
+	if pod.Affinity.PodAntiAffinity == nil {
 		term := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: pods}
 		pod.Affinity.PodAntiAffinity = &corev1.PodAntiAffinity{
 			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 1, PodAffinityTerm: term}},
@@ -141,7 +142,7 @@ func (b builder) container() corev1.Container {
 			{Name: "load", ContainerPort: v1alpha1.PortLoad, Protocol: corev1.ProtocolTCP},
 		},
 		Resources: b.resource.ProxyResources(),
-		// One success makes a new pod Ready within a second. A throttled pod answers late, and taking it out would
+		// One success makes a new pod Ready within a second. A throttled pod responds late, and taking it out would
 		// overload the others, so a probe may take 5 s and five in a row must fail. A stopping pod stays Ready while
 		// it takes connections: kube-proxy drops what the load balancer still sends to a node whose pod is not.
 		ReadinessProbe:  &corev1.Probe{ProbeHandler: get("/readyz?exclude=shutdown"), PeriodSeconds: 1, TimeoutSeconds: 5, FailureThreshold: 5},

@@ -14,9 +14,9 @@ var (
 	// claimsAddress matches the annotations that name an address, a load balancer or a DNS record, which two Services cannot both have.
 	claimsAddress = regexp.MustCompile(`(?i)^external-dns\.|(pip-name(-ipv6)?|dns-label-name|pls-name|load-?balancer[-./](ipv[46]|ips?|name|id|hostname|ip-addresses)|` +
 		`loadBalancerIPs|eip-allocations|private-ipv4-addresses|ipv6-addresses|lb-ipam-ips|lbipam\.cilium\.io/ips|loadbalancerHostname)$`)
-	// forABalancer matches what any provider's annotations are likely to be called, and knownProvider those whose claims are all above.
-	forABalancer  = regexp.MustCompile(`(?i)balancer|lb|tailscale|hostname`)
-	knownProvider = regexp.MustCompile(`^service\.beta\.kubernetes\.io/(aws|azure)-|^(networking\.gke\.io|cloud\.google\.com|metallb\.io|metallb\.universe\.tf|` +
+	// forALoadBalancer matches what any provider's annotations are likely to be called, and knownProvider those whose claims are all above.
+	forALoadBalancer = regexp.MustCompile(`(?i)balancer|lb|tailscale|hostname`)
+	knownProvider    = regexp.MustCompile(`^service\.beta\.kubernetes\.io/(aws|azure)-|^(networking\.gke\.io|cloud\.google\.com|metallb\.io|metallb\.universe\.tf|` +
 		`lbipam\.cilium\.io|io\.cilium|kube-vip\.io|local\.tidegate\.dev)/|^external-dns\.`)
 )
 
@@ -24,7 +24,7 @@ var (
 // that was kept could hand it the one in use, and one that was dropped could make it public.
 func (b builder) preview(spec v1alpha1.AdditionalService, live *corev1.Service) *corev1.Service {
 	spec.Name, spec.Labels, spec.LoadBalancerIP, spec.ExternalIPs = "", nil, "", nil
-	unknown := func(key string) bool { return forABalancer.MatchString(key) && !knownProvider.MatchString(key) }
+	unknown := func(key string) bool { return forALoadBalancer.MatchString(key) && !knownProvider.MatchString(key) }
 	if slices.ContainsFunc(slices.Collect(maps.Keys(spec.Annotations)), unknown) {
 		spec = v1alpha1.AdditionalService{Service: v1alpha1.Service{Type: corev1.ServiceTypeClusterIP, Ports: spec.Ports, StreamPorts: spec.StreamPorts}}
 	}

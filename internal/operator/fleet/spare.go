@@ -38,7 +38,8 @@ func (b builder) spares(proxy *corev1.PodSpec) *appsv1.Deployment {
 	pod.ServiceAccountName = Name(b.resource) // It may hold the pull Secrets.
 	pod.PriorityClassName = SparePriorityClass
 	pod.TerminationGracePeriodSeconds = new(int64(0))
-	if pod.Affinity = b.spareAffinity(); proxy.Affinity != nil && proxy.Affinity.NodeAffinity != nil {
+	pod.Affinity = b.spareAffinity()
+	if proxy.Affinity != nil && proxy.Affinity.NodeAffinity != nil {
 		pod.Affinity = cmp.Or(pod.Affinity, &corev1.Affinity{})
 		pod.Affinity.NodeAffinity = proxy.Affinity.NodeAffinity
 	}

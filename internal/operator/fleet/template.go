@@ -16,7 +16,7 @@ import (
 	"tidegate.dev/tidegate/api/v1alpha1"
 )
 
-// Problem is a mistake in a spec that the API server's rules cannot find.
+// Problem is an error in a spec that the API server's rules cannot find.
 type Problem struct{ Field, Message string }
 
 func (p Problem) Error() string { return p.Field + ": " + p.Message }
@@ -34,7 +34,7 @@ func (b builder) template() (corev1.PodTemplateSpec, error) {
 	}
 	proxy := &template.Spec.Containers[0]
 	proxy.Env = append(proxy.Env, cpuVariables(proxy.Resources)...)
-	// These come last, since a strategic merge takes a TCP and a UDP port of one number for the same.
+	// These come last, since a strategic merge would treat a TCP and a UDP port of one number as the same port.
 	return template, cmp.Or(err, b.addStreamHostPorts(&template.Spec))
 }
 
@@ -101,10 +101,11 @@ func restrict(container *corev1.Container) {
 	if ptr.Deref(own.Privileged, false) {
 		return
 	}
-	if own.Capabilities = cmp.Or(own.Capabilities, &corev1.Capabilities{}); own.Capabilities.Drop == nil {
+	own.Capabilities = cmp.Or(own.Capabilities, &corev1.Capabilities{})
+	if own.Capabilities.Drop == nil {
 		own.Capabilities.Drop = restricted.Capabilities.Drop
 	}
-	if !slices.Contains(own.Capabilities.Add, "CAP_SYS_ADMIN") { // The API server refuses the two together.
+	if !slices.Contains(own.Capabilities.Add, "CAP_SYS_ADMIN") { // The API server rejects it together with allowPrivilegeEscalation: false.
 		own.AllowPrivilegeEscalation = cmp.Or(own.AllowPrivilegeEscalation, restricted.AllowPrivilegeEscalation)
 	}
 }

@@ -59,6 +59,7 @@ func (b builder) daemonSet(template corev1.PodTemplateSpec) *appsv1.DaemonSet {
 	}
 }
 
+// disruptionBudget cannot make a drain wait for minReadySeconds: Kubernetes counts a pod as healthy as soon as it is Ready.
 func (b builder) disruptionBudget() *policyv1.PodDisruptionBudget {
 	budget := ptr.Deref(b.resource.Spec.PodDisruptionBudget, v1alpha1.PodDisruptionBudget{})
 	if !ptr.Deref(budget.Enabled, true) {

@@ -96,7 +96,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	switch {
 	case seen.move != nil && seen.move.advancing:
 		return reconcile.Result{RequeueAfter: time.Second}, nil
-	case seen.problem != nil || !resource.OwnsClass() || seen.nodeAddresses != nil || seen.move.obstacles != nil:
+	case seen.problem != nil || !resource.OwnsClass() || seen.nodeAddresses != nil || seen.move.problems != nil:
 		return reconcile.Result{RequeueAfter: retryInterval}, nil
 	case seen.keyVaultProblem != nil:
 		return reconcile.Result{RequeueAfter: keyvault.DriverInterval}, nil

@@ -26,7 +26,7 @@ import (
 	"tidegate.dev/tidegate/internal/pki"
 )
 
-// problem is something that a person has to move, as a condition's reason and message.
+// problem is something that a person has to fix, as a condition's reason and message.
 type problem struct{ reason, message string }
 
 // observation is what one pass saw of a fleet.
@@ -39,14 +39,14 @@ type observation struct {
 	nodeAddresses []string
 	// problem keeps the fleet from being what its spec says, and keyVaultProblem keeps its certificate away.
 	problem, keyVaultProblem *problem
-	// failure joins the writes that the API server refused.
+	// failure joins the writes that the API server rejected.
 	failure error
 }
 
 // object is one of a fleet's objects. live is nil if it does not exist, or is someone else's.
 type object struct {
 	want, live client.Object
-	// frozen is for an object that is someone else's, that is being switched, or that a mistake in the spec would harm.
+	// frozen is for an object that is someone else's, that is being switched, or that an invalid spec would harm.
 	frozen bool
 }
 
@@ -94,7 +94,7 @@ func (r *reconciler) converge(ctx context.Context, resource *v1alpha1.NginxIngre
 	case err != nil:
 		return nil, err
 	}
-	// Half a fleet would only cost a load balancer, but one that runs is kept in repair.
+	// A new fleet with a problem gets no objects, since it would only cost a load balancer. A running one is still maintained.
 	if seen.problem != nil && seen.workload(resource).Object == nil && seen.leaving.Object == nil {
 		return seen, nil
 	}
@@ -205,14 +205,14 @@ func (r *reconciler) write(ctx context.Context, resource *v1alpha1.NginxIngressC
 	switch live := stored.(type) {
 	case *appsv1.Deployment:
 		if live.Name == fleet.Name(resource) && (created || resource.Autoscaled() && ptr.Deref(live.Spec.Replicas, 1) == 0) {
-			return r.start(ctx, resource, live, "replicas")
+			return r.setInitialCount(ctx, resource, live, "replicas")
 		}
 		if spares := resource.Spec.Scaling.SparePods; live.Name == fleet.SpareName(resource) && ptr.Deref(live.Spec.Replicas, 1) != spares {
 			return r.setCount(ctx, live, "replicas", spares)
 		}
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		if created {
-			return r.start(ctx, resource, live, "minReplicas")
+			return r.setInitialCount(ctx, resource, live, "minReplicas")
 		}
 	}
 	return nil
@@ -222,7 +222,7 @@ func (r *reconciler) write(ctx context.Context, resource *v1alpha1.NginxIngressC
 func (r *reconciler) prepare(ctx context.Context, resource *v1alpha1.NginxIngressController, o *object) error {
 	switch want := o.want.(type) {
 	case *corev1.Secret:
-		return r.issue(ctx, resource, o.live, want)
+		return r.issueCredentials(ctx, resource, o.live, want)
 	case *networkingv1.IngressClass:
 		// A class's controller cannot be changed, and making the class anew would take the routes from old pods that still run.
 		if live, ok := o.live.(*networkingv1.IngressClass); ok && takeover.WasAdopted(live) {
@@ -234,16 +234,16 @@ func (r *reconciler) prepare(ctx context.Context, resource *v1alpha1.NginxIngres
 			return nil
 		}
 		fleet.AdjustmentOf(live).Adjust(want)
-		// The API server refuses a maxReplicas below the minReplicas in force, which is not applied with it.
+		// The API server rejects a maxReplicas below the minReplicas in force, which is not applied with it.
 		if ptr.Deref(live.Spec.MinReplicas, 1) > want.Spec.MaxReplicas {
-			return r.start(ctx, resource, live, "minReplicas")
+			return r.setInitialCount(ctx, resource, live, "minReplicas")
 		}
 	}
 	return nil
 }
 
-// start sets a count to the fewest pods that the fleet may have now.
-func (r *reconciler) start(ctx context.Context, resource *v1alpha1.NginxIngressController, live client.Object, field string) error {
+// setInitialCount sets a count to the fewest pods that the fleet may have now.
+func (r *reconciler) setInitialCount(ctx context.Context, resource *v1alpha1.NginxIngressController, live client.Object, field string) error {
 	replicas, most := resource.Bounds()
 	if status := resource.Status.Scaling; status != nil {
 		replicas = min(max(replicas, status.Floor), most)
@@ -256,8 +256,8 @@ func (r *reconciler) setCount(ctx context.Context, live client.Object, field str
 	return r.Client.Patch(ctx, live, patch, client.FieldOwner("tidegate-start"))
 }
 
-// issue gives the feed's Secret the credentials that it has, or new ones if those are due or damaged.
-func (r *reconciler) issue(ctx context.Context, resource *v1alpha1.NginxIngressController, live client.Object, want *corev1.Secret) error {
+// issueCredentials gives the feed's Secret the credentials that it has, or new ones if those are due or damaged.
+func (r *reconciler) issueCredentials(ctx context.Context, resource *v1alpha1.NginxIngressController, live client.Object, want *corev1.Secret) error {
 	ca, err := authority.Read(ctx, r.Cache, r.installation.Namespace)
 	if err != nil {
 		return err

@@ -22,13 +22,13 @@ import (
 const (
 	defaultName   = "default"
 	azureInternal = "service.beta.kubernetes.io/azure-load-balancer-internal"
-	// Without awsScheme, AWS's Load Balancer Controller makes an internal balancer, or leaves one as it is.
+	// Without awsScheme, AWS's Load Balancer Controller makes an internal load balancer, or leaves one as it is.
 	awsScheme = "service.beta.kubernetes.io/aws-load-balancer-scheme"
 )
 
-// balancerAnnotations has each type of default fleet. A private one speaks to three clouds, since an annotation that
-// is not understood would give it a public address.
-var balancerAnnotations = map[string]map[string]string{
+// loadBalancerAnnotations has each type of default fleet. A private one has the annotations of all three clouds,
+// since without its cloud's it would get a public address.
+var loadBalancerAnnotations = map[string]map[string]string{
 	"public": {azureInternal: "false", awsScheme: "internet-facing"},
 	"private": {
 		azureInternal: "true",
@@ -44,7 +44,7 @@ func SetupDefault(mgr manager.Manager, fleetType, class string) error {
 	if fleetType == "none" {
 		return nil
 	}
-	annotations, ok := balancerAnnotations[fleetType]
+	annotations, ok := loadBalancerAnnotations[fleetType]
 	if !ok {
 		return fmt.Errorf("%q is not a type of default fleet; write public, private or none", fleetType)
 	}

@@ -18,10 +18,10 @@ func sparePodsReady(resource *v1alpha1.NginxIngressController, spares *appsv1.De
 		return condition(conditionType, metav1.ConditionUnknown, "PlaceholdersPending", "the Deployment of placeholder pods has not been created yet")
 	}
 	wanted, running := resource.Spec.Scaling.SparePods, spares.Status.AvailableReplicas
-	switch refused := deploymentCondition(spares.Status, appsv1.DeploymentReplicaFailure); {
-	case refused.Status == corev1.ConditionTrue:
+	switch rejected := deploymentCondition(spares.Status, appsv1.DeploymentReplicaFailure); {
+	case rejected.Status == corev1.ConditionTrue:
 		return condition(conditionType, metav1.ConditionFalse, "PlaceholdersRejected",
-			"the API server rejects the placeholder pods; relax the quota or policy, or lower spec.scaling.sparePods: "+refused.Message)
+			"the API server rejects the placeholder pods; relax the quota or policy, or lower spec.scaling.sparePods: "+rejected.Message)
 	case running < wanted:
 		return condition(conditionType, metav1.ConditionUnknown, "PlaceholdersPending", fmt.Sprintf(
 			"%d of %d placeholder pods are running; if this persists, add nodes, or see the events of the pods labelled %s", running, wanted, fleet.SpareLabel))

@@ -27,8 +27,8 @@ type move struct {
 	// services are the namespace's, by name, and classes those of the fleet's that exist.
 	services map[string]*corev1.Service
 	classes  []*networkingv1.IngressClass
-	// obstacles keep spec.takeover from being carried out.
-	obstacles []string
+	// problems keep spec.takeover from being carried out.
+	problems []string
 	// advancing says that some Service is in an overlap, and overlapping that one of the fleet's is.
 	advancing, overlapping bool
 }
@@ -54,7 +54,7 @@ func (r *reconciler) takeOver(ctx context.Context, resource *v1alpha1.NginxIngre
 }
 
 func (m *move) read(ctx context.Context) error {
-	// The cache has only the operator's own.
+	// The cache has only the operator's own objects, so another controller's are read from the API server.
 	reader := m.Cache
 	if m.resource.SharesClass() {
 		reader = m.Reader
@@ -86,7 +86,7 @@ func (m *move) cutOver() (services []*corev1.Service) {
 	return services
 }
 
-func (m *move) names(service *corev1.Service) bool {
+func (m *move) specNames(service *corev1.Service) bool {
 	return slices.ContainsFunc(m.resource.Spec.Services(), func(spec v1alpha1.AdditionalService) bool { return spec.Name == service.Name })
 }
 
@@ -96,7 +96,7 @@ func (m *move) owns(service *corev1.Service) bool {
 
 func (m *move) status() *v1alpha1.TakeoverStatus {
 	r, cutOver := m.resource, m.cutOver()
-	adopted := r.Status.Takeover != nil && r.Status.Takeover.Adopted || r.Spec.Takeover == v1alpha1.TakeoverAdopt && m.obstacles == nil
+	adopted := r.Status.Takeover != nil && r.Status.Takeover.Adopted || r.Spec.Takeover == v1alpha1.TakeoverAdopt && m.problems == nil
 	if r.Spec.Takeover == v1alpha1.TakeoverReturn {
 		adopted = adopted && m.owns(m.services[r.Spec.Service.Name])
 	}
@@ -121,23 +121,26 @@ func (m *move) adopt(ctx context.Context) error {
 		}
 		s, err := takeover.Forward(ctx, m.Reader, m.resource, live)
 		if err != nil {
-			m.obstacles = append(m.obstacles, err.Error())
+			m.problems = append(m.problems, err.Error())
 			continue
 		}
-		switches, wanted[live.Name] = append(switches, s), fleet.Service(m.resource, m.installation, spec, s.To)
-		m.obstacles = slices.Concat(m.obstacles, takeover.AdoptionObstacles(m.resource, s, wanted[live.Name], m.services))
+		switches = append(switches, s)
+		wanted[live.Name] = fleet.Service(m.resource, m.installation, spec, s.To)
+		m.problems = slices.Concat(m.problems, takeover.AdoptionObstacles(m.resource, s, wanted[live.Name], m.services))
 	}
 	classes := slices.DeleteFunc(slices.Clone(m.classes), func(class *networkingv1.IngressClass) bool { return fleet.Owns(m.resource, class) })
-	if m.checkRest(classes); m.obstacles != nil || len(switches)+len(classes) == 0 {
+	m.checkRest(classes)
+	if m.problems != nil || len(switches)+len(classes) == 0 {
 		return nil
 	}
 	vault, err := takeover.CheckKeyVault(ctx, m.Reader, m.resource)
-	if m.obstacles = vault.Risks; m.obstacles != nil || err != nil {
+	m.problems = vault.Risks
+	if m.problems != nil || err != nil {
 		return err
 	}
 	for _, s := range switches {
 		takeover.Own(m.resource, s.To)
-		if err := m.make(ctx, s); err != nil {
+		if err := m.applySwitch(ctx, s); err != nil {
 			return err
 		}
 		if err := m.ClaimMetadata(ctx, s.To, wanted[s.To.Name]); err != nil {
@@ -145,27 +148,27 @@ func (m *move) adopt(ctx context.Context) error {
 		}
 	}
 	for _, class := range classes {
-		if err := m.change(ctx, class, func() { takeover.Own(m.resource, class) }); err != nil {
+		if err := m.patchClass(ctx, class, func() { takeover.Own(m.resource, class) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkRest looks at what the spec's Services leave out.
+// checkRest finds what blocks an adoption apart from the spec's Services: owned classes, and Services that the spec omits.
 func (m *move) checkRest(foreignClasses []*networkingv1.IngressClass) {
 	for _, class := range foreignClasses {
 		if owners := class.OwnerReferences; len(owners) > 0 {
-			m.obstacles = append(m.obstacles, fmt.Sprintf("the IngressClass %s belongs to %s %s; delete that owner with --cascade=orphan", class.Name, owners[0].Kind, owners[0].Name))
+			m.problems = append(m.problems, fmt.Sprintf("the IngressClass %s belongs to %s %s; delete that owner with --cascade=orphan", class.Name, owners[0].Kind, owners[0].Name))
 		}
 	}
 	// On a new cluster there is nothing to adopt, and the fleet makes it all.
 	if name := m.resource.Spec.Service.Name; name != "" && m.services[name] == nil && len(foreignClasses) > 0 {
-		m.obstacles = append(m.obstacles, fmt.Sprintf("the Service %s does not exist; set spec.service.name to the name of the old controller's Service", name))
+		m.problems = append(m.problems, fmt.Sprintf("the Service %s does not exist; set spec.service.name to the name of the old controller's Service", name))
 	}
 	for _, service := range append(m.cutOver(), m.services[m.resource.Annotations[takeover.ReplacesAnnotation]]) {
-		if service != nil && !m.names(service) && !m.owns(service) {
-			m.obstacles = append(m.obstacles, fmt.Sprintf("the spec does not describe the old controller's Service %s; run: tidegate adopt %s", service.Name, m.resource.Name))
+		if service != nil && !m.specNames(service) && !m.owns(service) {
+			m.problems = append(m.problems, fmt.Sprintf("the spec does not describe the old controller's Service %s; run: tidegate adopt %s", service.Name, m.resource.Name))
 		}
 	}
 }
@@ -175,25 +178,26 @@ func (m *move) giveBack(ctx context.Context) error {
 	for _, service := range m.cutOver() {
 		s, err := takeover.Back(ctx, m.Reader, m.resource, service)
 		if err != nil {
-			m.obstacles = append(m.obstacles, err.Error())
+			m.problems = append(m.problems, err.Error())
 			continue
 		}
-		switches, m.obstacles = append(switches, s), append(m.obstacles, s.Obstacles...)
+		switches = append(switches, s)
+		m.problems = append(m.problems, s.Obstacles...)
 	}
 	if own := m.services[m.resource.Spec.Service.Name]; m.owns(own) && !takeover.WasAdopted(own) {
-		m.obstacles = append(m.obstacles, fmt.Sprintf("the fleet created the Service %s itself, so there is no old controller to return it to; remove spec.takeover", own.Name))
+		m.problems = append(m.problems, fmt.Sprintf("the fleet created the Service %s itself, so there is no old controller to return it to; remove spec.takeover", own.Name))
 	}
-	if m.obstacles != nil {
+	if m.problems != nil {
 		return nil
 	}
 	for _, s := range switches {
-		if err := m.make(ctx, s); err != nil {
+		if err := m.applySwitch(ctx, s); err != nil {
 			return err
 		}
 	}
 	for _, class := range m.classes {
 		if fleet.Owns(m.resource, class) && takeover.WasAdopted(class) {
-			if err := m.change(ctx, class, func() { takeover.Release(class) }); err != nil {
+			if err := m.patchClass(ctx, class, func() { takeover.Release(class) }); err != nil {
 				return err
 			}
 		}
@@ -201,8 +205,8 @@ func (m *move) giveBack(ctx context.Context) error {
 	return nil
 }
 
-// make changes selector and target ports in one write, so that no pod is ever asked on another's port.
-func (m *move) make(ctx context.Context, s *takeover.Switch) (err error) {
+// applySwitch changes the selector and the target ports in one write, so that no pod gets traffic on the other pods' ports.
+func (m *move) applySwitch(ctx context.Context, s *takeover.Switch) (err error) {
 	if s.MovesTraffic() {
 		if s.To, err = m.overlap(s.From).Begin(ctx, s.To, fleet.TimingOf(m.resource, m.installation.Cloud, s.From)); err != nil {
 			return err
@@ -212,7 +216,7 @@ func (m *move) make(ctx context.Context, s *takeover.Switch) (err error) {
 	return m.Client.Patch(ctx, s.To, client.MergeFromWithOptions(s.From, client.MergeFromWithOptimisticLock{}), takeoverManager)
 }
 
-func (m *move) change(ctx context.Context, class *networkingv1.IngressClass, edit func()) error {
+func (m *move) patchClass(ctx context.Context, class *networkingv1.IngressClass, edit func()) error {
 	before := class.DeepCopy()
 	edit()
 	return m.Client.Patch(ctx, class, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), takeoverManager)
@@ -229,7 +233,7 @@ func (m *move) advance(ctx context.Context) error {
 		if err == nil && (slices.Contains(bridged, name) || takeover.IsShared(service)) {
 			_, err = m.overlap(service).Advance(ctx)
 			m.advancing = true
-			m.overlapping = m.overlapping || m.names(service) || slices.Contains(m.cutOver(), service)
+			m.overlapping = m.overlapping || m.specNames(service) || slices.Contains(m.cutOver(), service)
 		}
 	}
 	return err
@@ -242,10 +246,10 @@ func (m *move) condition() *metav1.Condition {
 		return new(condition(v1alpha1.ConditionAddressOwned, status, reason, fmt.Sprintf(format, args...)))
 	}
 	notOwned := slices.IndexFunc(cutOver, func(s *corev1.Service) bool { return !m.owns(s) })
-	notNamed := slices.IndexFunc(cutOver, func(s *corev1.Service) bool { return !m.names(s) })
+	notNamed := slices.IndexFunc(cutOver, func(s *corev1.Service) bool { return !m.specNames(s) })
 	switch {
-	case m.obstacles != nil:
-		return is(metav1.ConditionFalse, reasonBlocked, "%s", strings.Join(slices.Compact(m.obstacles), ". "))
+	case m.problems != nil:
+		return is(metav1.ConditionFalse, reasonBlocked, "%s", strings.Join(slices.Compact(m.problems), ". "))
 	case m.overlapping:
 		return is(metav1.ConditionUnknown, reasonOverlap, "the old and the new pods both serve traffic until the load balancer has switched over; keep the old controller running")
 	case notOwned >= 0:

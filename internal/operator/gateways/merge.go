@@ -111,7 +111,7 @@ func items(list any) (found []fields) {
 
 type merger struct{ now metav1.Time }
 
-// conditions keeps the order of those that are there, and never drops another's to make room.
+// conditions keeps the order of the existing conditions, and never drops another controller's to make room.
 func (m merger) conditions(old any, wanted []metav1.Condition) []fields {
 	merged, wanted := []fields{}, slices.Clone(wanted)
 	write := func(c metav1.Condition) fields {
@@ -122,11 +122,12 @@ func (m merger) conditions(old any, wanted []metav1.Condition) []fields {
 		name, _ := was["type"].(string)
 		if at := slices.IndexFunc(wanted, func(c metav1.Condition) bool { return c.Type == name }); at >= 0 {
 			is := write(wanted[at])
-			// The CRDs' default conditions date from 1970.
+			// A condition without observedGeneration is the CRD's default, whose time is 1970.
 			if is["status"] == was["status"] && was["observedGeneration"] != nil {
 				is["lastTransitionTime"] = was["lastTransitionTime"]
 			}
-			merged, wanted = append(merged, is), slices.Delete(wanted, at, at+1)
+			merged = append(merged, is)
+			wanted = slices.Delete(wanted, at, at+1)
 		} else if !slices.Contains(standardConditions, name) && !strings.HasPrefix(name, v1alpha1.GroupVersion.Group+"/") {
 			merged = append(merged, was)
 		}
@@ -173,7 +174,8 @@ func (m merger) entries(old any, wanted []Entry, key string, most int, partial b
 		if at := slices.IndexFunc(missing, func(e Entry) bool { return ours && reflect.DeepEqual(was[key], plain(e.Ref)) }); at >= 0 {
 			is := maps.Clone(was)
 			is["conditions"] = m.conditions(was["conditions"], missing[at].Conditions)
-			merged, missing = append(merged, is), slices.Delete(missing, at, at+1)
+			merged = append(merged, is)
+			missing = slices.Delete(missing, at, at+1)
 		} else if !ours || partial {
 			merged = append(merged, was)
 		}

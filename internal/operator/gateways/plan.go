@@ -24,7 +24,7 @@ const askedAnnotation = "tidegate.dev/gateway-asked"
 // Refusal is why a Gateway or a class is not accepted, as a condition's reason and message.
 type Refusal struct{ Reason, Message string }
 
-// InvalidParameters refuses with that reason, which Gateways and classes share.
+// InvalidParameters rejects with that reason, which Gateways and classes share.
 func InvalidParameters(message string) *Refusal {
 	return &Refusal{string(gatewayv1.GatewayReasonInvalidParameters), message}
 }
@@ -73,35 +73,37 @@ func FleetOf(objects *cache.Cache, gateway object.Ref) *v1alpha1.NginxIngressCon
 func PlanOf(objects *cache.Cache, obj *gatewayapi.Object, namespaces []string) *Plan {
 	gateway := obj.Typed.(*gatewayv1.Gateway)
 	className := string(gateway.Spec.GatewayClassName)
-	class, p := objects.GatewayObject(object.Ref{Kind: object.GatewayClass, Name: className}), &Plan{Live: FleetOf(objects, obj.Ref())}
+	class := objects.GatewayObject(object.Ref{Kind: object.GatewayClass, Name: className})
+	p := &Plan{Live: FleetOf(objects, obj.Ref())}
 	var classParameters *v1alpha1.FleetParameters
-	var ofClass error
+	var classProblem error
 	switch {
 	case class != nil && IsOurs(class) && !IsShared(class):
-		classParameters, ofClass = ParametersOf(objects, class)
-	// A deleted class takes no address away. A finalizer would do the same, but would outlast an uninstall.
+		classParameters, classProblem = ParametersOf(objects, class)
+	// The fleet outlives a deleted class, so that its address is not lost. A finalizer would do the same, but would outlast an uninstall.
 	case class == nil && p.Live != nil && fleet.IsOfGatewayClass(p.Live, className):
-		ofClass = fleet.Problem{Field: "metadata.name", Message: "the class does not exist; create it again, or delete the Gateway"}
+		classProblem = fleet.Problem{Field: "metadata.name", Message: "the class does not exist; create it again, or delete the Gateway"}
 	default:
 		return nil
 	}
 
 	now := asked{Addresses: gateway.Spec.Addresses, Infrastructure: gateway.Spec.Infrastructure}
 	find := &finder{objects: objects}
-	own, ofOwn := fleet.ParametersFinder(find.parameters).OfGateway(gateway)
+	own, ownProblem := fleet.ParametersFinder(find.parameters).OfGateway(gateway)
 	if own != nil {
 		now.Parameters = own.Spec
 	}
 	var problems []fleet.Problem
 	p.Wanted, problems = now.fleet(classParameters, gateway)
-	_, ofAddresses := fleet.GatewayAddresses(gateway)
-	switch ofOwn = cmp.Or(ofOwn, find.unread); {
-	case ofAddresses != nil:
-		p.Refusal = &Refusal{string(gatewayv1.GatewayReasonUnsupportedAddress), ofAddresses.Error()}
-	case ofClass != nil:
-		p.Refusal = InvalidParameters(fmt.Sprintf("GatewayClass %s: %v", className, ofClass))
-	case ofOwn != nil:
-		p.Refusal = InvalidParameters(ofOwn.Error())
+	_, addressProblem := fleet.GatewayAddresses(gateway)
+	ownProblem = cmp.Or(ownProblem, find.unread)
+	switch {
+	case addressProblem != nil:
+		p.Refusal = &Refusal{string(gatewayv1.GatewayReasonUnsupportedAddress), addressProblem.Error()}
+	case classProblem != nil:
+		p.Refusal = InvalidParameters(fmt.Sprintf("GatewayClass %s: %v", className, classProblem))
+	case ownProblem != nil:
+		p.Refusal = InvalidParameters(ownProblem.Error())
 	case problems != nil:
 		p.Refusal = InvalidParameters(joined(problems))
 	case len(namespaces) > 0 && !slices.Contains(namespaces, gateway.Namespace):
@@ -113,18 +115,18 @@ func PlanOf(objects *cache.Cache, obj *gatewayapi.Object, namespaces []string) *
 
 	if p.Live != nil {
 		var last asked
-		if ofClass == nil && json.Unmarshal([]byte(p.Live.Annotations[askedAnnotation]), &last) == nil {
+		if classProblem == nil && json.Unmarshal([]byte(p.Live.Annotations[askedAnnotation]), &last) == nil {
 			following, _ := last.fleet(classParameters, gateway) // What the class no longer allows is left out.
-			p.Fallbacks = concessions(following, p.Live)
+			p.Fallbacks = fallbacksFor(following, p.Live)
 		}
 		p.Fallbacks = append(p.Fallbacks, p.Live.DeepCopy())
 	}
 	return p
 }
 
-// concessions are a fleet, then that with the size of the live one, and then with its Service too. In these fields alone
-// can a Gateway's parameters and its class's be valid apart and invalid together.
-func concessions(following, live *v1alpha1.NginxIngressController) []*v1alpha1.NginxIngressController {
+// fallbacksFor returns a fleet, then that fleet with the live one's size, and then with its Service too. In these fields
+// alone can a Gateway's parameters and its class's be valid apart and invalid together.
+func fallbacksFor(following, live *v1alpha1.NginxIngressController) []*v1alpha1.NginxIngressController {
 	sized, was := following.DeepCopy(), live.Spec.DeepCopy()
 	sized.Spec.Scaling, sized.Spec.Resources = was.Scaling, was.Resources
 	sized.Spec.Workload, sized.Spec.PodDisruptionBudget = was.Workload, was.PodDisruptionBudget

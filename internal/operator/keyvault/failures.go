@@ -76,7 +76,7 @@ func onlyFailures(object any) (any, error) {
 
 func (f *failures) copy(ctx context.Context, object any) {
 	e := object.(*corev1.Event)
-	// A new leader lists the events of the last hour, whose cause may have been mended.
+	// A new leader lists the events of the last hour, whose cause may have been fixed.
 	if e.Reason == "" || !e.LastTimestamp.IsZero() && time.Since(e.LastTimestamp.Time) > copyInterval {
 		return
 	}

@@ -108,7 +108,7 @@ func (r *reconciler) reconcileListeners(ctx context.Context, ref object.Ref) (re
 		if err != nil && !apierrors.IsConflict(err) {
 			r.events.Eventf(parent, nil, corev1.EventTypeWarning, "KeyVaultFailed", "Fetch", "%s", apply.Note("listener "+l.Listener+": "+err.Error()))
 		}
-		if errors.As(err, new(mistake)) {
+		if errors.As(err, new(problem)) {
 			result.RequeueAfter, err = retryInterval, nil
 		}
 		failure = errors.Join(failure, err)
@@ -122,10 +122,10 @@ func (r *reconciler) reconcileListeners(ctx context.Context, ref object.Ref) (re
 	return result, nil
 }
 
-// fetchFor never lends the installation's managed identity, as AKS does not.
+// fetchFor requires workload identity. As on AKS, a listener may not use the installation's managed identity.
 func (r *reconciler) fetchFor(ctx context.Context, parent *metav1.PartialObjectMetadata, l gateway.KeyVaultListener) error {
 	if l.ServiceAccount == "" {
-		return mistake{fmt.Errorf("tls.options: a listener's certificate is fetched with workload identity; name a ServiceAccount in %s", accountAnnotation)}
+		return problem{fmt.Errorf("tls.options: a listener's certificate is fetched with workload identity; name a ServiceAccount in %s", accountAnnotation)}
 	}
 	account, err := r.workloadAccount(ctx, parent.Namespace, l.ServiceAccount)
 	if err != nil {
@@ -133,7 +133,7 @@ func (r *reconciler) fetchFor(ctx context.Context, parent *metav1.PartialObjectM
 	}
 	holder, class, err := fleet.ListenerKeyVaultObjects(parent, l.Listener, l.URI, account, r.vault)
 	if err != nil {
-		return mistake{fmt.Errorf("%s: %w", uriAnnotation, err)}
+		return problem{fmt.Errorf("%s: %w", uriAnnotation, err)}
 	}
 	return r.keep(ctx, parent, holder, class)
 }

@@ -23,7 +23,8 @@ const (
 // Object names an object of Gateway API or of Tidegate.
 func Object(namespace, kind, name string) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
-	if object.SetAPIVersion(v1alpha1.GroupVersion.String()); gatewayapi.KindNamed(kind) != nil {
+	object.SetAPIVersion(v1alpha1.GroupVersion.String())
+	if gatewayapi.KindNamed(kind) != nil {
 		object.SetAPIVersion(gatewayapi.Group + "/v1")
 	}
 	object.SetKind(kind)

@@ -124,7 +124,7 @@ func (r *reporter) wantedAddresses(ingress *networkingv1.Ingress, current []addr
 			shadowed = true
 		case len(addresses) == 0, slices.Equal(addresses, current):
 			return current
-		// An address invites traffic. One that routing has written before only follows the fleet's.
+		// A first address invites traffic, so it waits until the pods serve the Ingress. A later one follows the fleet's at once.
 		case !cache.WroteStatus(ingress) && !r.isServed(p, objectOf(ingress)):
 			return current
 		default:

@@ -38,11 +38,11 @@ type claim struct {
 }
 
 // claimsOf returns the claim of every fleet, oldest first, and then the virtual ones.
-func claimsOf(m *cache.Cache, listing *cache.Listing, opts Options) []claim {
+func claimsOf(objects *cache.Cache, listing *cache.Listing, opts Options) []claim {
 	var claims []claim
 	wanted, wantedForGateways := map[string]bool{}, map[string]bool{opts.GatewayClass: true}
 	own := map[string]bool{}
-	for _, resource := range m.Fleets() {
+	for _, resource := range objects.Fleets() {
 		if resource.Spec.OfOneGateway() {
 			if fleet.MadeForGateway(resource) {
 				claims = append(claims, ownClaim(resource))
@@ -51,7 +51,7 @@ func claimsOf(m *cache.Cache, listing *cache.Listing, opts Options) []claim {
 			continue
 		}
 		isDenied := func(name string) (denied bool) {
-			switch class := m.Class(name); {
+			switch class := objects.Class(name); {
 			case resource.SharesClass():
 			case class == nil:
 				// The class is about to be made, or made again, and routes must not go meanwhile.
@@ -65,28 +65,28 @@ func claimsOf(m *cache.Cache, listing *cache.Listing, opts Options) []claim {
 		c.rule, c.badSelector = selection.For(resource, false)
 		c.rule.Additional = slices.DeleteFunc(c.rule.Additional, isDenied)
 		for _, name := range append([]string{c.rule.Class}, c.rule.Additional...) {
-			class := m.Class(name)
+			class := objects.Class(name)
 			c.rule.Classless = c.rule.Classless || class != nil && selection.IsDefault(class)
 		}
 		if name := c.gatewayClass(); name != "" {
-			class := m.GatewayObject(classRef(name))
+			class := objects.GatewayObject(classRef(name))
 			c.gatewaysDenied = class == nil && wantedForGateways[name] || class != nil && !gateways.BelongsTo(class, resource)
 			wantedForGateways[name] = true
 		}
 		claims = append(claims, c)
 	}
-	for _, gateway := range m.GatewayObjects(object.Gateway, "") {
+	for _, gateway := range objects.GatewayObjects(object.Gateway, "") {
 		if own[fleet.GatewayFleetName(gateway.GetNamespace(), gateway.GetName())] {
 			continue
 		}
-		if plan := gateways.PlanOf(m, gateway, opts.FleetNamespaces); plan != nil {
+		if plan := gateways.PlanOf(objects, gateway, opts.FleetNamespaces); plan != nil {
 			c := ownClaim(plan.Wanted)
 			c.virtual = true
 			claims = append(claims, c)
 		}
 	}
 	for i := range claims {
-		claims[i].allowForUnreadable(m, listing)
+		claims[i].allowForUnreadable(objects, listing)
 	}
 	return claims
 }
@@ -136,9 +136,9 @@ func belongsTo(class *networkingv1.IngressClass, resource *v1alpha1.NginxIngress
 	return owned || labelled && class.Spec.Controller == fleet.Controller
 }
 
-func (c claim) covers(m *cache.Cache, ingress *networkingv1.Ingress) bool {
+func (c claim) covers(objects *cache.Cache, ingress *networkingv1.Ingress) bool {
 	// Until a new namespace's labels are known, a selector that excludes some cannot be judged.
-	set, known := m.NamespaceLabels(ingress.Namespace)
+	set, known := objects.NamespaceLabels(ingress.Namespace)
 	return !c.denied && (known || c.rule.Namespaces == nil) && c.rule.Takes(ingress, set)
 }
 

@@ -18,7 +18,7 @@ import (
 
 // What a fleet falls back on is stored, so that a replica that starts later serves the same.
 
-// keptFrom names, on a kept certificate, the Secret that it stands in for.
+// keptFrom names, on a kept certificate, the lost Secret that it is a copy of.
 const keptFrom = "tidegate.dev/kept-from"
 
 func (r *reporter) writeSettings(ctx context.Context, resource *v1alpha1.NginxIngressController, settings *v1alpha1.SettingsStatus) error {

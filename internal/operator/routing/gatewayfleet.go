@@ -21,10 +21,10 @@ import (
 )
 
 // invalidFor is how long the API server is not asked again about a fleet that it has called invalid. An admission policy
-// gives that answer too, and may change.
+// can reject it as invalid too, and may change.
 const invalidFor = time.Minute
 
-// keepFleet makes or updates a Gateway's own fleet, and adds to the plan any refusal that it meets.
+// keepFleet makes or updates a Gateway's own fleet, and sets plan.Refusal if the API server rejects it.
 func (r *reporter) keepFleet(ctx context.Context, ref object.Ref, plan *gateways.Plan, ports []v1alpha1.GatewayPort) error {
 	if len(ports) == 0 && plan.Live != nil {
 		ports = plan.Live.Spec.Gateway.Ports // A Service needs a port, and to delete it would lose the address.
@@ -33,7 +33,7 @@ func (r *reporter) keepFleet(ctx context.Context, ref object.Ref, plan *gateways
 		return nil
 	}
 	if plan.Refusal == nil {
-		invalid, err := r.tryFleet(ctx, ref, plan.Live, plan.Wanted, ports)
+		invalid, err := r.attemptFleet(ctx, ref, plan.Live, plan.Wanted, ports)
 		if invalid == "" {
 			return err
 		}
@@ -41,7 +41,7 @@ func (r *reporter) keepFleet(ctx context.Context, ref object.Ref, plan *gateways
 	}
 	var failure error
 	for _, fallback := range plan.Fallbacks {
-		invalid, err := r.tryFleet(ctx, ref, plan.Live, fallback, ports)
+		invalid, err := r.attemptFleet(ctx, ref, plan.Live, fallback, ports)
 		if invalid == "" {
 			return err
 		}
@@ -50,8 +50,8 @@ func (r *reporter) keepFleet(ctx context.Context, ref object.Ref, plan *gateways
 	return failure
 }
 
-// tryFleet writes a fleet with these ports, or says why it is invalid.
-func (r *reporter) tryFleet(ctx context.Context, ref object.Ref, live, want *v1alpha1.NginxIngressController, ports []v1alpha1.GatewayPort) (invalid string, _ error) {
+// attemptFleet writes a fleet with these ports, or says why it is invalid.
+func (r *reporter) attemptFleet(ctx context.Context, ref object.Ref, live, want *v1alpha1.NginxIngressController, ports []v1alpha1.GatewayPort) (invalid string, _ error) {
 	want.Spec.Gateway.Ports = ports
 	digest := route.Digest([]any{want.Name, want.Annotations, want.Spec})
 	known, ok := r.invalid.Get(digest)
@@ -94,7 +94,7 @@ func sameJSON(a, b any) bool {
 }
 
 // removeFleet deletes the fleet of a Gateway that is gone, or is now of a class that gives it none. An address that is
-// given up cannot be had again, so the cache is not taken at its word.
+// given up cannot be had again, so the API server has to confirm what the cache says.
 func (r *reporter) removeFleet(ctx context.Context, ref object.Ref, cached *gatewayapi.Object) error {
 	live := gateways.FleetOf(r.cache, ref)
 	if live == nil || live.DeletionTimestamp != nil {

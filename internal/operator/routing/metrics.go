@@ -53,8 +53,8 @@ func (c *Controller) Collect(out chan<- prometheus.Metric) {
 			gauge(problemsDesc, counted.byEffect[effect], p.name, string(effect))
 		}
 		if r := c.reporter.Load(); r != nil {
-			h, _ := r.agentStatusOf(p.name)
-			gauge(laggingDesc, len(h.overdue(time.Now())), p.name)
+			agents, _ := r.agentStatusOf(p.name)
+			gauge(laggingDesc, len(agents.overdue(time.Now())), p.name)
 		}
 	}
 }

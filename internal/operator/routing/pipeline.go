@@ -71,7 +71,9 @@ func newPipeline(ctx context.Context, c *Controller, first claim) (*pipeline, fu
 	}
 	p.source = c.cache.Source(ctx, &p.published)
 	p.driver = translate.New(p.source)
-	p.driver.Panicked = func(err error) { c.log.Error(err, "recovered from a panic while translating an object; please report this bug", "fleet", p.name) }
+	p.driver.Panicked = func(err error) {
+		c.log.Error(err, "recovered from a panic while translating an object; please report this bug", "fleet", p.name)
+	}
 	p.setClaim(first)
 	return p, func() { p.run(ctx) }
 }

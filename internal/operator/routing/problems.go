@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -17,9 +16,6 @@ import (
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
 )
-
-// maxWorstProblems bounds the list in status.routes.
-const maxWorstProblems = 10
 
 // problemStore has a fleet's Ingresses, statuses and problems as of the last flush, for readers that must not wait for a translation.
 type problemStore struct {
@@ -49,8 +45,8 @@ type translated struct {
 	listeners
 }
 
-// programs lists what of a status the pods have to apply.
-func programs(status *gateway.Status) []string {
+// appliedParts lists what the pods have to apply for a status to be true: the generation, and each programmed listener.
+func appliedParts(status *gateway.Status) []string {
 	names := []string{fmt.Sprint(status.Generation)}
 	for _, l := range status.Listeners {
 		if meta.IsStatusConditionTrue(l.Conditions, programmed) {
@@ -60,36 +56,36 @@ func programs(status *gateway.Status) []string {
 	return names
 }
 
-func (l *problemStore) updateGateway(ref object.Ref, status *gateway.Status) {
-	switch old := l.gateways[ref]; {
+func (s *problemStore) updateGateway(ref object.Ref, status *gateway.Status) {
+	switch old := s.gateways[ref]; {
 	case status == nil:
-		delete(l.gateways, ref)
-	case old.Status != nil && slices.Equal(programs(old.Status), programs(status)):
-		l.gateways[ref] = translated{Status: status, since: old.since}
+		delete(s.gateways, ref)
+	case old.Status != nil && slices.Equal(appliedParts(old.Status), appliedParts(status)):
+		s.gateways[ref] = translated{Status: status, since: old.since}
 	default:
-		l.gateways[ref] = translated{Status: status, since: time.Now()}
+		s.gateways[ref] = translated{Status: status, since: time.Now()}
 	}
 }
 
-func (l *problemStore) translationOf(ref object.Ref) translated {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	t := l.gateways[ref]
-	t.listeners = l.listeners
+func (s *problemStore) translationOf(ref object.Ref) translated {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.gateways[ref]
+	t.listeners = s.listeners
 	return t
 }
 
-func (l *problemStore) fleetWide() listeners {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.listeners
+func (s *problemStore) fleetWide() listeners {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listeners
 }
 
 // gatewayObjects lists the fleet's objects of some kinds of Gateway API, or with none of all.
-func (l *problemStore) gatewayObjects(kinds ...string) (refs []object.Ref) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for ref := range l.gateways {
+func (s *problemStore) gatewayObjects(kinds ...string) (refs []object.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ref := range s.gateways {
 		if len(kinds) == 0 || slices.Contains(kinds, ref.Kind) {
 			refs = append(refs, ref)
 		}
@@ -97,85 +93,45 @@ func (l *problemStore) gatewayObjects(kinds ...string) (refs []object.Ref) {
 	return refs
 }
 
-func (l *problemStore) update(driver *translate.Driver, changed []object.Ref) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.settings, l.kept = driver.Settings(), driver.Kept()
-	l.listeners = listeners{driver.Ports(), driver.KeyVaultListeners()}
+func (s *problemStore) update(driver *translate.Driver, changed []object.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settings, s.kept = driver.Settings(), driver.Kept()
+	s.listeners = listeners{driver.Ports(), driver.KeyVaultListeners()}
 	for _, ref := range changed {
 		switch {
 		case gatewayapi.KindNamed(ref.Kind) != nil:
-			l.updateGateway(ref, driver.Status(ref))
+			s.updateGateway(ref, driver.Status(ref))
 		case driver.Serves(ref):
-			l.ingresses[ref] = time.Now()
+			s.ingresses[ref] = time.Now()
 		case driver.Has(ref):
-			l.ingresses[ref] = time.Time{}
+			s.ingresses[ref] = time.Time{}
 		default:
-			delete(l.ingresses, ref)
+			delete(s.ingresses, ref)
 		}
 		if problems := driver.Problems(ref); len(problems) > 0 {
-			l.problems[ref] = problems
+			s.problems[ref] = problems
 		} else {
-			delete(l.problems, ref)
+			delete(s.problems, ref)
 		}
 	}
 }
 
-func (l *problemStore) inFeedSince(ref object.Ref) time.Time {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.ingresses[ref]
+func (s *problemStore) inFeedSince(ref object.Ref) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ingresses[ref]
 }
 
 // fallbacks are the settings in force and the certificates whose Secrets are lost. Nobody may change them.
-func (l *problemStore) fallbacks() (translate.Settings, map[object.Ref]*corev1.Secret) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.settings, l.kept
+func (s *problemStore) fallbacks() (translate.Settings, map[object.Ref]*corev1.Secret) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settings, s.kept
 }
 
-func (l *problemStore) problemsOf(o object.Ref) []problem.Problem {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.problems[o]
-}
-
-// summary sums up a fleet's problems. It is taken every second, so it keeps only the worst and never sorts them all.
-type summary struct {
-	ingresses, problems int
-	byEffect            map[problem.Effect]int
-	worst               []problem.Problem
-}
-
-func (l *problemStore) summary() summary {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	c := summary{ingresses: len(l.ingresses), byEffect: map[problem.Effect]int{}}
-	for _, problems := range l.problems {
-		c.add(problems)
-	}
-	return c
-}
-
-func (c *summary) add(problems []problem.Problem) {
-	for _, p := range problems {
-		c.problems++
-		c.byEffect[p.Effect]++
-		if len(c.worst) < maxWorstProblems || graver(p, c.worst[maxWorstProblems-1]) < 0 {
-			c.worst = gravestFirst(append(c.worst[:min(len(c.worst), maxWorstProblems-1)], p))
-		}
-	}
-}
-
-var effectsByGravity = []problem.Effect{problem.Dropped, problem.Refused, problem.Unsupported, problem.Differs, problem.Same}
-
-func graver(a, b problem.Problem) int {
-	return cmp.Or(cmp.Compare(slices.Index(effectsByGravity, a.Effect), slices.Index(effectsByGravity, b.Effect)),
-		a.Object.Compare(b.Object), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Fix, b.Fix))
-}
-
-// gravestFirst sorts in place.
-func gravestFirst(problems []problem.Problem) []problem.Problem {
-	slices.SortFunc(problems, graver)
-	return problems
+func (s *problemStore) problemsOf(o object.Ref) []problem.Problem {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.problems[o]
 }

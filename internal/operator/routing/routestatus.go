@@ -23,7 +23,7 @@ type view struct {
 	translated
 }
 
-// viewsOf also reports whether they are all: a pipeline that has yet to start or to publish may have another.
+// viewsOf returns each pipeline's view of an object. whole is false if a pipeline that has not published yet may add one.
 func (c *Controller) viewsOf(ref object.Ref) (views []view, whole bool) {
 	running := c.running.Load()
 	whole = running.listing != nil && running.listing == c.cache.Listing() && !running.listing.Unreadable(object.GatewayClass, object.Gateway)

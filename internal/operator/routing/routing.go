@@ -76,7 +76,7 @@ type Controller struct {
 type pipelines struct {
 	// fleets are sorted oldest first. all has the virtual ones after them.
 	fleets, all []*pipeline
-	// listing is the cache's from before they were chosen.
+	// listing is the one from which their claims were made.
 	listing *cache.Listing
 }
 
@@ -238,7 +238,7 @@ func (c *Controller) reportKinds(kinds ...string) {
 	}
 }
 
-// runPipelines keeps one pipeline for each claim, and tells it of that.
+// runPipelines keeps one pipeline for each claim, and hands it the claim whenever that may have changed.
 func (c *Controller) runPipelines(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -257,11 +257,13 @@ func (c *Controller) runPipelines(ctx context.Context) {
 			} else {
 				var start func()
 				p, start = newPipeline(ctx, c, claim)
-				if starts = append(starts, start); !claim.virtual {
+				starts = append(starts, start)
+				if !claim.virtual {
 					c.server.Add(p.name, p.table)
 				}
 			}
-			if next.all = append(next.all, p); !claim.virtual {
+			next.all = append(next.all, p)
+			if !claim.virtual {
 				next.fleets = append(next.fleets, p)
 			}
 		}

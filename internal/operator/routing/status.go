@@ -35,7 +35,7 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 		return nil
 	}
 	p := pipelines[i]
-	h, _ := r.agentStatusOf(o.Name)
+	agents, _ := r.agentStatusOf(o.Name)
 	if p.isPaused() {
 		return r.reportPaused(ctx, p, resource)
 	}
@@ -43,13 +43,15 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 		return nil // The next poll of the agents comes back to it.
 	}
 	settings, kept := p.store.fallbacks()
-	if err := errors.Join(r.writeSettings(ctx, resource, settings.Judged(resource.Status.Settings, h.outcomes)), r.storeKept(ctx, resource, kept)); err != nil || !h.settled {
+	judged := settings.Judged(resource.Status.Settings, agents.outcomes)
+	err := errors.Join(r.writeSettings(ctx, resource, judged), r.storeKept(ctx, resource, kept))
+	if err != nil || !agents.settled {
 		return err
 	}
 
-	lagging := h.overdue(time.Now())
+	lagging := agents.overdue(time.Now())
 	counted := p.store.summary()
-	for _, rejections := range h.rejections {
+	for _, rejections := range agents.rejections {
 		counted.add(rejections)
 	}
 	routes := &v1alpha1.RoutesStatus{
@@ -60,7 +62,7 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 		routes.WorstProblems = append(routes.WorstProblems, apply.Note(found.Object.String()+": "+found.String()))
 	}
 
-	conditions := []metav1.Condition{routesCurrent(*p.claim.Load(), lagging, len(h.rejections), settings)}
+	conditions := []metav1.Condition{routesCurrent(*p.claim.Load(), lagging, len(agents.rejections), settings)}
 	if class := r.gatewayClassReady(*p.claim.Load()); class != nil {
 		conditions = append(conditions, *class)
 	}
@@ -68,9 +70,9 @@ func (r *reporter) reconcileFleet(ctx context.Context, o object.Ref) error {
 	if resource.Spec.Gateway != nil {
 		notes = append(unreadableNotes(r.cache.Listing()), notes...)
 	}
-	for _, pod := range slices.Sorted(maps.Keys(h.cut)) {
+	for _, pod := range slices.Sorted(maps.Keys(agents.cut)) {
 		notes = slices.Insert(notes, 0, note{"DrainingCut", fmt.Sprintf("at %s, pod %s stopped its oldest draining NGINX workers (left from earlier reloads) and closed their connections, "+
-			"to stay within its memory limit; give the fleet more memory, or change snippets less often", h.cut[pod].UTC().Truncate(time.Minute).Format("15:04 MST"), pod)})
+			"to stay within its memory limit; give the fleet more memory, or change snippets less often", agents.cut[pod].UTC().Truncate(time.Minute).Format("15:04 MST"), pod)})
 	}
 	for _, condition := range conditions {
 		if condition.Status == metav1.ConditionFalse && condition.Reason != classPending {
@@ -94,7 +96,7 @@ func (r *reporter) reportPaused(ctx context.Context, p *pipeline, resource *v1al
 	)
 }
 
-func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings translate.Settings) metav1.Condition {
+func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, rejected int, settings translate.Settings) metav1.Condition {
 	condition := metav1.Condition{
 		Type: v1alpha1.ConditionRoutesCurrent, Status: metav1.ConditionFalse, ObservedGeneration: c.resource.Generation,
 	}
@@ -122,7 +124,7 @@ func routesCurrent(c claim, lagging []v1alpha1.LaggingPod, refused int, settings
 	case settings.Partial:
 		condition.Reason = "RoutesSetAside"
 		condition.Message = "spec.config has an invalid setting, which is ignored; see status.routes.worstProblems"
-	case refused > 0:
+	case rejected > 0:
 		condition.Reason = "RoutesSetAside"
 		condition.Message = "the pods have rejected some routes or settings because of configuration errors; see status.routes.worstProblems"
 	default:

@@ -24,10 +24,10 @@ const (
 	WebhookPath   = "/validate-ingress"
 )
 
-// previewTimeout is well below the API server's patience, so that a busy operator admits rather than times out.
+// previewTimeout is well below the API server's timeout for the webhook, so that a busy operator admits rather than times out.
 const previewTimeout = 2 * time.Second
 
-// Handle implements admission.Handler. It shows an Ingress's problems as warnings, and in WebhookRefuse mode turns away
+// Handle implements admission.Handler. It shows an Ingress's problems as warnings, and in WebhookRefuse mode rejects
 // a change that adds a grave one, or that hands requests to a weaker route of its namespace. Whatever it cannot judge, it admits.
 func (c *Controller) Handle(ctx context.Context, request admission.Request) admission.Response {
 	ingress := &networkingv1.Ingress{}
@@ -44,7 +44,7 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
 	defer cancel()
 
-	var warnings, refusals []string
+	var warnings, rejections []string
 	for _, p := range c.current() {
 		claim := p.claim.Load()
 		next := ingress
@@ -62,19 +62,19 @@ func (c *Controller) Handle(ctx context.Context, request admission.Request) admi
 		for _, found := range gravestFirst(problems) {
 			// An old problem must not block a fix of something else.
 			if c.opts.Webhook == WebhookRefuse && !claim.resource.InShadow() && grave(found) && !slices.ContainsFunc(known, found.Repeats) {
-				refusals = append(refusals, found.String())
+				rejections = append(rejections, found.String())
 			} else if !slices.Contains(warnings, found.String()) {
 				warnings = append(warnings, found.String())
 			}
 		}
 	}
-	if len(refusals) > 0 {
-		return admission.Denied(strings.Join(refusals, "\n")).WithWarnings(warnings...)
+	if len(rejections) > 0 {
+		return admission.Denied(strings.Join(rejections, "\n")).WithWarnings(warnings...)
 	}
 	return admission.Allowed("").WithWarnings(warnings...)
 }
 
-// grave leaves out missing objects, which are often applied just after their Ingress, and the mistakes of others.
+// grave leaves out missing objects, which are often applied just after their Ingress, and problems that another object causes.
 func grave(p problem.Problem) bool {
 	if p.Cause == gateway.LostGuard {
 		return p.Other.Namespace == p.Object.Namespace

@@ -102,7 +102,8 @@ func (o Overlap) advanceBridges(ctx context.Context) (Stage, error) {
 		next.Endpoints = slices.DeleteFunc(next.Endpoints, func(e discoveryv1.Endpoint) bool { return e.TargetRef != nil && !serving[podOf(e)] })
 		moved := len(own) > 0 && !slices.ContainsFunc(next.Endpoints, func(e discoveryv1.Endpoint) bool { return listed[podOf(e)] })
 		stage := step(next, moved)
-		switch earliest = max(earliest, stage); {
+		earliest = max(earliest, stage)
+		switch {
 		case stage == Done:
 			err = o.Writer.Delete(ctx, next)
 		case !equality.Semantic.DeepEqual(&bridge, next):
@@ -123,7 +124,8 @@ func podOf(endpoint discoveryv1.Endpoint) types.UID {
 // kube-proxy still sends them what arrives.
 func step(bridge *discoveryv1.EndpointSlice, moved bool) Stage {
 	s := scheduleOf(bridge).next(moved)
-	if s.store(&bridge.ObjectMeta); s.Stage == Leaving {
+	s.store(&bridge.ObjectMeta)
+	if s.Stage == Leaving {
 		for i := range bridge.Endpoints {
 			bridge.Endpoints[i].Conditions = discoveryv1.EndpointConditions{Ready: new(false), Serving: new(true), Terminating: new(true)}
 		}

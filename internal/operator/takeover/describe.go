@@ -24,7 +24,8 @@ var bookkeeping = regexp.MustCompile(`^((meta\.)?helm\.sh|(app|kubectl)\.kuberne
 // WithoutBookkeeping returns the labels or annotations that a person has chosen, or nil.
 func WithoutBookkeeping(all map[string]string) map[string]string {
 	chosen := maps.Clone(all)
-	if maps.DeleteFunc(chosen, func(key, _ string) bool { return bookkeeping.MatchString(key) }); len(chosen) == 0 {
+	maps.DeleteFunc(chosen, func(key, _ string) bool { return bookkeeping.MatchString(key) })
+	if len(chosen) == 0 {
 		return nil
 	}
 	return chosen
@@ -91,11 +92,11 @@ func describePorts(fleetSpec *v1alpha1.NginxIngressControllerSpec, spec *v1alpha
 	}
 }
 
-// shapesBalancer matches the annotations without which a Service that is made again would get another kind of load balancer.
-var shapesBalancer = regexp.MustCompile(`^service\.beta\.kubernetes\.io/|^(networking\.gke\.io|cloud\.google\.com)/load-balancer-type$`)
+// shapesLoadBalancer matches the annotations without which a Service that is made again would get another kind of load balancer.
+var shapesLoadBalancer = regexp.MustCompile(`^service\.beta\.kubernetes\.io/|^(networking\.gke\.io|cloud\.google\.com)/load-balancer-type$`)
 
 // Differences lists how clients could notice a Service, which selects the fleet's pods, being made into what the spec wants.
-// A port more is one only among several Services, where it may have been meant for a private one.
+// An added port counts only if the fleet has several Services, since it may have been meant for a private one.
 func Differences(resource *v1alpha1.NginxIngressController, live, want *corev1.Service) (differences []string) {
 	compare := func(field string, has, wanted any) {
 		if !reflect.DeepEqual(has, wanted) {
@@ -118,7 +119,7 @@ func Differences(resource *v1alpha1.NginxIngressController, live, want *corev1.S
 		compare("ipFamilyPolicy", policy, ptr.Deref(wanted.IPFamilyPolicy, corev1.IPFamilyPolicySingleStack))
 	}
 	all := maps.Clone(has.Annotations)
-	maps.DeleteFunc(all, func(key, _ string) bool { return !shapesBalancer.MatchString(key) })
+	maps.DeleteFunc(all, func(key, _ string) bool { return !shapesLoadBalancer.MatchString(key) })
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(all)), maps.Keys(wanted.Annotations))))) {
 		compare("the annotation "+key, has.Annotations[key], wanted.Annotations[key])
 	}

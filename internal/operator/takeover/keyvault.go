@@ -21,9 +21,8 @@ const mostNamed = 10
 
 // CheckKeyVault finds, as risks, the certificates that only AKS has fetched.
 func CheckKeyVault(ctx context.Context, c client.Reader, resource *v1alpha1.NginxIngressController) (findings Findings, err error) {
-	stops := &findings.Risks
 	if ready := meta.FindStatusCondition(resource.Status.Conditions, v1alpha1.ConditionKeyVaultReady); ready != nil && ready.Status != metav1.ConditionTrue {
-		*stops = append(*stops, "Tidegate has not fetched the fleet's default certificate from Key Vault: "+ready.Message)
+		findings.Risks = append(findings.Risks, "Tidegate has not fetched the fleet's default certificate from Key Vault: "+ready.Message)
 	}
 	var list networkingv1.IngressList
 	denied := c.List(ctx, &list)
@@ -39,15 +38,16 @@ func CheckKeyVault(ctx context.Context, c client.Reader, resource *v1alpha1.Ngin
 		case err != nil:
 			return findings, err
 		case complaint != "":
-			if count++; count <= mostNamed {
-				*stops = append(*stops, fmt.Sprintf("the Ingress %s/%s would lose its Key Vault certificate when AKS application routing is removed, since Tidegate's own Secret %s; "+
+			count++
+			if count <= mostNamed {
+				findings.Risks = append(findings.Risks, fmt.Sprintf("the Ingress %s/%s would lose its Key Vault certificate when AKS application routing is removed, since Tidegate's own Secret %s; "+
 					"set the chart's keyVault values, with the namespace in secretNamespaces if that is set, and see: kubectl describe ingress %[2]s --namespace %[1]s",
 					ingress.Namespace, ingress.Name, complaint))
 			}
 		}
 	}
 	if count > mostNamed {
-		*stops = append(*stops, fmt.Sprintf("%d more Ingresses would lose their Key Vault certificates; tidegate check lists them", count-mostNamed))
+		findings.Risks = append(findings.Risks, fmt.Sprintf("%d more Ingresses would lose their Key Vault certificates; tidegate check lists them", count-mostNamed))
 	}
 	if denied != nil {
 		findings.Warnings = append(findings.Warnings, fmt.Sprintf("it is not known whether Tidegate has fetched every certificate that Ingresses name in Key Vault: %v", denied))

@@ -92,7 +92,8 @@ func (o Overlap) Advance(ctx context.Context) (Stage, error) {
 	if err := o.Reader.Get(ctx, client.ObjectKeyFromObject(o.Service), live); err != nil {
 		return Moving, err
 	}
-	if o.Service = live; IsShared(live) {
+	o.Service = live
+	if IsShared(live) {
 		return o.advanceShared(ctx)
 	}
 	return o.advanceBridges(ctx)

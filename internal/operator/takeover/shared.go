@@ -62,7 +62,8 @@ func (o Overlap) advanceShared(ctx context.Context) (Stage, error) {
 	if err != nil {
 		return s.Stage, err
 	}
-	switch s = s.next(len(coming) > 0); s.Stage {
+	s = s.next(len(coming) > 0)
+	switch s.Stage {
 	case Done:
 		delete(next.Annotations, scheduleAnnotation)
 		err = o.unlabel(ctx)

@@ -25,7 +25,7 @@ type Switch struct {
 	Findings
 }
 
-// Findings are what speaks against a switch. Obstacles would lose traffic at once, Risks could later, and Warnings are advice.
+// Findings are the problems of a switch. Obstacles would lose traffic at once, Risks could later, and Warnings are advice.
 type Findings struct{ Obstacles, Risks, Warnings []string }
 
 func add(list *[]string, format string, args ...any) {
@@ -57,10 +57,12 @@ func Forward(ctx context.Context, c client.Reader, resource *v1alpha1.NginxIngre
 	if len(service.Spec.Selector) == 0 {
 		return nil, fmt.Errorf("the Service %s has no selector to move", service.Name)
 	}
-	if s.checkKeepers(resource); IsShared(service) {
+	s.checkManagers(resource)
+	if IsShared(service) {
 		return nil, errSharing(service)
 	}
-	if s.To.Spec.Selector = fleet.Selector(resource); !s.MovesTraffic() {
+	s.To.Spec.Selector = fleet.Selector(resource)
+	if !s.MovesTraffic() {
 		return s, nil
 	}
 	if conditions := resource.Status.Conditions; !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionAvailable) ||
@@ -106,7 +108,7 @@ func (s *Switch) retarget(resource *v1alpha1.NginxIngressController, old *corev1
 		add(&s.Obstacles, "the load balancer's health check uses a port that the fleet's pods do not have; first set the Service's aws-load-balancer-healthcheck-port "+
 			"to traffic-port, with success codes that accept the response of each port")
 	}
-	// These suit both sets of pods. They stay on the way back, during which the fleet's still serve.
+	// These annotations suit both sets of pods. They stay on the way back, during which the fleet's pods still serve.
 	s.To.Annotations = labels.Merge(s.To.Annotations, labels.Merge(changes, fleet.KeptConnections(s.From)))
 }
 
@@ -119,7 +121,8 @@ func Back(ctx context.Context, c client.Reader, resource *v1alpha1.NginxIngressC
 	if IsShared(service) {
 		return nil, errSharing(service)
 	}
-	if s.To = s.Record.Restore(service); fleet.Owns(resource, service) {
+	s.To = s.Record.Restore(service)
+	if fleet.Owns(resource, service) {
 		Release(s.To)
 	}
 	return s, s.checkPods(ctx, c)

@@ -95,7 +95,8 @@ func SnippetPorts(resource *v1alpha1.NginxIngressController) (ports []int32) {
 	var visit func([]route.Directive)
 	visit = func(directives []route.Directive) {
 		for _, d := range directives {
-			if visit(d.Block); d.Name == "listen" {
+			visit(d.Block)
+			if d.Name == "listen" {
 				number, _ := strconv.ParseInt(d.Args[0][strings.LastIndex(d.Args[0], ":")+1:], 10, 32) // The snippet's check has read it.
 				ports = append(ports, int32(number))
 			}

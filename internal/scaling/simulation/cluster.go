@@ -39,7 +39,8 @@ func (p *pool) resize(second int, want int32) int32 {
 	}
 	p.coming = p.coming[:missing]
 	for len(p.coming) > 0 && p.coming[0] <= second {
-		p.ready, p.coming = p.ready+1, p.coming[1:]
+		p.ready++
+		p.coming = p.coming[1:]
 	}
 	return p.ready
 }

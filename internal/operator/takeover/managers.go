@@ -12,8 +12,8 @@ import (
 
 const aksGroup = "approuting.kubernetes.azure.com"
 
-// checkKeepers looks for whatever would undo the switch, or delete the Service with the old install.
-func (s *Switch) checkKeepers(resource *v1alpha1.NginxIngressController) {
+// checkManagers looks for whatever would undo the switch, or delete the Service with the old install.
+func (s *Switch) checkManagers(resource *v1alpha1.NginxIngressController) {
 	service := s.From
 	if fleet.Owns(resource, service) {
 		return

@@ -128,7 +128,7 @@ func impossibleScheduleHarmsNoOther(t *testing.T, ca pkitest.CA) {
 	f.setSchedules(`{"name":"leap","cron":"0 8 30 2 *","duration":"1h","minReplicas":9}`, always)
 	f.await(counts{4, 4, 4})
 	message := f.awaitReason(v1alpha1.ConditionSchedulesValid, "InvalidSchedule")
-	if !strings.HasPrefix(message, `spec.scaling.schedules[leap].cron: "0 8 30 2 *" never comes`) {
+	if !strings.HasPrefix(message, `spec.scaling.schedules[leap].cron: "0 8 30 2 *" never matches`) {
 		t.Errorf("the message is %q", message)
 	}
 	f.awaitEvent(message)

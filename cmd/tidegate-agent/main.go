@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tidegate.dev/tidegate/internal/feed"
+	"tidegate.dev/tidegate/internal/live"
 	"tidegate.dev/tidegate/internal/pki"
 	"tidegate.dev/tidegate/internal/proxy/agent"
 	"tidegate.dev/tidegate/internal/proxy/logqueue"
@@ -55,7 +56,7 @@ func main() {
 	flag.IntVar(&f.HTTPSPort, "https-port", 8443, "the port for HTTPS")
 	flag.IntVar(&f.StatusPort, "status-port", 10254, "the port for probes and metrics")
 	flag.IntVar(&f.feedPort, "feed-port", 10255, "the port for siblings")
-	flag.IntVar(&f.loadPort, "load-port", load.Port, "the port for load reports")
+	flag.IntVar(&f.loadPort, "load-port", load.Port, "the port for load reports and live traffic")
 	flag.StringVar(&f.GeoIP.Folder, "geoip-dir", "", "a folder of GeoIP databases, named EDITION.mmdb")
 	flag.Func("geoip-edition", "a database to download; may be repeated", func(edition string) error {
 		f.GeoIP.Editions = append(f.GeoIP.Editions, edition)
@@ -157,7 +158,7 @@ func run(f flags, messages *logqueue.Queue) error {
 	})
 	group.Go(func() error { return client.Run(afterDrain) })
 	group.Go(func() error {
-		server := load.NewServer(load.Options{Proxy: proxy, RequestMilli: request, Log: f.Log})
+		server := load.NewServer(load.Options{Proxy: proxy, RequestMilli: request, Others: live.Handler(proxy), Log: f.Log})
 		return server.Serve(afterDrain, tls.NewListener(reports, identity.Server(pki.OperatorName)))
 	})
 	return group.Wait()

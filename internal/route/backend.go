@@ -1,6 +1,10 @@
 package route
 
-import "strings"
+import (
+	"net"
+	"strconv"
+	"strings"
+)
 
 // Backend is where a Target's requests can go. It changes without touching any host.
 type Backend struct {
@@ -32,6 +36,9 @@ type Endpoint struct {
 	ForNodes []string `json:"forNodes,omitempty"`
 	ForZones []string `json:"forZones,omitempty"`
 }
+
+// HostPort is the address with its port.
+func (e Endpoint) HostPort() string { return net.JoinHostPort(e.Address, strconv.Itoa(e.Port)) }
 
 // Target is a backend and the way in which one rule uses it.
 type Target struct {
@@ -154,12 +161,4 @@ type Affinity struct {
 	// ConditionalSameSiteNone leaves SameSite=None out for browsers that are known to mishandle it.
 	ConditionalSameSiteNone bool `json:"conditionalSameSiteNone,omitzero"`
 	ChangeOnFailure         bool `json:"changeOnFailure,omitzero"`
-}
-
-// Certificate is a chain and its key, in PEM.
-type Certificate struct {
-	Chain string `json:"chain"`
-	Key   Secret `json:"key"`
-	// Source is the Secret, for metrics.
-	Source Ref `json:"source,omitzero"`
 }

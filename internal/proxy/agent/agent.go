@@ -46,6 +46,8 @@ type Options struct {
 	Place route.Place
 	// AllowLoopback lets auth services, mirrors and external names be on this machine.
 	AllowLoopback bool
+	// LiveOnStatusPort serves live.Handler to this machine on the status port, for a proxy that has no operator.
+	LiveOnStatusPort bool
 	// OffLimits are names whose addresses they may never have: the operator's and the fleet's own.
 	OffLimits []string
 	// GeoIP says where databases come from.
@@ -130,7 +132,6 @@ func New(options Options) *Agent {
 	a := &Agent{
 		options:  options,
 		log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		metrics:  telemetry.New(telemetry.Identity{Namespace: options.Namespace, Class: options.Class, Pod: options.Pod, Version: options.Version}),
 		tracer:   telemetry.NewTracer(),
 		prepared: make(chan struct{}),
 		served:   make(chan struct{}),
@@ -145,12 +146,12 @@ func New(options Options) *Agent {
 			tunnels: map[string]net.Listener{}, roots: tunnel.RootsIn(options.Root),
 		},
 	}
+	a.balance.tracker = health.New(options.Place)
+	a.metrics = telemetry.New(telemetry.Identity{Namespace: options.Namespace, Class: options.Class, Pod: options.Pod, Version: options.Version}, &a.balance)
 	a.accessLog = logqueue.New("access", cmp.Or(options.AccessLog, io.Discard))
 	a.errorLog = logqueue.New("error", cmp.Or(options.ErrorLog, io.Discard))
 	a.Registerer().MustRegister(a.accessLog, a.errorLog)
 	a.counts = newCounts(a.metrics.Registerer(), &a.processes)
-	a.balance.tracker = health.New(options.Place)
-	a.metrics.OnAttempts(a.balance.observe)
 	a.metrics.Registerer().MustRegister(&a.balance)
 	a.metrics.Watch(a.Stats, a.processes.pids)
 	return a

@@ -4,8 +4,6 @@ package agent
 
 import (
 	"context"
-	"net"
-	"strconv"
 	"sync"
 	"time"
 
@@ -41,13 +39,33 @@ func (b *balance) setZone(zone string) {
 	b.tracker.SetZone(zone)
 }
 
-func (b *balance) observe(attempts []health.Attempt) {
+// Observe implements telemetry.Endpoints.
+func (b *balance) Observe(attempts []health.Attempt) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
 	for _, attempt := range attempts {
 		b.tracker.Observe(attempt, now)
 	}
+}
+
+// Status implements telemetry.Endpoints.
+func (b *balance) Status(id uint32) (health.Status, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.tracker.Status(id)
+}
+
+// Statuses implements telemetry.Endpoints.
+func (b *balance) Statuses(wanted func(health.Status) bool) (list []health.Status) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for status := range b.tracker.Statuses() {
+		if wanted(status) {
+			list = append(list, status)
+		}
+	}
+	return list
 }
 
 // review gives the backends whose weights have changed, by name.
@@ -104,26 +122,21 @@ func (*balance) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector. An endpoint with nothing to tell has no series.
 func (b *balance) Collect(out chan<- prometheus.Metric) {
-	b.mu.Lock()
-	notable := b.tracker.Notable()
-	b.mu.Unlock()
-	for name, standings := range notable {
-		namespace, service, port := route.SplitBackend(name)
-		for _, e := range standings {
-			labels := []string{namespace, service, port, e.Pod, net.JoinHostPort(e.Address, strconv.Itoa(e.Port))}
-			tell := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, more ...string) {
-				if metric, err := prometheus.NewConstMetric(desc, kind, value, append(labels, more...)...); err == nil {
-					out <- metric
-				}
+	for _, e := range b.Statuses(func(e health.Status) bool { return e.Ejections > 0 || 0 < e.Weight && e.Weight < 1 }) {
+		namespace, service, port := route.SplitBackend(e.Backend)
+		labels := []string{namespace, service, port, e.Pod, e.HostPort()}
+		tell := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, more ...string) {
+			if metric, err := prometheus.NewConstMetric(desc, kind, value, append(labels, more...)...); err == nil {
+				out <- metric
 			}
-			if e.Ejections > 0 {
-				tell(ejectionsDesc, prometheus.CounterValue, float64(e.Ejections))
-			}
-			if e.Ejected != "" {
-				tell(ejectedDesc, prometheus.GaugeValue, 1, string(e.Ejected))
-			} else if 0 < e.Weight && e.Weight < 1 {
-				tell(weightDesc, prometheus.GaugeValue, e.Weight)
-			}
+		}
+		if e.Ejections > 0 {
+			tell(ejectionsDesc, prometheus.CounterValue, float64(e.Ejections))
+		}
+		if e.Ejected != "" {
+			tell(ejectedDesc, prometheus.GaugeValue, 1, string(e.Ejected))
+		} else if 0 < e.Weight && e.Weight < 1 {
+			tell(weightDesc, prometheus.GaugeValue, e.Weight)
 		}
 	}
 }

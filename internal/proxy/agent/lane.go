@@ -30,8 +30,8 @@ type lane struct {
 	unused map[string]time.Time
 	// behind says that the dictionary may lack some of them.
 	behind bool
-	// backends and certificates have the feed's bytes of each, by name, for readers that cannot wait for mu.
-	backends, certificates sync.Map
+	// These have the feed's bytes of each record, by name, for readers that cannot wait for mu.
+	backends, certificates, ranges sync.Map
 }
 
 // backend is nil for one that is absent.
@@ -120,6 +120,7 @@ func (a *Agent) readLaneRecord(r route.Record) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		a.lane.ranges.Store(name, r.Data)
 		return nginx.RangesRecord(*list), nil
 	case route.KindZones:
 		zones, err := decode[route.Zones](r.Data)
@@ -167,6 +168,8 @@ func (a *Agent) removeFromLane(ctx context.Context, keys []string) {
 		case route.KindCertificate:
 			l.certificates.Delete(name)
 			a.metrics.SetCertificate(name, nil)
+		case route.KindRanges:
+			l.ranges.Delete(name)
 		default:
 		}
 		a.refreshStreams(key)

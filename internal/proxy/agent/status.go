@@ -7,10 +7,14 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"tidegate.dev/tidegate/internal/live"
 )
 
 // firstProbeWait is how long a probe waits for NGINX's first start. The kubelet's first probe comes a moment before
@@ -45,9 +49,27 @@ func (a *Agent) serveStatus(listener net.Listener) (stop func()) {
 		ready(w, r)
 	})
 	mux.HandleFunc("GET /healthz", ready) // Where balancers that were set up for ingress-nginx look.
+	if a.options.LiveOnStatusPort {
+		mux.Handle(live.Prefix, onlyThisMachine(live.Handler(a)))
+	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
 	go func() { _ = server.Serve(listener) }() // It ends only by Close.
 	return func() { _ = server.Close() }
+}
+
+// onlyThisMachine also keeps out a web page whose name has been pointed at this machine.
+func onlyThisMachine(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		client, _ := netip.ParseAddrPort(r.RemoteAddr)
+		own := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr).AddrPort()
+		_, err := netip.ParseAddrPort(r.Host)
+		isLocal := client.Addr().IsLoopback() || client.Addr().Unmap() == own.Addr().Unmap()
+		if !isLocal || err != nil && !strings.HasPrefix(r.Host, "localhost:") {
+			http.Error(w, "live data is served only to this machine, at an IP address or at localhost", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // counts are the agent's own metrics.

@@ -92,6 +92,9 @@ func (b *backend) judge(now time.Time) {
 		if e.Ejected != "" {
 			continue
 		}
+		if !e.lightened {
+			e.worseSince = now
+		}
 		failing := e.failures.convicts(&b.failures, e.margin, now)
 		if e.lateness.convicts(&b.lateness, latenessMargin, now) {
 			e.lightened = true

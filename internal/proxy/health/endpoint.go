@@ -3,6 +3,8 @@ package health
 import (
 	"math"
 	"time"
+
+	"tidegate.dev/tidegate/internal/live"
 )
 
 const (
@@ -30,6 +32,9 @@ const (
 type endpoint struct {
 	Standing
 	backend *backend
+	total   live.Counts[uint64]
+	// worseSince is when it was last found worse than its peers, after it had been like them.
+	worseSince time.Time
 
 	failures, lateness evidence
 	// margin is the one for the failures in hand.

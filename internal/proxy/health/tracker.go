@@ -26,6 +26,10 @@ type Attempt struct {
 	Pinned bool
 	// Probe says that it was sent to try an ejected endpoint.
 	Probe bool
+	// Retried says that another attempt followed.
+	Retried bool
+	// Repeated says that the same session has just failed there, so that this failure is no further evidence.
+	Repeated bool
 }
 
 // Reason says why an endpoint is ejected.
@@ -115,7 +119,12 @@ func (t *Tracker) SetZone(zone string) {
 
 // Observe takes note of an attempt.
 func (t *Tracker) Observe(a Attempt, now time.Time) {
-	if e := t.endpoints[a.Endpoint]; e != nil && e.observe(a, now) {
+	e := t.endpoints[a.Endpoint]
+	if e == nil {
+		return
+	}
+	e.count(a)
+	if len(e.backend.endpoints) > 1 && !a.Repeated && e.observe(a, now) {
 		t.watched[e.backend] = true
 	}
 }
@@ -155,15 +164,4 @@ func (t *Tracker) Standings(name string) []Standing {
 		list[i] = e.Standing
 	}
 	return list
-}
-
-// Notable gives the endpoints that have ever been ejected, or that get a part of a share, by backend.
-func (t *Tracker) Notable() map[string][]Standing {
-	notable := map[string][]Standing{}
-	for _, e := range t.endpoints {
-		if e.Ejections > 0 || 0 < e.Weight && e.Weight < 1 {
-			notable[e.backend.name] = append(notable[e.backend.name], e.Standing)
-		}
-	}
-	return notable
 }

@@ -11,8 +11,8 @@ type endpointRecord struct {
 	// Address is in brackets if it is IPv6.
 	Address string `json:"address"`
 	Port    int    `json:"port"`
+	ID      uint32 `json:"id"`
 	// The rest is left out where there is no other endpoint to choose. Weight is left out where it is 1.
-	ID      uint32        `json:"id,omitzero"`
 	Node    string        `json:"node,omitzero"`
 	Weight  *float64      `json:"weight,omitzero"`
 	Ejected health.Reason `json:"ejected,omitzero"`
@@ -24,11 +24,12 @@ func BackendRecord(external *route.Endpoint, standings []health.Standing) []byte
 	endpoints := make([]endpointRecord, len(standings))
 	for i, s := range standings {
 		e := &endpoints[i]
-		if e.Address, e.Port = s.Address, s.Port; strings.Contains(s.Address, ":") {
+		e.Address, e.Port, e.ID = s.Address, s.Port, s.ID
+		if strings.Contains(s.Address, ":") {
 			e.Address = "[" + s.Address + "]"
 		}
 		if len(standings) > 1 {
-			e.ID, e.Node, e.Ejected, e.Probe = s.ID, s.Node, s.Ejected, s.Probe
+			e.Node, e.Ejected, e.Probe = s.Node, s.Ejected, s.Probe
 		}
 		if s.Weight < 1 {
 			e.Weight = &s.Weight

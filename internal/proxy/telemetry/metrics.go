@@ -1,5 +1,5 @@
 // Package telemetry owns what a proxy pod reports about itself: ingress-nginx's metric families, counted from the
-// reports that NGINX writes into a pipe, and the export of spans. It links no Kubernetes.
+// reports that NGINX writes into a pipe, its live traffic and recent errors, and the export of spans. It links no Kubernetes.
 package telemetry
 
 import (
@@ -43,10 +43,10 @@ func (id Identity) text() (l labels) {
 // Families that grow with the number of routes are kept in compact tables and written as a stream. A registry builds
 // a whole scrape in memory first, and that of 5,000 busy hosts has 465,000 samples.
 type Metrics struct {
-	identity Identity
-	registry *prometheus.Registry
-	reloads  *reloads
-	observe  func([]health.Attempt)
+	identity  Identity
+	registry  *prometheus.Registry
+	reloads   *reloads
+	endpoints Endpoints
 
 	mu           sync.Mutex
 	hosts        map[string]*host
@@ -60,13 +60,27 @@ type Metrics struct {
 	backends     map[string]backendState
 	certificates map[string]*certificate
 	// streams are by the route, as NGINX's lines spell it.
-	streams map[string]*streamCounts
+	streams  map[string]*streamCounts
+	inFlight inFlight
+	// recording is nil while nobody watches the traffic.
+	recording *recording
+}
+
+// Endpoints follows the health of the proxy's endpoints. It is called with the lock of Metrics held, so it must not call back.
+type Endpoints interface {
+	// Observe may not keep the list.
+	Observe([]health.Attempt)
+	Status(id uint32) (health.Status, bool)
+	// Statuses gives those that are wanted, in no order.
+	Statuses(wanted func(health.Status) bool) []health.Status
 }
 
 // New returns metrics with nothing counted.
-func New(id Identity) *Metrics {
+func New(id Identity, endpoints Endpoints) *Metrics {
 	m := &Metrics{
 		identity:     id,
+		endpoints:    endpoints,
+		inFlight:     inFlight{},
 		registry:     prometheus.NewRegistry(),
 		hosts:        map[string]*host{},
 		series:       map[uint32]*series{},
@@ -119,6 +133,8 @@ func (m *Metrics) scrape(w http.ResponseWriter, _ *http.Request) {
 	m.writeCertificates(out)
 	m.writeShedding(out)
 	m.writeStreams(out)
+	m.writeInFlight(out)
+	m.writeErrors(out)
 	m.writeRequests(out)
 	out.flush()
 }

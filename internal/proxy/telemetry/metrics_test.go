@@ -28,10 +28,17 @@ import (
 	"github.com/prometheus/common/model"
 	"pgregory.net/rapid"
 
+	"tidegate.dev/tidegate/internal/proxy/health"
 	"tidegate.dev/tidegate/internal/route"
 )
 
 var identity = Identity{Namespace: "edge", Class: "nginx", Pod: "proxy-1", Version: "v1.2.3"}
+
+type noEndpoints struct{}
+
+func (noEndpoints) Observe([]health.Attempt)                          {}
+func (noEndpoints) Status(uint32) (health.Status, bool)               { return health.Status{}, false }
+func (noEndpoints) Statuses(func(health.Status) bool) []health.Status { return nil }
 
 func shop(paths ...string) *route.Host {
 	h := &route.Host{Name: "shop.example.com"}
@@ -64,7 +71,7 @@ func served(series uint32, status int, method string) *report {
 	return r.with(atDuration, 30).with(atReceived, 85).with(atSent, 1200).with(atConnect, 1).with(atHeader, 20).with(atBody, 25)
 }
 
-func (m *Metrics) take(r *report) { m.count(r[:], nil) }
+func (m *Metrics) take(r *report) { m.count(r[:], nil, time.Now()) }
 
 // samples scrapes, and parses the text strictly.
 func samples(t testing.TB, handler http.Handler) model.Vector {
@@ -113,7 +120,7 @@ func expect(t *testing.T, m *Metrics, name, labels string, want ...string) {
 }
 
 func TestRequestsGetTheirRoutesLabels(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	h := shop("/", "/\"a\\b\n")
 	h.Rules[0].Backends = append(h.Rules[0].Backends, route.BackendRef{Canary: route.Ref{Name: "next"}, Target: route.Target{Namespace: "team", Service: "next", Port: "80"}})
 	ids := m.SetHost(h)
@@ -140,7 +147,7 @@ func TestRequestsGetTheirRoutesLabels(t *testing.T) {
 }
 
 func TestAbsentTimesAreNotObserved(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	id := m.SetHost(shop("/"))[0]
 	m.take(served(id, 200, "GET"))
 	m.take(served(id, 308, "GET").with(atConnect, absent).with(atHeader, absent).with(atBody, absent).with(atSent, 300))
@@ -155,9 +162,9 @@ func FuzzReports(f *testing.F) {
 	f.Add(served(1, 200, "GET")[:])
 	f.Add(served(1, 200, "GET").flagged(isClosing)[:])
 	f.Fuzz(func(t *testing.T, reports []byte) {
-		m := New(identity)
+		m := New(identity, noEndpoints{})
 		m.SetHost(shop("/"))
-		m.count(reports, nil)
+		m.count(reports, nil, time.Now())
 		samples(t, m.Handler())
 	})
 }
@@ -174,7 +181,7 @@ func TestHistogramsAgreeWithPrometheusLibrary(t *testing.T) {
 		times := peer("request_duration_seconds", prometheus.DefBuckets)
 		sizes := peer("request_size", prometheus.LinearBuckets(10, 10, 10))
 		sent := peer("bytes_sent", prometheus.ExponentialBuckets(10, 10, 7))
-		m := New(identity)
+		m := New(identity, noEndpoints{})
 		values := rapid.OneOf(rapid.IntRange(0, 2e7), rapid.SampledFrom([]int{5, 10, 100, 101, 2500, 10000, 1e7}))
 		for _, n := range rapid.SliceOfN(values, 1, 30).Draw(r, "values") {
 			m.take(served(0, 200, "GET").with(atDuration, n).with(atReceived, n).with(atSent, n))
@@ -195,7 +202,7 @@ func TestHistogramsAgreeWithPrometheusLibrary(t *testing.T) {
 }
 
 func TestSeriesFollowTheirRoutes(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	first := m.SetHost(shop("/a", "/b", "/a"))
 	if first[0] != first[2] || first[0] == first[1] {
 		t.Fatalf("only equal labels must share a number: %v", first)
@@ -222,7 +229,7 @@ func TestSeriesFollowTheirRoutes(t *testing.T) {
 }
 
 func TestRequestsBeyondTheCapAreStillCounted(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	id := m.SetHost(shop("/"))[0]
 	crowd := shop()
 	crowd.Name = "crowd.example.com"
@@ -241,7 +248,7 @@ func TestRequestsBeyondTheCapAreStillCounted(t *testing.T) {
 }
 
 func TestOneNamespaceCannotTakeAnothersLabelSets(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	crowd := shop()
 	crowd.Name = "crowd.example.com"
 	for i := range 100 {
@@ -280,7 +287,7 @@ func TestClientsWhoseConnectionsWereClosedAreBounded(t *testing.T) {
 }
 
 func TestAFullCounterRestartsWithItsBuckets(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	m.take(served(0, 200, "GET"))
 	m.unrouted.cells[0].requests = math.MaxUint32
 	m.take(served(0, 200, "GET"))
@@ -289,7 +296,7 @@ func TestAFullCounterRestartsWithItsBuckets(t *testing.T) {
 }
 
 func TestCountingAllocatesNothing(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	l := served(m.SetHost(shop("/"))[0], 200, "OPTIONS")
 	if n := testing.AllocsPerRun(100, func() { m.take(l) }); n != 0 {
 		t.Errorf("%v allocations for each request", n)
@@ -297,7 +304,7 @@ func TestCountingAllocatesNothing(t *testing.T) {
 }
 
 func TestOrphans(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	m.SetHost(shop("/a", "/b"))
 	m.SetBackend("team/web/a", &route.Backend{Endpoints: []route.Endpoint{{Address: "10.0.0.1"}}})
 	for _, step := range []struct {
@@ -330,7 +337,7 @@ func TestCertificates(t *testing.T) {
 		text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 		return &route.Certificate{Chain: string(text), Source: route.Ref{Namespace: "team", Name: "shop-tls"}}
 	}
-	m, h := New(identity), shop("/")
+	m, h := New(identity, noEndpoints{}), shop("/")
 	h.TLS = &route.HostTLS{Certificate: "c"}
 	m.SetHost(h)
 	m.SetCertificate("c", chain(der))
@@ -345,7 +352,7 @@ func TestCertificates(t *testing.T) {
 }
 
 func TestReloads(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	m.Reloaded(true, 42)
 	m.Reloaded(false, 43)
 	expect(t, m, "success", "controller_pod", "proxy-1|1")
@@ -358,7 +365,7 @@ func TestReloads(t *testing.T) {
 }
 
 func TestProcesses(t *testing.T) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	var silent error
 	m.Watch(func(context.Context) (route.Traffic, error) {
 		return route.Traffic{Accepted: 9, Handled: 8, Requests: 20, Active: 6, Reading: 1, Writing: 2, Waiting: 3}, silent
@@ -372,7 +379,7 @@ func TestProcesses(t *testing.T) {
 }
 
 func BenchmarkCount(b *testing.B) {
-	m := New(identity)
+	m := New(identity, noEndpoints{})
 	l := served(m.SetHost(shop("/"))[0], 200, "GET")
 	for b.Loop() {
 		m.take(l)
@@ -387,7 +394,7 @@ func BenchmarkScrape(b *testing.B) {
 		runtime.ReadMemStats(&stats)
 		return float64(stats.HeapAlloc) / (1 << 20)
 	}
-	before, m := heap(), New(identity)
+	before, m := heap(), New(identity, noEndpoints{})
 	for i := range 5000 {
 		h := shop("/")
 		h.Name, h.Rules[0].Source.Name = fmt.Sprintf("shop-%d.example.com", i), fmt.Sprint("shop-", i)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"tidegate.dev/tidegate/internal/live"
 	"tidegate.dev/tidegate/internal/proxy/health"
 )
 
@@ -21,10 +22,12 @@ const (
 	atFlags, atStatus, atSeries, atMethod   = 0, 2, 4, 8
 	atDuration, atConnect, atHeader, atBody = 28, 32, 36, 40
 	atReceived, atSent                      = 48, 56
+	// atTime has the lower 32 bits of the milliseconds since 1970.
+	atTime, atCause = 12, 19
 	// These are of an attempt.
-	atAnswer, atWaited, atReported, atEndpoint = 16, 20, 24, 44
-	// A report of closed connections has only these.
-	atCount, atClient = 12, 16
+	atAttemptStatus, atAttemptCause, atWaited, atReported, atEndpoint = 16, 18, 20, 24, 44
+	// A report of closed connections has a count and a client. One of requests in flight has a worker, a count, a series and an endpoint.
+	atWorker, atCount, atClient = 8, 12, 16
 )
 
 // The flags of a report.
@@ -37,7 +40,20 @@ const (
 	isPending
 	isPinned
 	isProbe
+	isRetried
+	isRepeated
+	isInFlight
 )
+
+// causes are in the order of reports.causes.
+var causes = [...]live.Cause{
+	"", live.ConnectFailed, live.ConnectTimeout, live.ResponseTimeout, live.ConnectionClosed, live.InvalidResponse, live.BackendError,
+	live.NoEndpoints, live.AuthUnresolved, live.AuthFailed, live.RateLimited,
+}
+
+func (r *report) cause(at int) live.Cause { return causes[int(r[at])%len(causes)] }
+
+func (r *report) status(at int) int { return int(binary.NativeEndian.Uint16(r[at:])) }
 
 func (r *report) has(flag uint16) bool { return binary.NativeEndian.Uint16(r[atFlags:])&flag != 0 }
 
@@ -68,9 +84,9 @@ func (r *report) request() (key cellKey, values [histogramCount]int64) {
 
 func (r *report) attempt() health.Attempt {
 	return health.Attempt{
-		Endpoint: r.number(atEndpoint), Status: int(r.number(atAnswer)),
+		Endpoint: r.number(atEndpoint), Status: r.status(atAttemptStatus),
 		Waited: time.Duration(r.number(atWaited)) * time.Millisecond, Reported: time.Duration(r.number(atReported)) * time.Millisecond,
-		Pending: r.has(isPending), Pinned: r.has(isPinned), Probe: r.has(isProbe),
+		Pending: r.has(isPending), Pinned: r.has(isPinned), Probe: r.has(isProbe), Retried: r.has(isRetried), Repeated: r.has(isRepeated),
 	}
 }
 
@@ -79,7 +95,7 @@ func (r *report) client() string {
 	return string(bytes.ToValidUTF8(address, nil))
 }
 
-// ReadRequests counts the reports in a pipe, and hands their attempts to the function of OnAttempts. It returns when the
+// ReadRequests counts the reports in a pipe, and hands their attempts to the Endpoints. It returns when the
 // pipe ends or is closed.
 func (m *Metrics) ReadRequests(pipe *os.File) {
 	from, buffer := paced(pipe), make([]byte, readSize)
@@ -89,17 +105,13 @@ func (m *Metrics) ReadRequests(pipe *os.File) {
 		if err != nil {
 			return
 		}
-		if attempts = m.count(buffer[:n], attempts[:0]); len(attempts) > 0 && m.observe != nil {
-			m.observe(attempts)
-		}
+		attempts = m.count(buffer[:n], attempts[:0], time.Now())
+		m.endpoints.Observe(attempts)
 	}
 }
 
-// OnAttempts comes before ReadRequests. The list is valid only during each call.
-func (m *Metrics) OnAttempts(observe func([]health.Attempt)) { m.observe = observe }
-
 // count takes whole reports, and appends their attempts.
-func (m *Metrics) count(reports []byte, attempts []health.Attempt) []health.Attempt {
+func (m *Metrics) count(reports []byte, attempts []health.Attempt, now time.Time) []health.Attempt {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for ; len(reports) >= reportBytes; reports = reports[reportBytes:] {
@@ -108,11 +120,23 @@ func (m *Metrics) count(reports []byte, attempts []health.Attempt) []health.Atte
 			m.shedding.closed(r.client(), r.number(atCount))
 			continue
 		}
+		if r.has(isInFlight) {
+			m.inFlight.take(r, now)
+			continue
+		}
+		s := m.seriesNumbered(r.number(atSeries))
 		if r.has(isRequest) {
-			m.countRequest(r)
+			m.countRequest(s, r)
+		}
+		if r.has(isRetried) {
+			s.total.Retries++
 		}
 		if r.number(atEndpoint) != 0 {
 			attempts = append(attempts, r.attempt())
+		}
+		m.noteErrors(s, r, now)
+		if m.recording != nil {
+			m.recording.take(s, r)
 		}
 	}
 	return attempts

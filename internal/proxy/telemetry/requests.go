@@ -13,11 +13,8 @@ var methods = [...]string{"invalid_method", "GET", "POST", "HEAD", "PUT", "DELET
 
 const noMethod = uint8(len(methods) - 1)
 
-func (m *Metrics) countRequest(r *report) {
-	s := m.series[r.number(atSeries)]
-	if s == nil {
-		s = &m.unrouted
-	}
+func (m *Metrics) countRequest(s *series, r *report) {
+	s.total.Count(r.status(atStatus))
 	for i, flag := range [len(resources)]uint16{lackedCPU, lackedConnections} {
 		if r.has(flag) {
 			s.shed[i]++
@@ -96,7 +93,7 @@ func (m *Metrics) writeRequests(out *exposition) {
 			write()
 		}
 	}
-	out.family("requests", "counter", "Requests that were answered.")
+	out.family("requests", "counter", "Requests that have ended.")
 	each(func() { out.count("", l, "", int64(c.requests)) })
 	for i := range histograms {
 		out.family(histograms[i].name, "histogram", histograms[i].help)

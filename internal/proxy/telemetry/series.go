@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"tidegate.dev/tidegate/internal/live"
 	"tidegate.dev/tidegate/internal/route"
 )
 
@@ -34,6 +35,21 @@ type series struct {
 	cells  []*cell
 	// shed counts the requests that were over their share of each of the resources.
 	shed [len(resources)]int64
+
+	// source, backend and canaryBackend are those of its first rule.
+	source                 route.Ref
+	backend, canaryBackend string
+	// total goes on counting where the cap on label sets leaves it no cell.
+	total  live.Counts[uint64]
+	errors []recentError
+}
+
+// seriesNumbered gives the series of the requests with no rule for a number that is not known.
+func (m *Metrics) seriesNumbered(id uint32) *series {
+	if s := m.series[id]; s != nil {
+		return s
+	}
+	return &m.unrouted
 }
 
 // SetHost returns the number that NGINX must report for each of the host's routes. A rule whose labels have not changed
@@ -60,6 +76,10 @@ func (m *Metrics) SetHost(h *route.Host) []uint32 {
 			places[s] = len(next.series)
 			next.series, next.backends = append(next.series, s), append(next.backends, "")
 			s.hosts++
+			s.source, s.backend, s.canaryBackend = r.Source, backend, ""
+			if at := slices.IndexFunc(r.Backends, func(b route.BackendRef) bool { return b.Canary != route.Ref{} }); at >= 0 {
+				s.canaryBackend = r.Backends[at].Backend
+			}
 		}
 		if isIngress := cmp.Or(r.Source.Kind, "Ingress") == "Ingress"; isIngress && !described[s] {
 			described[s], next.backends[places[s]] = true, backend

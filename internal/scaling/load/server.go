@@ -33,6 +33,8 @@ type Options struct {
 	RequestMilli int64
 	// Cgroup is the container's cgroup; by default /sys/fs/cgroup.
 	Cgroup fs.FS
+	// Others, if it is set, serves the operator's other requests.
+	Others http.Handler
 	Log    *slog.Logger
 }
 
@@ -63,6 +65,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	mux.HandleFunc("GET /load", s.serveReport)
 	mux.HandleFunc("GET /alarm", s.serveAlarm)
 	mux.HandleFunc("POST /shed", s.serveShed)
+	if s.options.Others != nil {
+		mux.Handle("/", s.options.Others)
+	}
 	server := &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: 10 * time.Second,

@@ -37,6 +37,16 @@ type renderer struct {
 
 // Render writes the configuration for a plan.
 func Render(layout Layout, plan *Plan) (Output, error) {
+	return render(layout, plan, func(list directives) directives { return list })
+}
+
+// Show gives the text that Render does, but for what redact takes out of its directives.
+func Show(layout Layout, plan *Plan, redact func([]route.Directive) []route.Directive) ([]byte, error) {
+	output, err := render(layout, plan, redact)
+	return output.Text, err
+}
+
+func render(layout Layout, plan *Plan, edit func(directives) directives) (Output, error) {
 	if err := screenPlan(plan); err != nil {
 		return Output{}, err
 	}
@@ -52,7 +62,7 @@ func Render(layout Layout, plan *Plan) (Output, error) {
 	body = r.inPlace(body)
 	read := variablesRead(body)
 	var text bytes.Buffer
-	write(&text, 0, append(r.modules(body), body...))
+	write(&text, 0, edit(append(r.modules(body), body...)))
 	return Output{Text: text.Bytes(), Files: r.files, Variables: read}, nil
 }
 

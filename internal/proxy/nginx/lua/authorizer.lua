@@ -4,6 +4,7 @@ local client = require("tidegate.client")
 local headers = require("tidegate.headers")
 local paths = require("tidegate.paths")
 local readings = require("tidegate.readings")
+local reports = require("tidegate.reports")
 
 local ngx, var = ngx, ngx.var
 
@@ -75,6 +76,7 @@ return function(state, policy)
   if not fits then
     return ngx.exit(413)
   elseif not reply then
+    state.cause = reports.causes.AUTH_FAILED
     ngx.log(ngx.ERR, "the authorizer ", policy.backend, " could not be asked: ", err)
     return ngx.exit(timeout and err == "timeout" and ngx.HTTP_GATEWAY_TIMEOUT or ngx.HTTP_SERVICE_UNAVAILABLE)
   elseif reply.status ~= ngx.HTTP_OK then

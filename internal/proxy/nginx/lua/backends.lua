@@ -7,7 +7,7 @@ local store = require("tidegate.store")
 ---@class Endpoint the Go type nginx.endpointRecord
 ---@field address string in brackets if it is IPv6
 ---@field port integer
----@field id integer? by which the agent follows its health
+---@field id integer? by which the agent follows it; nil for an address that a name has led to
 ---@field node string?
 ---@field weight number? its part of a full share, if that is less than 1
 ---@field ejected "failing"|"slow"|nil

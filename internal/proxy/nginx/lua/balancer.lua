@@ -66,7 +66,9 @@ return function(grows, idle, requests)
     return ngx.exit(ngx.ERROR)
   end
   if state.open then
-    attempts.close(state, r, reports.add())
+    local report = reports.add()
+    report.flags = state.endpoint and reports.RETRIED or 0 -- An error page begins with no endpoint.
+    attempts.close(state, r, report)
   end
   -- An error page and a snippet's own proxy_pass have no target, and a subrequest has no rule.
   local target, more = state.target, nil

@@ -31,7 +31,13 @@ return function()
   reports.describe(report, r)
   report.flags = reports.REQUEST + (state and state.flags or 0)
   if state then
-    report.series = state.series or state.rule and state.rule.series or 0
+    report.series = request.series(state)
+    if report.status >= 400 then
+      report.cause = state.cause or 0
+      if state.endpoint and not state.endpoint.id then
+        attempts.describe_last(r, report)
+      end
+    end
     settle(state, r, report)
   end
 end

@@ -1,6 +1,7 @@
 -- Rate limits, which admit what NGINX's `limit_req … nodelay` admits. They are counted here so that a rate is data.
 local addresses = require("tidegate.addresses")
 local fleet = require("tidegate.fleet")
+local reports = require("tidegate.reports")
 local store = require("tidegate.store")
 local template = require("tidegate.template")
 
@@ -52,12 +53,14 @@ function limits.check(state, limit)
   local pods, factor = count and math.max(count.ready, 1) or 1, limit.burstFactor or 0
   local second, minute = limit.perSecond and limit.perSecond / pods, limit.perMinute and limit.perMinute / pods
   if second and not take("s" .. key, 1 / second, second * factor) then
+    state.cause = reports.causes.RATE_LIMITED
     return limit.status or fleet.limits.rateStatus or 503
   end
   if minute and not take("m" .. key, 60 / minute, minute * factor) then
     if second then
       dict:incr("s" .. key, -1 / second)
     end
+    state.cause = reports.causes.RATE_LIMITED
     return limit.status or fleet.limits.rateStatus or 503
   end
 end

@@ -1,14 +1,19 @@
 -- Tells the agent of each request, for metrics, and of each attempt, for the health of endpoints. telemetry/reports.go reads it.
+local bit = require("bit")
 local ffi = require("ffi")
 local native = require("tidegate.native")
 
 ffi.cdef([[
   struct tg_report {
     uint16_t flags, status;
-    uint32_t series, method, count;
+    uint32_t series;
+    union { uint32_t method, worker; };
+    union { int32_t time, count; };
     union {
       struct {
-        int32_t answer, waited, reported, duration, connect_time, header_time, response_time, endpoint;
+        uint16_t attempt_status;
+        uint8_t attempt_cause, cause;
+        int32_t waited, reported, duration, connect_time, header_time, response_time, endpoint;
         int64_t received, sent;
       };
       char client[48];
@@ -17,14 +22,23 @@ ffi.cdef([[
   intptr_t write(int, const void *, size_t);
 ]])
 
-local C, min, max = ffi.C, math.min, math.max
+local C, min, max, tobit = ffi.C, math.min, math.max, bit.tobit
 
 local PIPE = 4
 -- A write of up to 4 KiB into a pipe is never mixed with another worker's.
 local BYTES, BATCH = 64, 64
 local MAX_MILLIS = 2 ^ 31 - 1
 
-local reports = { REQUEST = 1, CLOSING = 2, CANARY = 4, LACKED_CPU = 8, LACKED_CONNECTIONS = 16, PENDING = 32, PINNED = 64, PROBE = 128 }
+local reports = {
+  REQUEST = 1, CLOSING = 2, CANARY = 4, LACKED_CPU = 8, LACKED_CONNECTIONS = 16, PENDING = 32, PINNED = 64, PROBE = 128,
+  RETRIED = 256, REPEATED = 512, IN_FLIGHT = 1024,
+}
+
+-- Why an attempt or a request has failed, where its status does not tell.
+reports.causes = {
+  CONNECT_FAILED = 1, CONNECT_TIMEOUT = 2, RESPONSE_TIMEOUT = 3, CONNECTION_CLOSED = 4, INVALID_RESPONSE = 5, BACKEND_ERROR = 6,
+  NO_ENDPOINTS = 7, AUTH_UNRESOLVED = 8, AUTH_FAILED = 9, RATE_LIMITED = 10,
+}
 
 local batch, used = ffi.new("struct tg_report[?]", BATCH), 0
 
@@ -36,13 +50,14 @@ function reports.flush()
   end
 end
 
----@return ffi.cdata* report empty, to be filled in at once
+---@return ffi.cdata* report empty but for the time, to be filled in at once
 function reports.add()
   if used == BATCH then
     reports.flush()
   end
-  used = used + 1
-  return batch + (used - 1)
+  local report, now = batch + used, C.ngx_cached_time
+  used, report.time = used + 1, tobit(now.seconds * 1000 + now.millis)
+  return report
 end
 
 ---@param sum integer -1 if there is none so far

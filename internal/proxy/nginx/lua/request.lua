@@ -21,6 +21,7 @@ local native = require("tidegate.native")
 ---@field choice BackendRef? if that had to be made before a location was entered
 ---@field switches boolean? its snippet may have named another backend
 ---@field flags integer? for its report
+---@field cause integer? why the proxy gives an error, as one of reports.causes
 ---@field series integer? that of its backend, in place of its rule's
 ---@field share Share? where it is counted while connections are short
 ---@field target Target? what the balancer chooses from, with `backend`
@@ -128,6 +129,13 @@ function request.current()
   local r = native.request()
   local state = r ~= r.main and get_ctx()
   return state and (state.rule or state.backend) and state or live[native.address_of(r.main)]
+end
+
+---The number under which the agent counts the request.
+---@param state State
+---@return integer
+function request.series(state)
+  return state.series or state.rule and state.rule.series or 0
 end
 
 ---Those whose shares a request counts against. The client is the one that a trusted load balancer has named, if any.

@@ -55,7 +55,8 @@ struct("tg_cycle", {
 
 -- A time is -1 until it is known.
 struct("tg_attempt", {
-  [0] = "int32_t status", [8] = "int32_t response_time", [16] = "int32_t connect_time", [24] = "int32_t header_time", [64] = "void *peer",
+  [0] = "int32_t status", [8] = "int32_t response_time", [16] = "int32_t connect_time", [24] = "int32_t header_time",
+  [48] = "int64_t received", [56] = "int64_t sent", [64] = "void *peer",
 }, 72)
 struct("tg_attempts", { [0] = "struct tg_attempt *items", [8] = "int32_t count" })
 struct("tg_upstream_block", { [24] = "void **confs" })

@@ -2,6 +2,7 @@
 local arrival = require("tidegate.arrival")
 local backends = require("tidegate.backends")
 local redirect = require("tidegate.redirect")
+local reports = require("tidegate.reports")
 local request = require("tidegate.request")
 local template = require("tidegate.template")
 local tuning = require("tidegate.tuning")
@@ -83,6 +84,7 @@ function subrequest.ask()
     return ngx.exit(ngx.HTTP_NO_CONTENT)
   end
   if not aim(template.expand(policy.url, state), "/") then
+    state.cause = reports.causes.AUTH_UNRESOLVED
     return ngx.exit(ngx.HTTP_BAD_GATEWAY)
   end
   local rule = state.rule
@@ -119,8 +121,11 @@ function subrequest.answered()
   if not policy or state.admitted then
     return
   end
-  local headers = {}
-  for _, name in ipairs(ngx.status < 300 and policy.responseHeaders or {}) do
+  local status, headers = ngx.status, {}
+  if status >= 300 and status ~= ngx.HTTP_UNAUTHORIZED and status ~= ngx.HTTP_FORBIDDEN then
+    state.cause = state.cause or reports.causes.AUTH_FAILED
+  end
+  for _, name in ipairs(status < 300 and policy.responseHeaders or {}) do
     local value = var["upstream_http_" .. name:lower():gsub("-", "_")]
     headers[name] = value ~= "" and value or nil
   end

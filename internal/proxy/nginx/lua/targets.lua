@@ -65,6 +65,7 @@ end
 ---@return integer? status
 local function take(state, target, backend)
   if not backend then
+    state.cause = reports.causes.NO_ENDPOINTS
     return 503
   end
   if target.tunnel then

@@ -3,6 +3,7 @@ local attempts = require("tidegate.attempts")
 local backlog = require("tidegate.backlog")
 local certificate = require("tidegate.certificate")
 local crowding = require("tidegate.crowding")
+local report_in_flight = require("tidegate.in_flight")
 local reports = require("tidegate.reports")
 local request = require("tidegate.request")
 local slots = require("tidegate.slots")
@@ -21,6 +22,7 @@ return {
     if math.abs(ngx.now() - reviewed) >= REVIEW_SECONDS then
       reviewed = ngx.now()
       attempts.review()
+      report_in_flight()
       slots.publish()
     end
     backlog.publish()

@@ -58,6 +58,12 @@ webhook:
   # Limits the webhook to namespaces with these labels.
   namespaceSelector: {}
 
+# For `tidegate top`, `explain --live` and `config`.
+live:
+  # Who may reach the operator. Each then sees only the namespaces whose Events they can read.
+  subjects:
+    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: system:authenticated}
+
 # Certificates from Azure Key Vault, through the Secrets Store CSI driver.
 keyVault:
   enabled: false

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -30,6 +31,7 @@ import (
 	"tidegate.dev/tidegate/internal/operator/fleets"
 	"tidegate.dev/tidegate/internal/operator/keyvault"
 	"tidegate.dev/tidegate/internal/operator/routing"
+	"tidegate.dev/tidegate/internal/operator/traffic"
 	"tidegate.dev/tidegate/internal/pki"
 )
 
@@ -111,6 +113,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 		fleets.Setup(mgr, o.Installation, o.fleetNamespaces()),
 		fleets.SetupDefault(mgr, o.DefaultFleet, o.DefaultFleetClass),
 		autoscale.Setup(mgr, autoscale.Options{Namespace: o.Namespace, Identity: identity}),
+		traffic.Setup(mgr, traffic.Options{Namespace: o.Namespace, Identity: identity, Routes: routes, Demand: autoscale.Demand}),
 	)
 	if o.Webhook != "" {
 		err = errors.Join(err, authority.SetupWebhook(mgr, o.Namespace))
@@ -164,7 +167,7 @@ func newManager(cluster *rest.Config, o Options, identity *pki.Identity) (manage
 			FilterProvider: requireAccess,
 			TLSOpts:        serving,
 		},
-		WebhookServer: webhook.NewServer(webhook.Options{Host: webhookHost, Port: webhookPort, TLSOpts: serving}),
+		WebhookServer: webhook.NewServer(webhook.Options{Host: webhookHost, Port: webhookPort, TLSOpts: serving, WebhookMux: http.NewServeMux()}),
 		// Names are checked across the process, in which tests run several operators.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})

@@ -23,10 +23,8 @@ spec:
             matchExpressions:
               - {key: kubernetes.io/metadata.name, operator: In, values: {{ prepend .Values.fleetNamespaces .Release.Namespace | uniq | toJson }}}
           {{- end }}
-    {{- if ne .Values.webhook.mode "none" }}
-    # No selector can name the API server.
+    # No selector can name the API server, which calls the webhook and passes on the commands' requests for live data.
     - ports: [{port: 10250}]
-    {{- end }}
     {{- with .Values.operator.networkPolicy.metricsFrom }}
     - ports: [{port: 8443}]
       from: {{- toYaml . | nindent 8 }}

@@ -125,3 +125,25 @@ metadata:
   labels: {{- include "tidegate.labels" . | nindent 4 }}
 rules:
   - {nonResourceURLs: [/metrics], verbs: [get]}
+{{- /* An upgrade with --reuse-values may lack this value. */}}
+{{- with dig "live" "subjects" (list (dict "apiGroup" "rbac.authorization.k8s.io" "kind" "Group" "name" "system:authenticated")) .Values.AsMap }}
+---
+# This only lets "tidegate top" and its like reach the operator, which then shows a user the namespaces whose Events they can read.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tidegate-live
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "tidegate.labels" $ | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["https:tidegate-operator:webhook"], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tidegate-live
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "tidegate.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tidegate-live}
+subjects: {{- toYaml . | nindent 2 }}
+{{- end }}

@@ -43,6 +43,7 @@ func observe(fleet string, moved *change, pods []scaling.Pod, shed int, limit me
 	if limit.Status == metav1.ConditionTrue {
 		held = 1
 	}
+	demands.Store(fleet, demand)
 	demandPods.WithLabelValues(fleet).Set(demand)
 	unmeasuredPods.WithLabelValues(fleet).Set(unmeasured)
 	limited.WithLabelValues(fleet).Set(held)
@@ -76,6 +77,7 @@ func observeFloor(fleet string, status v1alpha1.ScalingStatus, floors []scaling.
 }
 
 func forgetMetrics(fleet string) {
+	demands.Delete(fleet)
 	for _, vector := range []*prometheus.MetricVec{
 		demandPods.MetricVec, floorReplicas.MetricVec, unmeasuredPods.MetricVec, limited.MetricVec, decisions.MetricVec, shedOrdered.MetricVec,
 		sourceReplicas.MetricVec, nextRiseTime.MetricVec, nextRiseFloor.MetricVec, lentPods.MetricVec,

@@ -74,7 +74,7 @@ func (p *poller) poll(ctx context.Context, pods []*corev1.Pod) ([]scaling.Pod, e
 	var asked sync.WaitGroup
 	for _, pod := range pods {
 		a := p.known[pod.UID]
-		if address := loadAddress(pod); a == nil || a.address != address {
+		if address := LoadAddress(pod); a == nil || a.address != address {
 			a = &agent{address: address}
 		}
 		known[pod.UID] = a
@@ -169,7 +169,8 @@ func (a *agent) ask(ctx context.Context, agents *load.Client, own size) {
 	}
 }
 
-func loadAddress(pod *corev1.Pod) string {
+// LoadAddress is where a pod's agent listens for the operator.
+func LoadAddress(pod *corev1.Pod) string {
 	port := load.Port
 	for _, container := range pod.Spec.Containers {
 		for _, named := range container.Ports {

@@ -29,6 +29,7 @@ type reporter struct {
 	// gatewayQueue has classes, Gateways and ListenerSets, so that no fleet waits for thousands of routes. queue has the rest.
 	queue, gatewayQueue status.Queue
 	events              *events
+	traffic             *trafficEvents
 	leadsSince          time.Time
 	// written has the time of the last write to each Gateway's or ListenerSet's status.
 	written sync.Map
@@ -53,7 +54,7 @@ func (c *Controller) Lead(ctx context.Context) error {
 	}
 	r := &reporter{
 		Controller: c, queue: status.NewQueue(), gatewayQueue: status.NewQueue(), leadsSince: time.Now(),
-		unserved: sets.New[object.Ref](), events: newEvents(c.client), invalid: utilcache.NewExpiring(),
+		unserved: sets.New[object.Ref](), events: newEvents(c.client), traffic: newTrafficEvents(), invalid: utilcache.NewExpiring(),
 	}
 	c.reporter.Store(r)
 	defer c.reporter.Store(nil)
@@ -62,6 +63,7 @@ func (c *Controller) Lead(ctx context.Context) error {
 	defer running.Wait()
 	running.Go(func() { r.queue.Run(ctx, r.log, r.reconcile) })
 	running.Go(func() { wait.UntilWithContext(ctx, r.pollAgents, pollEvery) })
+	running.Go(func() { wait.UntilWithContext(ctx, r.announceServed, pollEvery) })
 	running.Go(func() { wait.UntilWithContext(ctx, r.renewEvents, renewEvery) })
 	running.Go(func() {
 		select {
@@ -115,18 +117,21 @@ func (r *reporter) reconcile(ctx context.Context, o object.Ref) error {
 func (r *reporter) reconcileIngress(ctx context.Context, o object.Ref) error {
 	ingress := r.cache.Ingress(o.Namespace, o.Name)
 	if ingress == nil {
-		r.events.forget(o)
+		r.forget(o)
 		r.agentsMu.Lock()
 		defer r.agentsMu.Unlock()
 		r.unserved.Delete(o)
 		return nil
 	}
-	var notes []note
+	notes := r.classNotes(ingress)
 	for _, p := range r.current() {
 		// A shadow fleet leaves Ingresses alone. Its own status names their worst problems.
 		if c := p.claim.Load(); !c.resource.InShadow() && c.covers(r.cache, ingress) {
 			notes = append(notes, r.notesOn(p, o)...)
 			notes = append(notes, r.confinementNotes(ingress)...)
+			if len(ingress.Status.LoadBalancer.Ingress) == 0 {
+				r.traffic.expectServed(o, p.name)
+			}
 		}
 	}
 	return errors.Join(r.publishAddress(ctx, ingress), r.events.tell(ctx, o, networkingv1.SchemeGroupVersion, ingress, notes))

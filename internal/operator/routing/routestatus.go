@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,6 +63,9 @@ func (r *reporter) reconcileRoute(ctx context.Context, ref object.Ref) error {
 	for _, v := range views {
 		for _, parent := range v.Parents {
 			status.Entries = append(status.Entries, gateways.Entry{Ref: parent.ParentRef, Conditions: parent.Conditions})
+			if meta.IsStatusConditionTrue(parent.Conditions, accepted) && !wasAccepted(obj) {
+				r.traffic.expectServed(ref, v.claim.Load().resource.Name)
+			}
 		}
 		for _, ancestor := range v.Ancestors {
 			status.Entries = append(status.Entries, gateways.Entry{Ref: ancestor.AncestorRef, Conditions: ancestor.Conditions})
@@ -110,5 +114,6 @@ func (r *reporter) tell(ctx context.Context, obj *cache.Stored, notes []note) er
 
 func (r *reporter) forget(ref object.Ref) {
 	r.events.forget(ref)
+	r.traffic.forget(ref)
 	r.written.Delete(ref)
 }

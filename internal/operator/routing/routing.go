@@ -90,7 +90,7 @@ func Setup(mgr manager.Manager, opts Options) (*Controller, error) {
 	}
 	c := New(api, mgr.GetLogger().WithName("routing"), opts)
 	if opts.Webhook != "" {
-		mgr.GetWebhookServer().Register(WebhookPath, &admission.Webhook{Handler: c})
+		mgr.GetWebhookServer().Register(WebhookPath, onlyPOST(&admission.Webhook{Handler: c}))
 	}
 	return c, errors.Join(
 		mgr.Add(everyReplica(c.listenAndRun)),
@@ -98,6 +98,13 @@ func Setup(mgr manager.Manager, opts Options) (*Controller, error) {
 		mgr.AddReadyzCheck("routes", c.Ready),
 		metrics.Registry.Register(c),
 	)
+}
+
+// onlyPOST keeps out the users who may GET the same port through the API server, for live traffic.
+func onlyPOST(next http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /", next)
+	return mux
 }
 
 type everyReplica func(context.Context) error

@@ -40,7 +40,7 @@ defaults to the pod's namespace, and --image to the image of its container "oper
 	flags.BoolVar(&o.KeyVault.Enabled, "key-vault", false, "fetch certificates from Azure Key Vault")
 	addChoiceFlag(cmd, &o.Webhook, "webhook", "what the admission webhook does about an Ingress's problems", "refuse", "warn", "none")
 	flags.StringVar(&o.FeedAddress, "feed-address", fmt.Sprint(":", fleet.OperatorFeedPort), "where agents get their routes")
-	flags.StringVar(&o.WebhookAddress, "webhook-address", ":10250", "where the webhook listens")
+	flags.StringVar(&o.WebhookAddress, "webhook-address", ":10250", "where the webhook and the live traffic data are served")
 	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8443", "where /metrics is served, over HTTPS")
 	flags.StringVar(&o.ProbeAddress, "probe-address", ":8081", "where /healthz and /readyz are served")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")

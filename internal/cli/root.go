@@ -40,6 +40,8 @@ func newRoot() *cobra.Command {
 		newOperatorCommand(),
 		newRenderCommand(),
 		newStatusCommand(),
+		newTopCommand(),
+		newConfigCommand(),
 		newBugReportCommand(),
 		newServeCommand(),
 		newCheckCommand(),

@@ -15,7 +15,7 @@ const module = "tidegate.dev/tidegate/"
 // layers lists every package of internal/, from the bottom up. A package may import only those of earlier lines.
 var layers = []string{
 	"route pki owasp feed/feedpb",
-	"feed pki/pkitest",
+	"feed live pki/pkitest",
 
 	"translate/object translate/value translate/selection",
 	"translate/problem translate/index translate/merge translate/gatewayapi",
@@ -41,12 +41,12 @@ var layers = []string{
 	"operator/apply operator/status operator/autoscale operator/takeover",
 	"operator/gateways",
 	"operator/authority operator/keyvault operator/routing",
-	"operator/fleets",
+	"operator/fleets operator/traffic",
 	"operator",
 
 	"cli/printable cli/tune/chart cli/tune/history",
 	"cli/input/manifest cli/tune",
-	"cli/input/admit cli/input/snapshot",
+	"cli/input/admit cli/input/remote cli/input/snapshot cli/top",
 	"cli/input/preview",
 	"cli/check cli/compare cli/convert cli/cutover cli/explain cli/inspect cli/migrate cli/serve",
 	"cli",
@@ -57,12 +57,13 @@ var folders = map[string]string{
 	"route":     "",
 	"pki":       "",
 	"feed":      "route pki",
+	"live":      "route",
 	"owasp":     "",
 	"translate": "route owasp",
-	"proxy":     "route owasp",
+	"proxy":     "route live owasp",
 	"scaling":   "route",
-	"operator":  "route pki feed translate scaling",
-	"cli":       "route pki feed translate proxy scaling operator",
+	"operator":  "route pki feed live translate scaling",
+	"cli":       "route pki feed live translate proxy scaling operator",
 }
 
 func TestImportsPointOneWay(t *testing.T) {

@@ -34,6 +34,13 @@ type Explanation struct {
 	Location string `json:"location,omitempty"`
 	// Backends are those that may answer: one, unless chance or a backend's state decides.
 	Backends []Backend `json:"backends"`
+	// OtherClass are the paths of Ingresses that would take the request if they had the fleet's class.
+	OtherClass []Path `json:"otherClass,omitempty"`
+	// Live is nil unless the pods were asked.
+	Live *Live `json:"live,omitempty"`
+
+	// rulePath is that of the rule that has won, as the pods have it.
+	rulePath string
 }
 
 // Listener is one of a Gateway.
@@ -104,7 +111,9 @@ func Run(in preview.Input, request Request) (*Explanation, error) {
 	if routes.Own != nil && routes.Own.Refusals != nil {
 		return nil, routes.Own.Err()
 	}
-	return Follow(in, routes, request), nil
+	explanation := Follow(in, routes, request)
+	explanation.OtherClass = otherClass(in, routes, request, explanation.Winner)
+	return explanation, nil
 }
 
 // serves reports whether somebody has asked for a host, which may be nil.
@@ -141,7 +150,7 @@ func (e *Explanation) WriteText(w io.Writer) error {
 	if e.Winner != nil {
 		addPath("wins", *e.Winner)
 	}
-	for _, loser := range e.Losers {
+	for _, loser := range slices.Concat(e.Losers, e.OtherClass) {
 		addPath("loses", loser)
 	}
 	out.Gap()
@@ -150,11 +159,14 @@ func (e *Explanation) WriteText(w io.Writer) error {
 	}
 	out.Gap()
 	if e.Status != 0 {
-		out.Addf("Answer:  %d %s", e.Status, e.Location)
+		out.Addf("Status:  %d %s", e.Status, e.Location)
 	}
 	for _, b := range e.Backends {
 		path := strings.TrimSuffix(", with the path "+b.Path, ", with the path ")
 		out.Addf("Backend: %s/%s:%s%s%s", b.Namespace, b.Service, b.Port, path, strings.TrimSuffix(", "+b.When, ", "))
+	}
+	if e.Live != nil {
+		e.Live.addTo(&out)
 	}
 	return out.Print(w)
 }

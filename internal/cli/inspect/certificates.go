@@ -17,7 +17,6 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/snapshot"
 	"tidegate.dev/tidegate/internal/route"
 	"tidegate.dev/tidegate/internal/translate/ingress"
-	"tidegate.dev/tidegate/internal/translate/value"
 )
 
 // Certificate is one that a fleet serves, and that has expired or expires soon.
@@ -31,12 +30,6 @@ type Certificate struct {
 	Hosts   []string `json:"hosts,omitempty"`
 	// UsedBy are the Ingresses, Gateways and ListenerSets that name the Secret, as "Kind NAMESPACE/NAME".
 	UsedBy []string `json:"usedBy,omitempty"`
-}
-
-// warningPeriod is the time before its end in which a certificate is listed: 14 days, or the last third of a short life.
-// Issuers renew with a third left, so a certificate for 6 days is listed only in its last 2.
-func warningPeriod(notBefore, notAfter time.Time) time.Duration {
-	return min(14*24*time.Hour, notAfter.Sub(notBefore)/3)
 }
 
 // certificateSource has the objects from which the translator works out the certificates of every fleet.
@@ -79,12 +72,8 @@ func (s certificateSource) expiring(r *v1alpha1.NginxIngressController, now time
 	}
 	routes := s.input.Routes(fleets[0])
 	for name, c := range servedCertificates(routes) {
-		record := routes.Certificate(name)
-		leaf, err := value.CheckKeyPair(record.Chain, record.Key)
-		if err != nil {
-			panic(err) // The translator makes a record only of a pair that passes this check.
-		}
-		if leaf.NotAfter.Sub(now) <= warningPeriod(leaf.NotBefore, leaf.NotAfter) {
+		leaf := routes.Certificate(name).Leaf() // The translator makes a record only of a chain that parses.
+		if route.ExpiresSoon(leaf.NotBefore, leaf.NotAfter, now) {
 			c.NotAfter = leaf.NotAfter.UTC()
 			c.Expired = now.After(leaf.NotAfter)
 			found = append(found, *c)

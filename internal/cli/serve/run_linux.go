@@ -58,7 +58,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	proxy := agent.New(agent.Options{
 		Root: root, Address: options.Address, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort, StatusPort: options.StatusPort,
-		Workers: min(runtime.GOMAXPROCS(0), maxWorkers), AllowLoopback: true, DrainLimit: drainLimit, Place: agent.Here(options.Node, options.Zone),
+		Workers: min(runtime.GOMAXPROCS(0), maxWorkers), AllowLoopback: true, LiveOnStatusPort: true, DrainLimit: drainLimit, Place: agent.Here(options.Node, options.Zone),
 		GeoIP: geoip.Source{Folder: options.GeoIPFolder},
 		Class: f.router.class(), Version: options.Version, AccessLog: options.AccessLog, ErrorLog: errorLog, Log: log,
 	})

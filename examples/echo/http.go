@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/coder/websocket"
 )
@@ -19,6 +20,13 @@ func routes(app string) http.Handler {
 	mux.HandleFunc("/ws", echoWebSocket)
 	mux.HandleFunc("/peer", namePeers)
 	return mux
+}
+
+func delayed(delay time.Duration, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(delay)
+		next.ServeHTTP(w, r)
+	})
 }
 
 // describe answers with the request as it arrived.

@@ -6,7 +6,8 @@
 //	7000      TCP: sends back what it gets
 //	7001/UDP  sends back each datagram
 //
-// Its answers carry the name in $APP_NAME. As a noisy neighbour, it keeps $BUSY_THREADS cores busy.
+// Its responses carry the name in $APP_NAME. As a noisy neighbour, it keeps $BUSY_THREADS cores busy. As a slow pod, it
+// waits for $DELAY, such as 300ms, before each HTTP response.
 package main
 
 import (
@@ -49,7 +50,8 @@ func main() {
 	go echoTCP(must(net.Listen("tcp", ":7000")))
 	go echoUDP(must(net.ListenPacket("udp", ":7001")))
 
-	web := &http.Server{Handler: routes(os.Getenv("APP_NAME")), ReadHeaderTimeout: time.Minute}
+	delay, _ := time.ParseDuration(os.Getenv("DELAY"))
+	web := &http.Server{Handler: delayed(delay, routes(os.Getenv("APP_NAME"))), ReadHeaderTimeout: time.Minute}
 	go func() { _ = web.Serve(must(net.Listen("tcp", ":8080"))) }()
 
 	<-stopping.Done()

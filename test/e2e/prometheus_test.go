@@ -39,6 +39,10 @@ func TestPrometheus(t *testing.T) {
 	s := harness.New(t)
 	f := s.Fleet()
 	s.App("web")
+	s.AppWithSlowPod("mixed")
+	s.Create(f.Ingress("mixed", "mixed.test", "mixed"))
+	f.Await(http.StatusOK, "http://mixed.test/")
+	defer f.Steady(20, "http://mixed.test/").Stop()
 	s.Create(s.TLSSecret("shop", "shop.test"), harness.WithTLS(f.Ingress("shop", "shop.test", "web"), "shop"), f.Ingress("counted", "counted.test", "web"))
 	f.Await(http.StatusOK, "https://shop.test/")
 	f.Await(http.StatusOK, "http://counted.test/")
@@ -75,6 +79,11 @@ func TestPrometheus(t *testing.T) {
 		t.Fatal(err)
 	}
 	needed := slices.Concat(own, regexp.MustCompile(`(tidegate|nginx_ingress_controller)_\w+`).FindAllString(string(alerts), -1))
+	keda, err := os.ReadFile(programs.Checkout("examples", "keda.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	needed = append(needed, strings.Replace(regexp.MustCompile(`query: (.+)`).FindStringSubmatch(string(keda))[1], `"shop"`, `"`+s.Namespace+`"`, 1))
 	s.Eventually("data for each query of the dashboard and each metric of the alerts", func() error {
 		if found := empty(needed); len(found) > 0 {
 			return errors.New(strings.Join(found, "\n"))
@@ -122,7 +131,7 @@ const prometheusConfig = `
 global: {scrape_interval: 1s}
 scrape_configs:
 - job_name: fleet
-  static_configs: [{targets: ["%[1]s:10254"], labels: {namespace: %[2]s}}]
+  static_configs: [{targets: ["%[1]s:10254"], labels: {namespace: %[2]s, service: metrics}}]
 - job_name: operator
   scheme: https
   authorization: {credentials: %[3]q}

@@ -1,4 +1,4 @@
-# An Ingress's namespace is in `exported_namespace` if the scrape adds a `namespace` of its own, so rules keep both.
+# A scrape that adds its own `namespace` and `service` moves ours to `exported_namespace` and `exported_service`, so rules keep both.
 groups:
   - name: tidegate-traffic
     rules:
@@ -12,7 +12,29 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Over 5% of the answers of Ingress {{ $labels.ingress }} are 5xx. Look at its Service's pods.
+          summary: Over 5% of the responses of Ingress {{ $labels.ingress }} are 5xx. Run tidegate explain --live on one of its URLs.
+      - alert: TidegateRetriesHideFailures
+        expr: |
+          sum by (controller_class, namespace, exported_namespace, ingress) (rate(tidegate_retries_total[5m])) > 0.1
+          and
+          sum by (controller_class, namespace, exported_namespace, ingress) (rate(tidegate_retries_total[5m]))
+          / sum by (controller_class, namespace, exported_namespace, ingress) (rate(nginx_ingress_controller_requests[5m])) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 5% of the requests of Ingress {{ $labels.ingress }} are retried. Run tidegate top --by pod --sort retries.
+      - alert: TidegateEndpointEjected
+        expr: count by (controller_class, namespace, exported_namespace, service, exported_service, reason) (tidegate_endpoint_ejected)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A pod of Service {{ or $labels.exported_service $labels.service }} is ejected as {{ $labels.reason }}. Run tidegate top --by pod --sort ejections.
+      - alert: TidegateAuthUnavailable
+        expr: sum by (controller_class, namespace, exported_namespace, ingress, cause) (rate(tidegate_errors_total{cause=~"AuthUnresolved|AuthFailed"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Ingress {{ $labels.ingress }} cannot use its auth service ({{ $labels.cause }}). Run tidegate explain --live on one of its URLs.
       - alert: TidegateCertificateExpiring
         expr: min by (class, host, secret_name) (nginx_ingress_controller_ssl_expire_time_seconds) - time() < 7 * 86400
         for: 15m

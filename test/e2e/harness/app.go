@@ -101,3 +101,19 @@ func (s *Sandbox) TLSSecret(name, host string) *corev1.Secret {
 		Data:       map[string][]byte{corev1.TLSCertKey: certificate, corev1.TLSPrivateKeyKey: key},
 	}
 }
+
+// AppWithSlowPod makes a Service with two pods, of which the one of the Deployment NAME-slow takes 300 ms for each response.
+func (s *Sandbox) AppWithSlowPod(name string) {
+	s.t.Helper()
+	join := func(spec *appsv1.DeploymentSpec) {
+		spec.Template.Labels = map[string]string{"app": spec.Template.Labels["app"], "service": name}
+	}
+	s.App(name+"-quick", join)
+	s.App(name+"-slow", join, func(spec *appsv1.DeploymentSpec) {
+		echo := &spec.Template.Spec.Containers[0]
+		echo.Env = append(echo.Env, corev1.EnvVar{Name: "DELAY", Value: "300ms"})
+	})
+	s.Create(&corev1.Service{ObjectMeta: s.Meta(name), Spec: corev1.ServiceSpec{
+		Selector: map[string]string{"service": name}, Ports: []corev1.ServicePort{{Name: "http", Port: PortHTTP, TargetPort: intstr.FromInt32(8080)}},
+	}})
+}

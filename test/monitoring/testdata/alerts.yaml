@@ -14,7 +14,43 @@ tests:
         exp_alerts:
           - exp_labels: {ingress: bad, severity: warning}
             exp_annotations:
-              summary: Over 5% of the answers of Ingress bad are 5xx. Look at its Service's pods.
+              summary: Over 5% of the responses of Ingress bad are 5xx. Run tidegate explain --live on one of its URLs.
+  - input_series:
+      - {series: 'tidegate_retries_total{ingress="hidden"}', values: 0+200x30}
+      - {series: 'nginx_ingress_controller_requests{ingress="hidden", status="200"}', values: 0+600x30}
+      - {series: 'tidegate_retries_total{ingress="busy"}', values: 0+60x30}
+      - {series: 'nginx_ingress_controller_requests{ingress="busy", status="200"}', values: 0+6000x30}
+    alert_rule_test:
+      - {alertname: TidegateRetriesHideFailures, eval_time: 4m}
+      - alertname: TidegateRetriesHideFailures
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {ingress: hidden, severity: warning}
+            exp_annotations:
+              summary: Over 5% of the requests of Ingress hidden are retried. Run tidegate top --by pod --sort retries.
+  - input_series:
+      - {series: 'tidegate_endpoint_ejected{service="fleet", exported_service="web", reason="slow"}', values: 1x30}
+      - {series: 'tidegate_endpoint_ejected{service="blip", reason="failing"}', values: 1x2 stale}
+    alert_rule_test:
+      - {alertname: TidegateEndpointEjected, eval_time: 9m}
+      - alertname: TidegateEndpointEjected
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {service: fleet, exported_service: web, reason: slow, severity: warning}
+            exp_annotations:
+              summary: A pod of Service web is ejected as slow. Run tidegate top --by pod --sort ejections.
+  - input_series:
+      - {series: 'tidegate_errors_total{ingress="admin", cause="AuthUnresolved"}', values: 0+1x30}
+      - {series: 'tidegate_errors_total{ingress="once", cause="AuthFailed"}', values: 0 1x29}
+      - {series: 'tidegate_errors_total{ingress="guarded", cause="Denied"}', values: 0+60x30}
+    alert_rule_test:
+      - {alertname: TidegateAuthUnavailable, eval_time: 9m}
+      - alertname: TidegateAuthUnavailable
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {ingress: admin, cause: AuthUnresolved, severity: warning}
+            exp_annotations:
+              summary: Ingress admin cannot use its auth service (AuthUnresolved). Run tidegate explain --live on one of its URLs.
   - input_series:
       - {series: 'nginx_ingress_controller_ssl_expire_time_seconds{host="soon", secret_name="a"}', values: 500000x30}
       - {series: 'nginx_ingress_controller_ssl_expire_time_seconds{host="later", secret_name="b"}', values: 700000x30}

@@ -38,7 +38,7 @@ nginx:
 	fi
 
 .PHONY: update-nginx
-update-nginx: ## Take Debian's newest fixes into bin/nginx
+update-nginx: ## Update bin/nginx to Debian's latest packages
 	hack/rootfs --refresh
 	@$(MAKE) nginx
 

@@ -26,7 +26,7 @@ func allowLowPorts() error {
 		_, _, errno = syscall.AllThreadsSyscall6(unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, unix.CAP_NET_BIND_SERVICE, 0, 0, 0)
 	}
 	if errno != 0 {
-		return fmt.Errorf("passing on the right to open ports below 1024: %w", errno)
+		return fmt.Errorf("passing on the capability to bind ports below 1024: %w", errno)
 	}
 	return nil
 }

@@ -133,15 +133,15 @@ func TestExplainOfGateways(t *testing.T) {
 	runAll(t, map[string]command{
 		"filters and weights": {"explain shop.test/api/a%2Fb?q=1" + own, policy, 0, []string{
 			"Gateway default/edge, listener http, port 80", "wins   HTTPRoute default/shop  spec.rules[0].matches[0]", "X-Key is set", "may take 5s", "up to 2 more attempts",
-			"default/a:80, with the path /v2/a%2Fb?q=1, by weight, 3 in 4", "lacks the header x-beta", "default/b:80 is reached over TLS, and its certificate must be from one of the system's authorities, for b.test",
+			"default/a:80, with the path /v2/a%2Fb?q=1, by weight, 3 in 4", "lacks the header x-beta", "default/b:80 is reached over TLS, and its certificate must be from one of the system's CAs, for b.test",
 		}},
-		"a method":           {"explain -X DELETE shop.test/api" + own, "", 0, []string{"wins   HTTPRoute default/shop  spec.rules[1].matches[0]", "it names the method"}},
+		"a method":           {"explain -X DELETE shop.test/api" + own, "", 0, []string{"wins   HTTPRoute default/shop  spec.rules[1].matches[0]", "it also matches on the method"}},
 		"a header":           {"explain -H X-Beta:hunter3 shop.test/api" + own, "", 0, []string{"wins   HTTPRoute default/shop  spec.rules[1].matches[1]", "it matches more headers"}},
 		"a query":            {"explain shop.test/old/a?v=12" + own, "", 0, []string{"Status:  301 https://shop.test/new/a?v=12"}},
-		"falling through":    {"explain shop.test/old?v=x" + own, "", 0, []string{"another value of the query parameter v", "falls through to the routes for *.test"}},
+		"falling through":    {"explain shop.test/old?v=x" + own, "", 0, []string{"a different value for the query parameter v", "falls through to the routes for *.test"}},
 		"another listener":   {"explain https://shop.test/none" + own, "", 0, []string{"listener shop, port 443", "it is not attached to the listener shop", "Status:  404"}},
 		"misdirected":        {"explain -H Host:shop.test https://blog.test/api" + own, "", 0, []string{"Status:  421"}},
-		"auth":               {"explain x.test/a" + own, auth, 0, []string{"default/sso:80 is asked first, with the path /a"}},
+		"auth":               {"explain x.test/a" + own, auth, 0, []string{"default/sso:80 is asked to authorize the request, with the path /a"}},
 		"a refused route":    {"explain x.test" + own, route("x", "hostnames: [x.test], rules: [{timeouts: {request: soon}}]"), 0, []string{"the route is not accepted", "wins   HTTPRoute default/rest"}},
 		"passthrough":        {"explain https://vault.test/" + own, "", 0, []string{"wins   TLSRoute default/vault", "unopened", "Backend: default/vault:8200\n"}},
 		"an unknown name":    {"explain tls://other.test" + own, "", 0, []string{"so it is closed"}},
@@ -155,10 +155,10 @@ func TestExplainOfGateways(t *testing.T) {
 		"the route's is longer":   {"explain app.test/api" + shared, "", 0, []string{"wins   HTTPRoute default/next", "HTTPRoute default/next has a more specific path"}},
 		"the Ingress's is longer": {"explain app.test/api/v1" + shared, "", 0, []string{"wins   default/site", "Ingress default/site has the more specific path /api/v1"}},
 		"a tie":                   {"explain app.test/cart" + shared, "", 0, []string{"wins   default/site", "the Ingress wins a tie"}},
-		"held back":               {"explain app.test/api" + shared, guardedIngress("/api"), 0, []string{"wins   default/admin", "it is held back", "without its IP allowlist or denylist"}},
-		"a port with no listener": {"explain https://app.test/api" + shared, "", 0, []string{"wins   default/site", "no listener of its parents"}},
+		"held back":               {"explain app.test/api" + shared, guardedIngress("/api"), 0, []string{"wins   default/admin", "it is not served: ", "without its IP allowlist or denylist"}},
+		"a port with no listener": {"explain https://app.test/api" + shared, "", 0, []string{"wins   default/site", "none of its parent Gateways has a listener"}},
 		"a hostless route": {"explain app.test/x" + shared, ofGatewayAPI("HTTPRoute", "x", "parentRefs: [{name: front}], "+toB), 0, []string{
-			"wins   default/site", "only a route with that exact hostname joins",
+			"wins   default/site", "a route is merged with them only if it has exactly that hostname",
 		}},
 	})
 }

@@ -19,12 +19,13 @@ import (
 func newOperatorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "operator",
-		Short: "Run the operator, as the chart does",
-		Long: `Run the operator, as the chart does.
+		Short: "Run the operator (the Helm chart runs this command)",
+		Long: `Run the operator (the Helm chart runs this command).
 
 The chart sets TIDEGATE_POD_NAMESPACE and TIDEGATE_POD_NAME. With them, --namespace
 defaults to the pod's namespace, and --image to the image of its container "operator".`,
-		Args: takes(),
+		Example: "  tidegate operator --kubeconfig ~/.kube/config --log-level debug",
+		Args:    takes(),
 	}
 	var o operator.Options
 	var level slog.Level
@@ -32,17 +33,17 @@ defaults to the pod's namespace, and --image to the image of its container "oper
 	addInstallationFlags(cmd, &o.Installation)
 	flags := cmd.Flags()
 	flags.StringVar(&kubeconfig.ExplicitPath, "kubeconfig", "", "a kubeconfig file, for running outside the cluster")
-	flags.StringSliceVar(&o.FleetNamespaces, "fleet-namespaces", nil, `where fleets may live, besides the operator's namespace; "*" is everywhere`)
-	flags.StringSliceVar(&o.SecretNamespaces, "secret-namespaces", nil, "where Secrets may be read, besides the fleets' namespaces (default everywhere)")
-	addChoiceFlag(cmd, &o.DefaultFleet, "default-fleet", `the load balancer of a fleet named "default"`, "none", "public", "private")
-	flags.StringVar(&o.DefaultFleetClass, "default-fleet-class", "nginx", "the class of that fleet")
-	flags.StringVar(&o.GatewayClass, "gateway-class", "tidegate", `the GatewayClass to make, whose Gateways each get a fleet; "" for none`)
+	flags.StringSliceVar(&o.FleetNamespaces, "fleet-namespaces", nil, `the namespaces in which fleets may run, besides the operator's own; "*" allows all`)
+	flags.StringSliceVar(&o.SecretNamespaces, "secret-namespaces", nil, "the namespaces in which Secrets may be read, besides the fleets' own (default: all)")
+	addChoiceFlag(cmd, &o.DefaultFleet, "default-fleet", `create a fleet named "default" with this type of load balancer`, "none", "public", "private")
+	flags.StringVar(&o.DefaultFleetClass, "default-fleet-class", "nginx", "the ingress class of the default fleet")
+	flags.StringVar(&o.GatewayClass, "gateway-class", "tidegate", `the GatewayClass to create, whose Gateways each get a fleet; "" for none`)
 	flags.BoolVar(&o.KeyVault.Enabled, "key-vault", false, "fetch certificates from Azure Key Vault")
-	addChoiceFlag(cmd, &o.Webhook, "webhook", "what the admission webhook does about an Ingress's problems", "refuse", "warn", "none")
-	flags.StringVar(&o.FeedAddress, "feed-address", fmt.Sprint(":", fleet.OperatorFeedPort), "where agents get their routes")
-	flags.StringVar(&o.WebhookAddress, "webhook-address", ":10250", "where the webhook and the live traffic data are served")
-	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8443", "where /metrics is served, over HTTPS")
-	flags.StringVar(&o.ProbeAddress, "probe-address", ":8081", "where /healthz and /readyz are served")
+	addChoiceFlag(cmd, &o.Webhook, "webhook", "what the admission webhook does when an Ingress has problems", "refuse", "warn", "none")
+	flags.StringVar(&o.FeedAddress, "feed-address", fmt.Sprint(":", fleet.OperatorFeedPort), "the address on which the operator streams routes to proxy pods")
+	flags.StringVar(&o.WebhookAddress, "webhook-address", ":10250", "the address for the admission webhook and live traffic data")
+	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8443", "the address for /metrics, served over HTTPS")
+	flags.StringVar(&o.ProbeAddress, "probe-address", ":8081", "the address for /healthz and /readyz")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if vault := o.KeyVault; vault.Enabled && (vault.TenantID == "" || vault.ClientID == "") {

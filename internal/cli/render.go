@@ -20,11 +20,12 @@ func newRenderCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render -f PATH",
 		Short: "Print the Kubernetes objects of a fleet",
-		Long: `Print, as YAML, the objects that the operator makes for each NginxIngressController in the input, after the API
+		Long: `Print, as YAML, the objects that the operator creates for each NginxIngressController in the input, after the API
 server's defaults and validation, and for each Gateway that gets a fleet of its own. It needs no cluster. The feed's
 Secret is printed without its certificate.
 
-The exit status is 1 if the API server would refuse a resource or the operator a Gateway, and 2 if the input cannot be read.`,
+The exit status is 1 if the API server would reject a resource or the operator would reject a Gateway, and 2 if the
+input cannot be read.`,
 		Example: "  tidegate render -f fleet.yaml",
 		Args:    takes(),
 	}
@@ -55,7 +56,7 @@ The exit status is 1 if the API server would refuse a resource or the operator a
 			for _, made := range objects {
 				name := apply.Describe(made)
 				if first, taken := makers[name]; taken {
-					cmd.PrintErrln("warning:", object.Faultf("spec", "%s is also the fleet %s's, and the operator gives it to only one; choose another class or name", name, first))
+					cmd.PrintErrln("warning:", object.Faultf("spec", "%s is also needed by the fleet %s, and only one fleet can own it; choose another class or name", name, first))
 					break
 				}
 				makers[name] = object.Name
@@ -84,7 +85,7 @@ func render(cmd *cobra.Command, object *manifest.Object, installation fleet.Inst
 		return nil, err
 	}
 	if !resource.Managed() {
-		cmd.PrintErrln("warning:", object.Faultf("spec.managedBy", "names another controller, so Tidegate makes no objects for it"))
+		cmd.PrintErrln("warning:", object.Faultf("spec.managedBy", "names another controller, so Tidegate creates no objects for it"))
 		return nil, nil
 	}
 	return objectsOf(cmd, preview.Fleet{Resource: resource, Object: object}, installation)
@@ -131,11 +132,11 @@ func addInstallationFlags(cmd *cobra.Command, i *fleet.Installation) {
 	flags.StringVarP(&i.Namespace, "namespace", "n", v1alpha1.DefaultNamespace, "the operator's namespace")
 	// A build between releases has "+dirty" or the like in its version, which a tag cannot hold.
 	tag := strings.NewReplacer("+", "-", "(", "", ")", "").Replace(currentBuild().Version)
-	flags.StringVar(&i.Image, "image", "localhost/tidegate:"+tag, "the image of fleets that name none")
-	flags.StringSliceVar(&i.ImagePullSecrets, "image-pull-secrets", nil, "the pull Secrets of fleets that name none")
+	flags.StringVar(&i.Image, "image", "localhost/tidegate:"+tag, "the image for fleets that do not specify one")
+	flags.StringSliceVar(&i.ImagePullSecrets, "image-pull-secrets", nil, "the image pull Secrets for fleets that do not specify any")
 	addChoiceFlag(cmd, &i.ImagePullPolicy, "image-pull-policy", "the fleets' pull policy", "IfNotPresent", "Always", "Never")
 	flags.StringVar(&i.KeyVault.TenantID, "key-vault-tenant-id", "", "the Azure tenant of the key vaults")
-	flags.StringVar(&i.KeyVault.ClientID, "key-vault-client-id", "", "the client ID of the identity that reads them")
-	addChoiceFlag(cmd, &i.KeyVault.Identity, "key-vault-identity", "the type of that identity", fleet.ManagedIdentity, fleet.WorkloadIdentity)
+	flags.StringVar(&i.KeyVault.ClientID, "key-vault-client-id", "", "the client ID of the identity that reads the key vaults")
+	addChoiceFlag(cmd, &i.KeyVault.Identity, "key-vault-identity", "the type of the identity that reads the key vaults", fleet.ManagedIdentity, fleet.WorkloadIdentity)
 	flags.StringVar(&i.KeyVault.Image, "key-vault-image", "registry.k8s.io/pause:3.10", "the image of the idle pods that keep certificates mounted")
 }

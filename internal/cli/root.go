@@ -30,6 +30,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "tidegate",
 		Short:         "Autoscaled NGINX fleets for Kubernetes Ingress",
+		Example:       "  tidegate check -f manifests/\n  tidegate status",
 		Version:       currentBuild().Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,

@@ -36,7 +36,12 @@ func currentBuild() build {
 }
 
 func newVersionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print this program's version", Args: takes()}
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Print this program's version",
+		Example: "  tidegate version -o json",
+		Args:    takes(),
+	}
 	output := addOutputFlag(cmd, formatText, formatJSON)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		b := currentBuild()

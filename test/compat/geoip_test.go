@@ -37,7 +37,7 @@ func TestCountryRulesFollowTheDatabase(t *testing.T) {
 
 		swapped := geodata.Countries(t, "GeoLite2-City", map[string]string{"198.51.100.0/24": "NZ", "203.0.113.0/24": "KP"})
 		supply(swapped[:len(swapped)/2])
-		eventually(t, "the damaged file is noticed", func() bool { return strings.Contains(w.log(), "the one before stays") })
+		eventually(t, "the damaged file is noticed", func() bool { return strings.Contains(w.log(), "the previous version stays in use") })
 		w.expect(statuses(first, 451)...)
 
 		supply(swapped)

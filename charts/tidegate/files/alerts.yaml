@@ -40,7 +40,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The certificate of {{ $labels.host }} has less than a week left. Renew Secret {{ $labels.secret_name }}.
+          summary: The certificate of {{ $labels.host }} expires in less than a week. Renew Secret {{ $labels.secret_name }}.
       - alert: TidegateScalingLimited
         expr: max by (fleet) (tidegate_scaling_limited) == 1
         for: 10m
@@ -52,7 +52,7 @@ groups:
         for: 15m
         labels: {severity: info}
         annotations:
-          summary: Class {{ $labels.controller_class }} counts some requests under the host _overflow. Split it into two fleets.
+          summary: Class {{ $labels.controller_class }} has reached its limit on metric label sets, and counts some requests under the host _overflow. Split it into two fleets.
   - name: tidegate-routes
     rules:
       - alert: TidegateIngressNotServed
@@ -66,18 +66,18 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Pods of fleet {{ $labels.fleet }} serve old routes. Run tidegate status.
+          summary: Pods of fleet {{ $labels.fleet }} are serving outdated routes. Run tidegate status.
       - alert: TidegateProxyCutOff
         expr: count by (controller_class) (tidegate_feed_connected == 0)
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Pods of class {{ $labels.controller_class }} reach no operator that can watch the API server, and miss changes. Check the operator and network policies.
+          summary: Pods of class {{ $labels.controller_class }} cannot reach an operator that is watching the API server, so they are missing route changes. Check the operator and network policies.
       - alert: TidegateOperatorCutOff
         expr: max by (pod) (tidegate_watch_outage_seconds) > 120
         labels: {severity: critical}
         annotations:
-          summary: Operator {{ $labels.pod }} cannot watch the API server, and misses all changes. Read its log.
+          summary: Operator {{ $labels.pod }} cannot watch the API server, so it is missing all changes. Check its log.
       - alert: TidegateReloadFailed
         expr: count by (controller_class) (nginx_ingress_controller_config_last_reload_successful == 0)
         for: 5m

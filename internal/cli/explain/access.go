@@ -30,20 +30,20 @@ func (w *walk) restrict() bool {
 	switch client := w.origin.client; {
 	case len(allow) == 0 && len(deny) == 0:
 	case !client.IsValid():
-		w.step("addresses", "depends on the client's address (allowed: %v, denied: %v); give one with --client", allow, deny)
+		w.step("addresses", "access depends on the client's address (allowed: %v, denied: %v); specify one with --client", allow, deny)
 	case contains(deny, client) || len(allow) > 0 && !contains(allow, client):
 		if !anyOne {
-			return w.respond(http.StatusForbidden, "", "addresses", "%s is not let in (allowed: %v, denied: %v)", client, allow, deny)
+			return w.respond(http.StatusForbidden, "", "addresses", "%s is denied access (allowed: %v, denied: %v)", client, allow, deny)
 		}
-		w.step("addresses", "%s is not let in by its address", client)
+		w.step("addresses", "%s is not allowed by the address lists", client)
 	default:
-		w.step("addresses", "%s is let in", client)
+		w.step("addresses", "%s is allowed access", client)
 		if anyOne && len(allow) > 0 {
 			return true
 		}
 	}
 	if r.BasicAuth != nil {
-		w.step("basic-auth", "needs a user and a password of the realm %q, or the answer is 401", r.BasicAuth.Realm)
+		w.step("basic-auth", "the request needs a username and password for the realm %q, or the response is 401", r.BasicAuth.Realm)
 		if !anyOne && w.request.header.Get("Authorization") == "" {
 			w.Status = http.StatusUnauthorized
 			for i := range w.Backends {
@@ -52,11 +52,11 @@ func (w *walk) restrict() bool {
 		}
 	}
 	if auth := r.ExternalAuth; auth != nil {
-		otherwise := "401 and 403 are passed on"
+		otherwise := "401 and 403 are returned to the client"
 		if auth.SignIn != nil {
 			otherwise = "401 redirects to " + w.expand(auth.SignIn)
 		}
-		w.step("external-auth", "%s is asked first: 2xx lets the request in, and %s", w.expand(auth.URL), otherwise)
+		w.step("external-auth", "%s is asked to authorize the request: 2xx allows it, and %s", w.expand(auth.URL), otherwise)
 	}
 	return true
 }
@@ -74,7 +74,7 @@ func (w *walk) rateLimit() {
 		limits = append(limits, fmt.Sprintf("%d requests a minute", limit.PerMinute))
 	}
 	if limit.InProgress > 0 {
-		limits = append(limits, fmt.Sprintf("%d requests at once", limit.InProgress))
+		limits = append(limits, fmt.Sprintf("%d concurrent requests", limit.InProgress))
 	}
-	w.step("rate-limit", "a client is held to %s", strings.Join(limits, " and "))
+	w.step("rate-limit", "each client is limited to %s", strings.Join(limits, " and "))
 }

@@ -31,7 +31,7 @@ func (w *walk) passThrough(to *route.Passthrough) bool {
 		}
 		destination = "Service " + target.Namespace + "/" + target.Service
 	}
-	w.step("passthrough", "the TLS connection goes unopened to %s, whatever its path", destination)
+	w.step("passthrough", "the TLS connection is passed through to %s without being decrypted, so the path is ignored", destination)
 	return true
 }
 
@@ -80,7 +80,7 @@ func (w *walk) chooseBackend() bool {
 			w.addBackend(w.rule.Fallback, sent, "if that has no ready endpoint")
 		}
 	case w.rule.Fallback != nil:
-		w.step("backend", "%s/%s has no ready endpoint, so default-backend takes the request", target.Namespace, target.Service)
+		w.step("backend", "%s/%s has no ready endpoint, so the request goes to the default-backend Service", target.Namespace, target.Service)
 		w.addBackend(w.rule.Fallback, sent, "")
 	case w.input.Get(manifest.Key{GroupKind: manifest.Service, Namespace: target.Namespace, Name: target.Service}) == nil:
 		return w.respond(http.StatusServiceUnavailable, "", "backend", "there is no Service %s/%s", target.Namespace, target.Service)
@@ -99,7 +99,7 @@ func (w *walk) byWeight() bool {
 	for _, to := range w.rule.Backends {
 		share := fmt.Sprintf("%d in %d", to.Weight, total)
 		if to.Status != 0 {
-			w.step("weight", `%s get %d, for a backend that cannot be used; "tidegate check" says why`, share, to.Status)
+			w.step("weight", `%s get %d, because their backend cannot be used; "tidegate check" says why`, share, to.Status)
 			status = cmp.Or(status, to.Status)
 			continue
 		}
@@ -118,7 +118,7 @@ func (w *walk) byWeight() bool {
 			status = http.StatusServiceUnavailable
 		}
 	}
-	return len(w.Backends) > 0 || w.respond(status, "", "backend", "no backend of the rule can take the request")
+	return len(w.Backends) > 0 || w.respond(status, "", "backend", "none of the rule's backends is available")
 }
 
 func title(target route.Target) string {
@@ -177,7 +177,7 @@ func (w *walk) errorPages() {
 	}
 	switch {
 	case slices.Contains(codes, w.Status):
-		w.step("error-page", "custom-http-errors has %d, so the default backend answers instead", w.Status)
+		w.step("error-page", "custom-http-errors includes %d, so the default backend serves the error page", w.Status)
 		w.addBackend(target, "/", "")
 	case len(codes) > 0 && len(w.Backends) > 0:
 		w.addBackend(target, "/", fmt.Sprintf("if the status is one of %v", codes))

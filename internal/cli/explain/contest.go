@@ -93,13 +93,13 @@ func (w *walk) contestOfIngresses(winner *route.Rule) {
 		obj := w.input.Get(manifest.Key{GroupKind: manifest.Ingress, Namespace: winner.Source.Namespace, Name: winner.Source.Name})
 		w.Winner = &Path{
 			Kind: object.Ingress, Namespace: obj.Namespace, Name: obj.Name, Position: obj.Locate("spec.defaultBackend"), Host: host, Path: winner.Path, Match: winner.Type,
-			Reason: "no path of a rule matches, so the host's default applies, with this Ingress's annotations",
+			Reason: "no path matches, so the host's default backend is used, with this Ingress's annotations",
 		}
 	}
 }
 
 var whyItWins = map[route.PathType]string{
-	route.Exact:  "an Exact path comes first",
+	route.Exact:  "an Exact path takes precedence",
 	route.Prefix: "the longest prefix that matches",
 	route.Regex:  "use-regex or rewrite-target makes this host's paths regular expressions, and this is the longest that matches",
 }
@@ -130,21 +130,21 @@ func (w *walk) lose(p written, onHost bool, winner *route.Rule) {
 	case alone == nil || winner == nil:
 		p.Reason = "it does not match " + w.request.path
 	case isRoute(winner.Source) && !slices.ContainsFunc(w.further, func(h *route.Host) bool { return h.Table == "" }):
-		p.Reason = fmt.Sprintf("it matches, but %s has a more specific path, which wins in either API", winner.Source)
+		p.Reason = fmt.Sprintf("it matches, but %s has a more specific path, which takes precedence whether it is in an Ingress or a route", winner.Source)
 	case isRoute(winner.Source):
-		p.Reason = fmt.Sprintf("it matches, but %s has a more specific host, and this gets only what that leaves", winner.Source)
+		p.Reason = fmt.Sprintf("it matches, but %s has a more specific host, so this path gets only the requests that do not match there", winner.Source)
 	case slices.ContainsFunc(holder.Backends, func(b route.BackendRef) bool { return b.Canary == p.source() }):
-		p.Reason = fmt.Sprintf("it is the canary of %s/%s, and serves only the requests that that path passes to it", holder.Source.Namespace, holder.Source.Name)
+		p.Reason = fmt.Sprintf("it is the canary of %s/%s, and serves only the requests that the canary rules select", holder.Source.Namespace, holder.Source.Name)
 	case holder.Source != p.source():
-		p.Reason = fmt.Sprintf("%s/%s has the same path, and the oldest Ingress keeps it; at equal age, the last by name", holder.Source.Namespace, holder.Source.Name)
+		p.Reason = fmt.Sprintf("%s/%s has the same path, and the oldest Ingress wins; if they are the same age, the last by name wins", holder.Source.Namespace, holder.Source.Name)
 	case holder == winner:
-		p.Reason = "the Ingress has this path twice, and the first counts"
+		p.Reason = "the Ingress has this path twice, and only the first is used"
 	case holder.Written != nil && !holder.GuardIDs.Cover(winner.GuardIDs):
-		p.Reason = fmt.Sprintf("it matches only as a regex, and as such takes nothing from the guarded %s", winner.Path)
+		p.Reason = fmt.Sprintf("it matches only as a regex, which may not take requests away from the access-controlled path %s", winner.Path)
 	case winner.Type == route.Exact:
-		p.Reason = "it matches, but an Exact path comes first"
+		p.Reason = "it matches, but an Exact path takes precedence"
 	default:
-		p.Reason = fmt.Sprintf("it matches, but %s is tried first, since longer paths are", winner.Path)
+		p.Reason = fmt.Sprintf("it matches, but %s is longer, and longer paths are tried first", winner.Path)
 	}
 }
 

@@ -19,12 +19,12 @@ func (w *walk) fetch(cors *route.CORS) bool {
 	if from == "" {
 		return true
 	}
-	outcome := "the origin is allowed, so the answer gets CORS headers"
+	outcome := "the origin is allowed, so the response gets CORS headers"
 	if !cors.AnyOrigin && !isListed(cors.Origins, from) {
-		outcome = fmt.Sprintf("the origin %q is not allowed, so the answer gets no CORS headers", from)
+		outcome = fmt.Sprintf("the origin %q is not allowed, so the response gets no CORS headers", from)
 	}
 	if w.request.method == http.MethodOptions && w.request.header.Get("Access-Control-Request-Method") != "" {
-		return w.respond(http.StatusNoContent, "", "cors", "the proxy answers the preflight; %s", outcome)
+		return w.respond(http.StatusNoContent, "", "cors", "the proxy responds to the preflight request itself; %s", outcome)
 	}
 	w.step("cors", "%s", outcome)
 	return true
@@ -48,10 +48,10 @@ func (w *walk) authorize() bool {
 	if by == nil {
 		return true
 	}
-	w.step("external-auth", "%s is asked first, with the path %s: 200 lets the request in, and any other answer goes to the client", title(by.Target), by.Path+w.sent)
+	w.step("external-auth", "%s is asked to authorize the request, with the path %s: 200 allows it, and any other response is returned to the client", title(by.Target), by.Path+w.sent)
 	w.backendTLS(by.Target, by.Transport.TLS)
 	if has, _ := w.hasEndpoints(&by.Target); !has {
-		w.step("external-auth", "%s has no ready endpoint, so the request is refused", title(by.Target))
+		w.step("external-auth", "%s has no ready endpoint, so the request is denied", title(by.Target))
 		w.Backends = w.Backends[:0]
 		return false
 	}
@@ -75,7 +75,7 @@ func (w *walk) editPath(edit *route.PathEdit) (target string, ok bool) {
 			rest, ok = restAfter(escapePath(normalise(raw)), prefix)
 		}
 		if !ok {
-			return "", w.respond(http.StatusBadRequest, "", "rewrite", "a backend could read the rest of the path as leaving the new prefix")
+			return "", w.respond(http.StatusBadRequest, "", "rewrite", "the request is rejected, because a backend could resolve the rewritten path to one outside the new prefix")
 		}
 	}
 	return cmp.Or(edit.With+rest, "/") + query, true
@@ -111,7 +111,7 @@ func (w *walk) edits(edits *route.Edits, scope string) {
 		w.step("rewrite", "%s becomes %s%s", w.sent, target, scope)
 	}
 	for _, to := range edits.Copies {
-		w.step("mirror", "a copy of %.4g%% of the requests goes to %s%s", 100*to.Share, title(to.Target), scope)
+		w.step("mirror", "%.4g%% of the requests are mirrored to %s%s", 100*to.Share, title(to.Target), scope)
 	}
 	for _, edit := range edits.Response {
 		w.step("response-header", "%s is %s%s", edit.Name, done[edit.Action], scope)
@@ -135,9 +135,9 @@ func (w *walk) forwarding() {
 	}
 	switch repeat := r.Repeat; {
 	case repeat != nil:
-		w.step("retry", "up to %d more attempts follow a failed connection, a timeout or a status among %v, each after at least %s", repeat.Times, repeat.Codes, span(repeat.Backoff))
+		w.step("retry", "the request is retried up to %d times after a failed connection, a timeout or a status in %v, with a backoff of at least %s", repeat.Times, repeat.Codes, span(repeat.Backoff))
 	case r.Retry != nil && len(r.Retry.On) == 0:
-		w.step("retry", "a failed attempt is not repeated")
+		w.step("retry", "a failed attempt is not retried")
 	}
 }
 
@@ -147,16 +147,16 @@ func (w *walk) backendTLS(target route.Target, tls *route.BackendTLS) {
 	if tls == nil {
 		return
 	}
-	detail := "its certificate is not checked"
+	detail := "its certificate is not verified"
 	if names := slices.Concat(tls.DNSNames, tls.URIs); tls.Verify || names != nil {
 		authority := "the given CA"
 		if tls.SystemRoots {
-			authority = "one of the system's authorities"
+			authority = "one of the system's CAs"
 		}
 		detail = fmt.Sprintf("its certificate must be from %s, for %s", authority, cmp.Or(strings.Join(names, " or "), tls.Name))
 	}
 	if tls.Chain != "" {
-		detail += "; the proxy shows a client certificate"
+		detail += "; the proxy presents a client certificate"
 	}
 	w.step("backend-tls", "%s is reached over TLS, and %s", title(target), detail)
 }

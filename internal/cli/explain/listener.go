@@ -38,11 +38,11 @@ func (w *walk) atTheListener() bool {
 	r := &w.request
 	port := cmp.Or(r.port, usualPorts[r.scheme])
 	if w.listener = listenerFor(w.routes, *r); w.listener == nil {
-		return w.respond(0, "", "listener", `no listener serves port %d, so nothing answers; if there should be one, "tidegate check" says why`, port)
+		return w.respond(0, "", "listener", `no listener serves port %d, so there is no response; if there should be one, "tidegate check" says why`, port)
 	}
 	l, secure := w.listener, r.scheme == "https" || r.scheme == "tls"
 	if r.onPort = l.Port; l.Port != port && w.routes.ServesGateways() {
-		w.step("listener", "no listener serves port %d, so it is taken for one that leads to %d", port, l.Port)
+		w.step("listener", "no listener serves port %d, so it is assumed to be forwarded to port %d", port, l.Port)
 	}
 	if l.Stream != nil {
 		return w.streamService(l.Stream)
@@ -98,10 +98,10 @@ func (w *walk) noteListener(name string) {
 // streamService follows one of the fleet's tcpServices or udpServices.
 func (w *walk) streamService(to *route.Stream) bool {
 	if to.Spread == nil {
-		return w.respond(0, "", "stream", "the fleet passes port %d on to %s", w.listener.Port, to.Address)
+		return w.respond(0, "", "stream", "the fleet forwards port %d to %s", w.listener.Port, to.Address)
 	}
 	target := backend.ParseName(to.Spread.Backend).Target()
-	w.step("stream", "the fleet passes port %d on to %s", w.listener.Port, title(*target))
+	w.step("stream", "the fleet forwards port %d to %s", w.listener.Port, title(*target))
 	w.addBackend(target, "", "")
 	return false
 }
@@ -110,25 +110,25 @@ func (w *walk) streamService(to *route.Stream) bool {
 func (w *walk) stream(host *route.Host) bool {
 	if host == nil || host.Stream == nil || host.Stream.Source == (route.Ref{}) {
 		w.contestOfStreams(route.Ref{})
-		return w.respond(0, "", "stream", "no route takes the connection, so it is closed")
+		return w.respond(0, "", "stream", "no route matches the connection, so it is closed")
 	}
 	to, client := host.Stream, w.request.peer
 	w.contestOfStreams(to.Source)
 	switch {
 	case slices.ContainsFunc(host.Namespaces, func(namespace string) bool { return !w.settings.Bindings.Allow(namespace, w.request.serverName) }):
-		return w.respond(0, "", "block", "hostBindings keeps this name from the route's namespace, so the connection is closed")
+		return w.respond(0, "", "block", "hostBindings does not allow this hostname in the route's namespace, so the connection is closed")
 	case len(to.Allow)+len(to.Deny) == 0:
 	case !client.IsValid():
-		w.step("addresses", "depends on the client's address (allowed: %v, denied: %v); give one with --client", to.Allow, to.Deny)
+		w.step("addresses", "access depends on the client's address (allowed: %v, denied: %v); specify one with --client", to.Allow, to.Deny)
 	case !admits(&route.Passthrough{Allow: to.Allow, Deny: to.Deny}, client):
-		return w.respond(0, "", "addresses", "%s is not let in (allowed: %v, denied: %v), so the connection is closed", client, to.Allow, to.Deny)
+		return w.respond(0, "", "addresses", "%s is denied access (allowed: %v, denied: %v), so the connection is closed", client, to.Allow, to.Deny)
 	default:
-		w.step("addresses", "%s is let in", client)
+		w.step("addresses", "%s is allowed access", client)
 	}
 	if to.Terminate {
-		w.step("tls", "the proxy ends TLS with the listener's certificate")
+		w.step("tls", "the proxy terminates TLS with the listener's certificate")
 	} else if w.listener.Protocol == route.ListenTLS {
-		w.step("passthrough", "the TLS connection goes on unopened")
+		w.step("passthrough", "the TLS connection is passed through without being decrypted")
 	}
 	total := 0
 	for _, share := range to.Backends {
@@ -137,7 +137,7 @@ func (w *walk) stream(host *route.Host) bool {
 	for _, share := range to.Backends {
 		target, part := backend.ParseName(share.Backend).Target(), fmt.Sprintf("%d in %d", share.Weight, total)
 		if share.Backend == "" {
-			w.step("weight", `%s are closed, for a backend that cannot be used; "tidegate check" says why`, part)
+			w.step("weight", `%s are closed, because their backend cannot be used; "tidegate check" says why`, part)
 		} else if has, _ := w.hasEndpoints(target); !has {
 			w.step("weight", "%s are closed, since %s has no ready endpoint", part, title(*target))
 		} else if w.backendTLS(*target, share.TLS); share.Weight == total {
@@ -147,7 +147,7 @@ func (w *walk) stream(host *route.Host) bool {
 		}
 	}
 	if len(w.Backends) == 0 {
-		w.step("stream", "no backend of the route can take the connection, so it is closed")
+		w.step("stream", "none of the route's backends is available, so the connection is closed")
 	}
 	return false
 }

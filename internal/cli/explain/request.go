@@ -49,7 +49,7 @@ func NewRequest(method, address string, header http.Header, peer netip.Addr) (Re
 	parsed, err := url.Parse("//" + r.authority)
 	usual, known := usualPorts[r.scheme]
 	if err != nil || parsed.Hostname() == "" || !known {
-		return r, fmt.Errorf("%q is not an HTTP or HTTPS URL, nor one for tcp, udp or tls; write one such as https://shop.example.com/cart", address)
+		return r, fmt.Errorf("%q is not an HTTP or HTTPS URL, or a tcp://, udp:// or tls:// address; write one such as https://shop.example.com/cart", address)
 	}
 	if dialled, err := url.Parse("//" + rest[:end]); err == nil {
 		r.port, _ = strconv.Atoi(dialled.Port())

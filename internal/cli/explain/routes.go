@@ -38,9 +38,9 @@ func (w *walk) rivals(name string, kinds ...string) (attached []*manifest.Object
 		case len(status.Attached) == 0 && refusal >= 0:
 			w.Losers = append(w.Losers, routePath(obj, problems[refusal].Field, "the route is not accepted: "+advice(problems[refusal])))
 		case w.Listener == nil:
-			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", "no listener of its parents takes this name on this port"))
+			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", "none of its parent Gateways has a listener for this hostname and port"))
 		default:
-			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", fmt.Sprintf("it is not attached to the listener %s, which alone takes this name on this port", w.section.Name)))
+			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", fmt.Sprintf("it is not attached to the listener %s, which handles all requests for this hostname and port", w.section.Name)))
 		}
 	}
 	return attached
@@ -99,7 +99,7 @@ func (w *walk) whyRouteWins(winner *route.Rule) string {
 			w.Host, cmp.Or(ruleHost(route.AsWritten(w.further[home].Name)), "any host"))
 	}
 	if slices.ContainsFunc(w.host.Rules, func(r route.Rule) bool { return r.Source.Kind == object.Ingress }) {
-		return "the most specific match, whichever API has it"
+		return "the most specific match among both Ingresses and routes"
 	}
 	return "the most specific match: by hostname, Exact path, length of the path, method, headers and query, and then the oldest route"
 }
@@ -116,11 +116,11 @@ func (w *walk) mismatch(m route.Match) string {
 	}
 	c := m.Conditions[at]
 	if c.On == route.OnMethod {
-		return "it takes only " + c.Value
+		return "it matches only " + c.Value
 	}
 	part := map[route.Subject]string{route.OnHeader: "header", route.OnQuery: "query parameter"}[c.On]
 	if _, present := request.Part(c.On, c.Name); present {
-		return fmt.Sprintf("it asks for another value of the %s %s", part, c.Name)
+		return fmt.Sprintf("it requires a different value for the %s %s", part, c.Name)
 	}
 	return fmt.Sprintf("the request lacks the %s %s", part, c.Name)
 }
@@ -136,9 +136,9 @@ func (w *walk) whyMatchLoses(source route.Ref, m gateway.WrittenMatch, problems 
 	case winner.Source.Kind == object.Ingress && own.Path == winner.Path:
 		return fmt.Sprintf("it matches, but %s has the same path, and a tie goes to the Ingress", winner.Source)
 	case !isRoute(winner.Source) && w.homeOf(own) == w.homeOf(winner):
-		return fmt.Sprintf("it matches, but %s has the more specific path %s, which wins in either API", winner.Source, winner.Path)
+		return fmt.Sprintf("it matches, but %s has the more specific path %s, which takes precedence whether it is in an Ingress or a route", winner.Source, winner.Path)
 	case w.homeOf(own) != w.homeOf(winner):
-		return "it matches, but a more specific hostname comes first"
+		return "it matches, but a more specific hostname takes precedence"
 	}
 	count := func(r *route.Rule, on route.Subject) int {
 		return len(slices.DeleteFunc(slices.Clone(r.Conditions), func(c route.Condition) bool { return c.On != on }))
@@ -148,13 +148,13 @@ func (w *walk) whyMatchLoses(source route.Ref, m gateway.WrittenMatch, problems 
 	reason := "its hostname is more specific, or it is older, or first by name"
 	switch {
 	case winner.Type == route.Exact && own.Type != route.Exact:
-		reason = "an Exact path comes first"
+		reason = "an Exact path takes precedence"
 	case !samePath && len(winner.Path) >= len(own.Path):
 		reason = "its path is more specific"
 	case !samePath:
 		reason = "its hostname is more specific"
 	case ahead(route.OnMethod):
-		reason = "it names the method"
+		reason = "it also matches on the method"
 	case ahead(route.OnHeader):
 		reason = "it matches more headers"
 	case ahead(route.OnQuery):
@@ -163,9 +163,9 @@ func (w *walk) whyMatchLoses(source route.Ref, m gateway.WrittenMatch, problems 
 		return "it matches, but an earlier rule of this route is as specific"
 	}
 	if winner.Source == source {
-		return "it matches, but another match of this route goes first: " + reason
+		return "it matches, but another match of this route takes precedence: " + reason
 	}
-	return fmt.Sprintf("it matches, but %s goes first: %s", winner.Source, reason)
+	return fmt.Sprintf("it matches, but %s takes precedence: %s", winner.Source, reason)
 }
 
 // whyLeftOut looks for the problem that has kept a match off the host. A route has one for each of its hosts.
@@ -179,11 +179,11 @@ func (w *walk) whyLeftOut(m gateway.WrittenMatch, problems []problem.Problem, wi
 	}
 	switch {
 	case at >= 0 && problems[at].Cause == gateway.HeldBack:
-		return "it is held back: " + advice(problems[at])
+		return "it is not served: " + advice(problems[at])
 	case at >= 0:
 		return advice(problems[at])
 	case slices.ContainsFunc(w.host.Rules, func(r route.Rule) bool { return r.Source.Kind == object.Ingress }):
-		return fmt.Sprintf("Ingresses have %s, which only a route with that exact hostname joins", cmp.Or(ruleHost(w.Host), "the other hosts"))
+		return fmt.Sprintf("Ingresses serve %s, and a route is merged with them only if it has exactly that hostname", cmp.Or(ruleHost(w.Host), "the other hosts"))
 	}
 	return `it is not served on this host; "tidegate check" says why`
 }
@@ -196,7 +196,7 @@ func (w *walk) contestOfStreams(winner route.Ref) {
 		case obj.Ref():
 			w.Winner = new(routePath(obj, "spec.rules", "the listener's route with the most specific hostname, and then the oldest"))
 		case route.Ref{}:
-			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", `it is not served for this name; "tidegate check" says why`))
+			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", `it is not served for this hostname; "tidegate check" says why`))
 		default:
 			w.Losers = append(w.Losers, routePath(obj, "spec.parentRefs", winner.String()+" has a more specific hostname, or is older"))
 		}

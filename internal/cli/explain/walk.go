@@ -101,17 +101,17 @@ func (w *walk) atTheHost() bool {
 		}
 		return false
 	case r.path == "":
-		return w.respond(http.StatusBadRequest, "", "path", "the path has a bad escape or climbs above the root")
+		return w.respond(http.StatusBadRequest, "", "path", "the path has invalid percent-encoding, or its .. segments lead above the root")
 	case contains(w.settings.BlockCIDRs, w.origin.client):
-		return w.respond(http.StatusForbidden, "", "block", "block-cidrs covers %s", w.origin.client)
+		return w.respond(http.StatusForbidden, "", "block", "block-cidrs includes %s", w.origin.client)
 	case blocked(w.settings.BlockUserAgents, r.header.Get("User-Agent")), blocked(w.settings.BlockReferers, r.header.Get("Referer")):
-		return w.respond(http.StatusForbidden, "", "block", "block-user-agents or block-referers covers the request")
+		return w.respond(http.StatusForbidden, "", "block", "block-user-agents or block-referers matches the request")
 	case slices.ContainsFunc(w.host.Namespaces, func(namespace string) bool { return !w.settings.Bindings.Allow(namespace, r.host) }):
-		return w.respond(http.StatusNotFound, "", "block", "hostBindings keeps this name from the namespaces of %s", w.host.Name)
+		return w.respond(http.StatusNotFound, "", "block", "hostBindings does not allow this hostname in the namespaces of %s", w.host.Name)
 	}
 	if secure && w.host.TLS != nil && w.host.TLS.Group != "" {
 		if named := w.routes.HostFor(w.listener.Table, cmp.Or(r.serverName, route.AnyHost)); named == nil || named.TLS == nil || named.TLS.Group != w.host.TLS.Group {
-			return w.respond(http.StatusMisdirectedRequest, "", "listener", "the TLS handshake names %s, which does not lead to the listener of %s", cmp.Or(r.serverName, "no host"), r.host)
+			return w.respond(http.StatusMisdirectedRequest, "", "listener", "the TLS handshake (SNI) names %s, which does not select the listener for %s", cmp.Or(r.serverName, "no host"), r.host)
 		}
 	}
 	if server := w.host.Server; server != nil {
@@ -159,10 +159,10 @@ func (w *walk) choosePath() bool {
 	}
 	if status := w.host.Evades(found, r.toMatch()); status != 0 {
 		w.rule = &route.Rule{}
-		return w.respond(status, "", "guard", "a backend could read this path as one with a guard that the request has not passed, or a guard that was meant for it cannot act")
+		return w.respond(status, "", "guard", "a backend could interpret this path as one whose access controls the request has not passed, or the access controls for this path cannot be enforced")
 	}
 	if status := found.DirectStatus(); status != 0 {
-		return w.respond(status, "", "refuse", `this path answers by itself; if that is not meant, "tidegate check" names the broken setting`)
+		return w.respond(status, "", "refuse", `this path has a direct response; if that is not intended, "tidegate check" names the broken setting`)
 	}
 	return true
 }
@@ -190,11 +190,11 @@ func (w *walk) bodyAndCORS() bool {
 	case cors.Fetch:
 		return w.fetch(cors)
 	case !cors.AnyOrigin && !slices.Contains(cors.Origins, from) && !slices.Contains(cors.Origins, firstLabel.ReplaceAllString(from, "://*.")):
-		w.step("cors", "the origin %q is not allowed, so the answer gets no CORS headers", from)
+		w.step("cors", "the origin %q is not allowed, so the response gets no CORS headers", from)
 	case w.request.method == http.MethodOptions:
-		return w.respond(http.StatusNoContent, "", "cors", "the proxy answers the preflight")
+		return w.respond(http.StatusNoContent, "", "cors", "the proxy responds to the preflight request itself")
 	default:
-		w.step("cors", "the origin is allowed, so the answer gets CORS headers")
+		w.step("cors", "the origin is allowed, so the response gets CORS headers")
 	}
 	return true
 }
@@ -209,7 +209,7 @@ func (w *walk) snippet() bool {
 func (w *walk) noteSnippet(name string, directives []route.Directive) {
 	for _, d := range directives {
 		if slices.Contains([]string{"if", "return", "rewrite", "location", "allow", "deny", "limit_except", "error_page"}, d.Name) {
-			w.step("snippet", "%s has %q, which is not followed here and may change what comes next", name, d.Name+" "+strings.Join(d.Args, " "))
+			w.step("snippet", "%s has %q, which explain does not evaluate, so the following steps may differ", name, d.Name+" "+strings.Join(d.Args, " "))
 		}
 	}
 }
@@ -294,7 +294,7 @@ func (w *walk) toHTTPS() bool {
 	if !rule.KeepSlash {
 		target = strings.TrimSuffix(target, "/")
 	}
-	return w.respond(w.settings.RedirectCode, "https://"+authority+target, "redirect", "plain HTTP is sent to HTTPS")
+	return w.respond(w.settings.RedirectCode, "https://"+authority+target, "redirect", "plain HTTP is redirected to HTTPS")
 }
 
 func (w *walk) pass() bool {
@@ -303,7 +303,7 @@ func (w *walk) pass() bool {
 		return w.respond(http.StatusNotFound, "", "backend", "there is no backend for this path, and the fleet has no default backend")
 	}
 	if r.Mirror != nil {
-		w.step("mirror", "a copy goes to %s", w.expand(r.Mirror.URL))
+		w.step("mirror", "the request is mirrored to %s", w.expand(r.Mirror.URL))
 	}
 	if r.UpstreamHost != nil {
 		w.step("header", "Host becomes %s", w.expand(r.UpstreamHost))

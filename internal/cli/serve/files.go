@@ -39,7 +39,7 @@ func (f *file) read() {
 	f.last = manifest.ReadFile(f.path, f.last)
 }
 
-// admitFleets takes out of the last reading the fleets and parameters that an API server would refuse.
+// admitFleets takes out of the last reading the fleets and parameters that an API server would reject.
 func (f *file) admitFleets() {
 	f.last.Objects = slices.DeleteFunc(f.last.Objects, func(object *manifest.Object) bool {
 		var err error
@@ -160,10 +160,10 @@ func (s *store) accept(f *file) []*manifest.Object {
 		f.wasGood = true
 		return f.last.Objects
 	case f.wasGood:
-		s.report(manifest.Problem{Position: at, Warning: true, Message: "its last good content stays in force"})
+		s.report(manifest.Problem{Position: at, Warning: true, Message: "the last valid version of this file is still being served"})
 		return f.inForce
 	default:
-		s.report(manifest.Problem{Position: at, Warning: true, Message: "only the objects that could be read are in force"})
+		s.report(manifest.Problem{Position: at, Warning: true, Message: "only the objects that could be read are being served"})
 		read := map[manifest.Key]bool{}
 		for _, object := range f.last.Objects {
 			read[object.Key] = true

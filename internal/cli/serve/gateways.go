@@ -65,7 +65,7 @@ func (r *router) reportUnserved() {
 		switch class := preview.ClassOf(gateway); {
 		case r.driver.Status(gateway.Ref()) != nil:
 		case classes.Ours(class):
-			say(gateway, "spec.gatewayClassName", true, "not served, since it is another fleet's; serve that with --fleet "+classes.FleetOf(gateway))
+			say(gateway, "spec.gatewayClassName", true, "not served, because it belongs to another fleet; serve that fleet with --fleet "+classes.FleetOf(gateway))
 		default:
 			say(gateway, "spec.gatewayClassName", true, fmt.Sprintf("not served, since its class is %q; write tidegate, or give a fleet that class in spec.gateway.className", class))
 		}

@@ -80,7 +80,7 @@ func TestOneOfSeveralGatewaysIsChosen(t *testing.T) {
 	chosen.Fleet = "default/edge"
 	s := startWith(t, chosen)
 	s.answers("shop", "a")
-	s.says("Gateway default/inner: not served, since it is another fleet's; serve that with --fleet default/inner")
+	s.says("Gateway default/inner: not served, because it belongs to another fleet; serve that fleet with --fleet default/inner")
 }
 
 // echo returns the manifests of a Service that answers with its name and the request's target.

@@ -28,7 +28,7 @@ type router struct {
 	table  *feed.Table
 	fleet  preview.Fleet
 	report func(manifest.Problem)
-	// refused has what the agent has set aside, so that each is reported once.
+	// refused has the records that the agent has rejected, so that each is reported once.
 	refused map[route.Rejection]bool
 	// settings takes the place of the resource's status.
 	settings *v1alpha1.SettingsStatus
@@ -166,7 +166,7 @@ func (r *router) reportRejections(rejections []route.Rejection) {
 	now := make(map[route.Rejection]bool, len(rejections))
 	for _, rejection := range rejections {
 		if !r.refused[rejection] && !now[rejection] {
-			r.reportOn(r.objectOf(rejection.Source, ""), "", false, fmt.Sprintf("%s was set aside: %s", rejection.Key, rejection.Reason))
+			r.reportOn(r.objectOf(rejection.Source, ""), "", false, fmt.Sprintf("%s was rejected: %s", rejection.Key, rejection.Reason))
 		}
 		now[rejection] = true
 	}

@@ -265,7 +265,7 @@ func TestTheFleetChoosesTheClass(t *testing.T) {
 	s.answers("nginx", "404")
 
 	write(t, fleet, fmt.Sprintf(resource, "ingressClassName: nginx, scaling: {threshold: fast}"))
-	s.says("fleet.yaml: its last good content stays in force")
+	s.says("fleet.yaml: the last valid version of this file is still being served")
 	s.answers("public", "a")
 	s.answers("none", "a")
 

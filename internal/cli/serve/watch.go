@@ -103,7 +103,7 @@ func (w *watcher) follow(listing manifest.Listing) (added bool, err error) {
 		if addErr := w.events.Add(folder); addErr == nil {
 			added = true
 		} else if w.folders[folder] {
-			err = manifest.Problem{Position: manifest.Position{File: folder}, Message: "cannot be watched, so changes take up to " + rescanEvery.String() + ": " + addErr.Error()}
+			err = manifest.Problem{Position: manifest.Position{File: folder}, Message: "cannot be watched, so changes are noticed only after up to " + rescanEvery.String() + ": " + addErr.Error()}
 		}
 	}
 	return added, err

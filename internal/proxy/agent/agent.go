@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package agent owns a proxy from start to stop. It applies records to NGINX, reloading only for new directives,
-// restarts NGINX if it dies, answers probes, and drains before it ends. It links no Kubernetes.
+// restarts NGINX if it dies, responds to probes, and drains before it exits. It has no Kubernetes client.
 package agent
 
 import (
@@ -123,7 +123,7 @@ type Agent struct {
 	patience *time.Timer
 	// unseenSizes are those of dictionaries that NGINX may have made after the agent had stopped waiting.
 	unseenSizes []int
-	// stale means that NGINX may lack changes, so that the next step must give it everything anew.
+	// stale means that NGINX may lack changes, so that the next step must load all records again.
 	stale, stopped bool
 }
 
@@ -200,7 +200,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	defer stopKey()
-	// A pod that took traffic before it had its databases would refuse some.
+	// A pod that took traffic before it had its databases would reject some requests.
 	databases := geoip.NewKeeper(a.options.GeoIP, filepath.Join(layout.Temp, "geoip"), a.log)
 	a.Registerer().MustRegister(databases)
 	a.desired.databases = databases.Refresh(ctx)

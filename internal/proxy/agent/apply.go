@@ -50,7 +50,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, er
 	unwritten := a.takeStreams(u)
 	if a.running.Load() != nil && !a.isStale() {
 		if err := a.change(ctx, u); err != nil {
-			a.log.Info("NGINX gets all routes anew", "reason", err)
+			a.log.Info("reloading NGINX with a full copy of the routes", "reason", err)
 			a.stale = true
 		}
 	}

@@ -108,9 +108,9 @@ func endpointDesc(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	ejectedDesc   = endpointDesc("ejected", "1 while an endpoint gets only probes.", "reason")
-	ejectionsDesc = endpointDesc("ejections_total", "Times that an endpoint was ejected, if it ever was.")
-	weightDesc    = endpointDesc("weight", "The part of a full share that an endpoint gets, while it is slow or new.")
+	ejectedDesc   = endpointDesc("ejected", "1 while an endpoint is ejected and receives only probe requests.", "reason")
+	ejectionsDesc = endpointDesc("ejections_total", "Number of times that an endpoint was ejected. Absent until the first ejection.")
+	weightDesc    = endpointDesc("weight", "Fraction of its normal traffic that an endpoint receives while it is slow or new.")
 )
 
 // Describe implements prometheus.Collector.

@@ -78,7 +78,7 @@ func (a *Agent) acceptedPlan(ctx context.Context) (*conf.Plan, error) {
 	admit := func(batch []string) error {
 		return bisect(batch, hold, func() error { return a.test(ctx, heldBack) }, func(id string, err error) { d.rejected[id] = err.Error() })
 	}
-	// What is running already goes first, so that of two things that clash, the newcomer is set aside.
+	// What is running already goes first, so that of two things that clash, the newer one is rejected.
 	running := a.running.Load()
 	isLoaded := func(unit string) bool { return running != nil && running.plan.Has(unit) }
 	old := slices.DeleteFunc(slices.Clone(units), func(unit string) bool { return !isLoaded(unit) })

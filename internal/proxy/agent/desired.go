@@ -74,7 +74,7 @@ func newDesired() *desired {
 	}
 }
 
-// decode refuses unknown fields, since one that was ignored could be a guard.
+// decode rejects unknown fields, since one that was ignored could be a guard.
 func decode[T any](data []byte) (*T, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -138,7 +138,7 @@ func (d *desired) take(delta route.Delta) *update {
 	return u
 }
 
-var errControl = errors.New("the record holds a control character")
+var errControl = errors.New("the record contains a control character")
 
 // reject replaces a record's rejections, with none if err is nil.
 func (d *desired) reject(key string, err error) {

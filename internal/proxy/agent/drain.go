@@ -20,7 +20,7 @@ const leastDrainWait = 200 * time.Millisecond
 // to the first that ends.
 const unreadyLead = 7 * time.Second
 
-// Shed closes about that many keep-alive connections, each after an answer, so that their clients connect again and
+// Shed closes about that many keep-alive connections, each after a response, so that their clients connect again and
 // perhaps reach another pod. It replaces any earlier order, and does not wait.
 func (a *Agent) Shed(connections int) {
 	if !a.Ready() || connections <= 0 {
@@ -44,7 +44,7 @@ func (a *Agent) drain() {
 		waited := time.After(max(a.options.DrainWait, leastDrainWait))
 		ctx, cancel := context.WithTimeout(context.Background(), orderTimeout)
 		if err := a.control.CloseConnections(ctx); err != nil {
-			a.log.Warn("NGINX did not take the order to close its keep-alive connections", "error", err)
+			a.log.Warn("could not tell NGINX to close its keep-alive connections", "error", err)
 		}
 		cancel()
 		<-waited
@@ -59,7 +59,7 @@ func (a *Agent) drain() {
 		time.Sleep(pause)
 	}
 	a.processes.each(func(master *nginx.Master) {
-		a.log.Warn("cutting the connections that are still open")
+		a.log.Warn("closing the connections that are still open after the drain limit")
 		master.Kill()
 		<-master.Exited()
 	})

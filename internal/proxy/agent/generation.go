@@ -156,12 +156,12 @@ func (a *Agent) reload(ctx context.Context, g *generation) error {
 	}
 	if ended := a.processes.keepWithin(a.drainMemory); ended > 0 {
 		a.cutAt = time.Now()
-		a.log.Warn("ended the oldest draining workers and their connections, to keep within their memory", "workers", ended, "MiB", a.drainMemory>>20)
+		a.log.Warn("stopped the oldest draining workers and closed their connections, because draining workers exceeded their memory limit", "workers", ended, "MiB", a.drainMemory>>20)
 	}
 	return nil
 }
 
-// await waits for a generation's first answer or for the master's refusal, and notes which it was.
+// await waits for a generation's first response or for the master's configuration error, and records which came.
 func (a *Agent) await(ctx context.Context, g *generation) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -177,7 +177,7 @@ func (a *Agent) await(ctx context.Context, g *generation) error {
 		case rejection := <-g.master.ConfigErrors():
 			err = rejection
 		case <-time.After(time.Second): // Its last words may still be in the pipe.
-			err = errors.New("NGINX ended as it started; its log says why")
+			err = errors.New("NGINX exited during startup; see its log for the reason")
 		}
 	}
 	a.metrics.Reloaded(err == nil, xxhash.Sum64(g.output.Text))
@@ -208,7 +208,7 @@ func whileAlive(ctx context.Context, master *nginx.Master) (context.Context, fun
 	go func() {
 		select {
 		case <-master.Exited():
-			cancel(errors.New("NGINX's master has ended"))
+			cancel(errors.New("NGINX's master process has exited"))
 		case <-ctx.Done():
 		}
 	}()

@@ -185,7 +185,7 @@ func (a *Agent) sendLane(ctx context.Context, changes *nginx.Changes) {
 	ctx, cancel := context.WithTimeout(ctx, laneTimeout)
 	defer cancel()
 	if err := a.send(ctx, running, changes); err != nil {
-		a.log.Info("NGINX gets all routes anew", "reason", err)
+		a.log.Info("reloading NGINX with a full copy of the routes", "reason", err)
 		a.lane.behind = true
 	}
 }

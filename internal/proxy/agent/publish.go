@@ -51,7 +51,7 @@ func (p *publisher) put(id string, h *host, since int, encode func(nginx.Version
 	p.changes.Drop(replaced)
 }
 
-// host publishes a host, which it decodes anew if decoded is nil. What NGINX has rejected of it is closed.
+// host publishes a host, which it decodes again if decoded is nil. What NGINX has rejected of it is closed.
 func (p *publisher) host(id string, decoded *route.Host) error {
 	d, key := p.desired, route.Key(route.KindHost, id)
 	if decoded == nil {

@@ -66,7 +66,7 @@ func (a *Agent) checkRegexes(ctx context.Context, hosts map[string]*route.Host) 
 		if complaint := complaints[use.pattern]; complaint != "" {
 			a.desired.badRegexes[use.host] = append(a.desired.badRegexes[use.host], route.Rejection{
 				Key: route.Key(route.KindHost, use.host), Source: use.source,
-				Reason: fmt.Sprintf("%s %.200q is not served, since PCRE refuses it (%s); correct the expression", use.what, use.pattern, complaint),
+				Reason: fmt.Sprintf("%s %.200q is not served, since PCRE rejects it (%s); correct the expression", use.what, use.pattern, complaint),
 			})
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"tidegate.dev/tidegate/internal/route"
 )
 
-// Settings that NGINX refuses give way to the last ones that were whole. The operator sends those once it hears of the
+// Settings that NGINX rejects are replaced by the last fully valid ones. The operator sends those once it hears of the
 // rejection. Until then, and if there are none, this file keeps the proxy serving.
 
-// revertSettings reports NGINX's refusal of the settings, and goes back to those that run, if they are others and whole.
+// revertSettings reports that NGINX rejected the settings, and reverts to the running ones if those differ and are fully valid.
 func (a *Agent) revertSettings(reason error) bool {
 	d, running := a.desired, a.running.Load()
 	if running == nil || running.plan.Settings == d.settings || running.plan.Settings.Whole == "" {
@@ -27,7 +27,7 @@ func (a *Agent) revertSettings(reason error) bool {
 
 func (d *desired) replaceSettings(with *route.Settings, reason string) {
 	if closes(with) && !closes(d.settings) {
-		reason += "; since that may guard, requests are refused"
+		reason += "; requests are rejected, because it may enforce access control"
 	}
 	d.settings, d.rejections[route.SettingsKey] = with, []route.Rejection{{Key: route.SettingsKey, Reason: reason}}
 }
@@ -36,7 +36,7 @@ func closes(s *route.Settings) bool {
 	return len(s.Server) > 0 && s.Server[0].Name == "return" && s.Server[0].Denies()
 }
 
-// pruneSettings leaves out the parts of the settings that NGINX refuses even without the units that are held back.
+// pruneSettings leaves out the parts of the settings that NGINX rejects even without the units that are held back.
 func (a *Agent) pruneSettings(ctx context.Context, heldBack map[string]bool, reason error) error {
 	d, out := a.desired, map[int]bool{}
 	var left []int

@@ -21,7 +21,7 @@ import (
 // that, and its second a whole second later.
 const firstProbeWait = 900 * time.Millisecond
 
-// serveStatus answers probes here, not in NGINX, where a saturated worker would make a healthy pod fail them.
+// serveStatus responds to probes here, not in NGINX, where a saturated worker would make a healthy pod fail them.
 func (a *Agent) serveStatus(listener net.Listener) (stop func()) {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", a.metrics.Handler())
@@ -87,15 +87,15 @@ func newCounts(registerer prometheus.Registerer, processes *processes) counts {
 		return with.NewCounter(prometheus.CounterOpts{Namespace: "tidegate", Name: name, Help: help})
 	}
 	with.NewGaugeFunc(prometheus.GaugeOpts{
-		Namespace: "tidegate", Name: "nginx_old_generations", Help: "Generations of workers from before a reload that still hold connections.",
+		Namespace: "tidegate", Name: "nginx_old_generations", Help: "Generations of draining workers from before a reload that still have open connections.",
 	}, func() float64 { return float64(processes.oldGenerations()) })
 	return counts{
 		setAside:    gauge("agent_set_aside", "Routes, servers and settings that this pod could not apply."),
 		dictionary:  gauge("nginx_dictionary_bytes", "Size of the shared memory for routes. Only the part in use is resident."),
-		restarts:    counter("nginx_restarts_total", "Times that NGINX's master died and was started again."),
-		crashes:     counter("nginx_worker_crashes_total", "Workers that ended on a signal."),
-		shed:        counter("agent_shed_connections_total", "Keep-alive connections that this pod was told to close, because it was crowded."),
-		dnsFailures: counter("agent_dns_failures_total", "Lookups of an auth, mirror or external name that got no answer."),
+		restarts:    counter("nginx_restarts_total", "Number of times that NGINX's master process died and was restarted."),
+		crashes:     counter("nginx_worker_crashes_total", "NGINX workers that were terminated by a signal."),
+		shed:        counter("agent_shed_connections_total", "Keep-alive connections that this pod was told to close, to move load to other pods."),
+		dnsFailures: counter("agent_dns_failures_total", "DNS lookups of an auth, mirror or ExternalName host that got no response."),
 	}
 }
 

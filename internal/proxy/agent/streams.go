@@ -117,7 +117,7 @@ func (a *Agent) refreshStreams(keys ...string) {
 		delete(s.readers, key)
 	}
 	if err := a.writeStreams(); err != nil {
-		a.log.Error("a stream's route could not be written", "error", err)
+		a.log.Error("could not write the file of a TCP, UDP or TLS route", "error", err)
 	}
 }
 

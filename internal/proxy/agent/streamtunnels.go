@@ -27,7 +27,7 @@ func (a *Agent) streamTunnel(share route.StreamBackend) (socket string, err erro
 	}
 	config, err := tunnel.Config(share.TLS, s.roots)
 	if err != nil {
-		a.log.Error("a stream's backend is closed, since its TLS settings cannot be used", "backend", share.Backend, "error", err)
+		a.log.Error("connections to a stream route's backend will be closed, because its TLS settings are invalid", "backend", share.Backend, "error", err)
 		return "", nil
 	}
 	listener, err := net.Listen("unix", socket)
@@ -36,7 +36,7 @@ func (a *Agent) streamTunnel(share route.StreamBackend) (socket string, err erro
 	}
 	s.tunnels[socket] = listener
 	go tunnel.ServeAny(listener, config, func() ([]string, error) { return a.someAddresses(share.Backend) }, func(err error) {
-		a.log.Warn("a stream's backend cannot be reached over TLS", "backend", share.Backend, "error", err)
+		a.log.Warn("a stream route's backend cannot be reached over TLS", "backend", share.Backend, "error", err)
 	})
 	return socket, nil
 }

@@ -27,7 +27,7 @@ func (a *Agent) supervise(ctx context.Context) {
 			return
 		case <-a.died:
 			a.locked(ctx, func(ctx context.Context) error {
-				a.log.Error("NGINX's master has died; starting it again")
+				a.log.Error("NGINX's master process has died; restarting it")
 				a.counts.restarts.Inc()
 				a.stale = a.stale || !isAlive(a.running.Load().master)
 				return a.repair(ctx)
@@ -52,7 +52,7 @@ func (a *Agent) locked(ctx context.Context, step func(context.Context) error) {
 	ctx, cancel := a.step(ctx)
 	defer cancel()
 	if err := step(ctx); err != nil {
-		a.log.Error("NGINX could not be brought up to date", "error", err)
+		a.log.Error("could not apply the latest configuration to NGINX", "error", err)
 	}
 }
 

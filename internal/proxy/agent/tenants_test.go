@@ -57,7 +57,7 @@ func TestARegexThatOnlyPCRERefusesIsReported(t *testing.T) {
 	p := startProxy(t, h, site(`~^\p{IsGreek}`))
 	blamed := func(rejections []route.Rejection) (names []string) {
 		for _, rejection := range rejections {
-			if names = append(names, rejection.Source.Name); !strings.Contains(rejection.Reason, "PCRE refuses") {
+			if names = append(names, rejection.Source.Name); !strings.Contains(rejection.Reason, "PCRE rejects") {
 				t.Error(rejection.Reason)
 			}
 		}

@@ -47,7 +47,7 @@ type Keeper struct {
 // NewKeeper does no I/O. It keeps its copies in the folder store.
 func NewKeeper(source Source, store string, log *slog.Logger) *Keeper {
 	built := prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "tidegate_geoip_build_timestamp_seconds", Help: "When each GeoIP database of this pod was built; 0 for one that it has failed to get.",
+		Name: "tidegate_geoip_build_timestamp_seconds", Help: "When each GeoIP database of this pod was built; 0 if the pod could not load it.",
 	}, []string{"edition"})
 	k := &Keeper{GaugeVec: built, source: source, store: store, log: log, files: map[string]string{}, seen: map[string]string{}, downloads: map[string]*download{}}
 	for _, edition := range source.Editions {
@@ -96,9 +96,9 @@ func (k *Keeper) report(edition string, err error) {
 	if err == nil {
 		return
 	}
-	consequence := "the one before stays"
+	consequence := "the previous version stays in use"
 	if k.files[edition] == "" {
-		consequence = "requests that a snippet tests by it are refused"
+		consequence = "requests are rejected if a snippet's condition depends on it"
 		k.WithLabelValues(strings.ToValidUTF8(edition, "")).Set(0)
 	}
 	k.log.Error("a GeoIP database cannot be used, so "+consequence, "edition", edition, "error", err)
@@ -147,7 +147,7 @@ func (k *Keeper) keep(edition string, content io.Reader) (err error) {
 	}
 	defer database.Close()
 	if version := database.Metadata.BinaryFormatMajorVersion; version != 2 {
-		return fmt.Errorf("its format has the version %d, and NGINX reads 2", version)
+		return fmt.Errorf("its format version is %d, but NGINX supports only version 2", version)
 	}
 	k.files[edition] = file.Name()
 	k.WithLabelValues(strings.ToValidUTF8(edition, "")).Set(float64(database.Metadata.BuildEpoch))

@@ -45,7 +45,7 @@ type Queue struct {
 // New returns a queue for one stream, whose name labels the count.
 func New(stream string, to io.Writer) *Queue {
 	dropped := prometheus.NewCounter(prometheus.CounterOpts{
-		Name: "tidegate_log_dropped_lines_total", Help: "Lines that were dropped because the log's reader had stalled or gone.",
+		Name: "tidegate_log_dropped_lines_total", Help: "Log lines that were dropped because the log's reader had stalled or exited.",
 		ConstLabels: prometheus.Labels{"stream": stream},
 	})
 	return &Queue{Collector: dropped, dropped: dropped, to: to}
@@ -81,7 +81,7 @@ func (q *Queue) empty() {
 	}
 }
 
-// next copies some lines over the batch before. If there are none, the next Write has to start a goroutine anew.
+// next copies some lines over the batch before. If there are none, the next Write has to start a new goroutine.
 func (q *Queue) next(batch []byte) []byte {
 	q.mu.Lock()
 	defer q.mu.Unlock()

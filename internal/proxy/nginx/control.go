@@ -72,10 +72,10 @@ func (c *Control) call(ctx context.Context, command string, body []byte) ([]byte
 		case response.StatusCode == http.StatusInsufficientStorage:
 			return nil, ErrFull
 		case response.StatusCode == http.StatusConflict:
-			err = errors.New("only workers of another generation answer")
+			err = errors.New("only workers with a different configuration are responding")
 			c.client.CloseIdleConnections()
 		default:
-			return nil, fmt.Errorf("NGINX answered %s with status %d", command, response.StatusCode)
+			return nil, fmt.Errorf("NGINX responded to %s with status %d", command, response.StatusCode)
 		}
 		select {
 		case <-ctx.Done():
@@ -85,7 +85,7 @@ func (c *Control) call(ctx context.Context, command string, body []byte) ([]byte
 	}
 }
 
-// Await returns once a worker of the generation answers.
+// Await returns once a worker of the generation responds.
 func (c *Control) Await(ctx context.Context, generation int) error {
 	_, err := c.call(ctx, "/ping?generation="+strconv.Itoa(generation), nil)
 	return err

@@ -35,7 +35,7 @@ type Program struct {
 	ErrorLog io.Writer
 }
 
-// ConfigError is NGINX's refusal of a configuration, in its own words.
+// ConfigError is NGINX's own message about a configuration that it rejects.
 type ConfigError string
 
 func (e ConfigError) Error() string { return "NGINX says: " + string(e) }
@@ -64,7 +64,7 @@ func (p Program) command(ctx context.Context, config string, args ...string) *ex
 	return cmd
 }
 
-// Test returns a ConfigError if NGINX would refuse the file.
+// Test returns a ConfigError if NGINX would reject the file.
 func (p Program) Test(ctx context.Context, config string) error {
 	output, err := p.command(ctx, config, "-t", "-q").CombinedOutput()
 	if match := emergency.FindSubmatch(output); err != nil && match != nil {
@@ -121,7 +121,7 @@ func (p Program) Start(config string) (*Master, error) {
 	return m, nil
 }
 
-// relay copies NGINX's messages, and picks out the master's refusals: a reload has no other way to fail.
+// relay copies NGINX's messages, and picks out the master's configuration errors, which are the only sign of a failed reload.
 func (m *Master) relay(messages *os.File, log io.Writer) {
 	defer messages.Close()
 	lines := bufio.NewReader(messages)

@@ -197,7 +197,7 @@ func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
 		}
 	}
 	record.addEditing(&r)
-	// The usual limit refuses a larger body before it has been read.
+	// The usual limit rejects a larger body before it has been read.
 	if a := r.Authorizer; a != nil && a.MaxBody > 0 {
 		r.MaxBody = min(a.MaxBody, cmp.Or(r.MaxBody, a.MaxBody), cmp.Or(record.ReadAhead, a.MaxBody))
 	}

@@ -32,7 +32,7 @@ const (
 	maxUnfound = 512
 )
 
-var errNoAnswer = errors.New("no name server has answered in time")
+var errNoAnswer = errors.New("no name server responded in time")
 
 type question struct{ name, network string }
 

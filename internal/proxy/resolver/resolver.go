@@ -49,7 +49,7 @@ func newResolver(options Options, lookUp lookupFunc) *Resolver {
 	return &Resolver{Options: options, names: newCache(lookUp, func(name string, err error, first bool) {
 		options.Failed()
 		if first {
-			options.Log.Warn("DNS gave no answer", "name", name, "error", err)
+			options.Log.Warn("a DNS lookup failed", "name", name, "error", err)
 		}
 	})}
 }
@@ -83,7 +83,7 @@ func (r *Resolver) Resolve(name string) ([]netip.Addr, error) {
 		case address.IsLoopback() && r.AllowLocal:
 			allowed = append(allowed, address)
 		case route.IsForbidden(address) || slices.Contains(barred, address):
-			r.Log.Warn("a route may not reach this address", "name", name, "address", address)
+			r.Log.Warn("a name resolves to an address that routes are not allowed to reach", "name", name, "address", address)
 		case address.Is4() || ipv6:
 			allowed = append(allowed, address)
 		}

@@ -49,13 +49,13 @@ var histograms = func() [histogramCount]histogram {
 	tens := newScale(1, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100)
 	powers := newScale(1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7)
 	all := [histogramCount]histogram{
-		requestDuration:  {name: "request_duration_seconds", help: "Time from a request's first byte to its answer's last.", scale: seconds},
+		requestDuration:  {name: "request_duration_seconds", help: "Time from a request's first byte to its response's last byte.", scale: seconds},
 		connectDuration:  {name: "connect_duration_seconds", help: "Time spent connecting to the backend.", scale: seconds},
-		headerDuration:   {name: "header_duration_seconds", help: "Time until the backend's headers came.", scale: seconds},
-		responseDuration: {name: "response_duration_seconds", help: "Time until the backend's answer was complete.", scale: seconds},
-		requestSize:      {name: "request_size", help: "Bytes of a request, with its headers.", scale: tens},
-		responseSize:     {name: "response_size", help: "Bytes of an answer, with its headers.", scale: tens},
-		bytesSent:        {name: "bytes_sent", help: "Bytes of an answer, in wider buckets.", scale: powers},
+		headerDuration:   {name: "header_duration_seconds", help: "Time until the backend's response headers were received.", scale: seconds},
+		responseDuration: {name: "response_duration_seconds", help: "Time until the backend's response was complete.", scale: seconds},
+		requestSize:      {name: "request_size", help: "Size of a request in bytes, including its headers.", scale: tens},
+		responseSize:     {name: "response_size", help: "Size of a response in bytes, including its headers.", scale: tens},
+		bytesSent:        {name: "bytes_sent", help: "Size of a response in bytes, in wider buckets than response_size.", scale: powers},
 	}
 	for i := 1; i < len(all); i++ {
 		all[i].first = all[i-1].first + len(all[i-1].texts)

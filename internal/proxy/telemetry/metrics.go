@@ -94,7 +94,7 @@ func New(id Identity, endpoints Endpoints) *Metrics {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.Registerer().MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "tidegate_request_label_sets_used_ratio",
-		Help: "Share of the cap on label sets that the request families use.",
+		Help: "Fraction of the limit on label sets that the request metrics use.",
 	}, func() float64 {
 		m.mu.Lock()
 		defer m.mu.Unlock()

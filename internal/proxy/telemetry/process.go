@@ -21,15 +21,15 @@ func processDesc(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	connectionsDesc      = processDesc("connections", "Client connections now.", "state")
-	connectionsTotalDesc = processDesc("connections_total", "Client connections so far.", "state")
-	requestsDesc         = processDesc("requests_total", "Requests that NGINX has begun.")
+	connectionsDesc      = processDesc("connections", "Current number of client connections.", "state")
+	connectionsTotalDesc = processDesc("connections_total", "Total number of client connections.", "state")
+	requestsDesc         = processDesc("requests_total", "Total number of requests that NGINX has received.")
 	cpuDesc              = processDesc("cpu_seconds_total", "CPU time of NGINX's processes.")
 	readDesc             = processDesc("read_bytes_total", "Bytes that NGINX read from storage.")
 	writeDesc            = processDesc("write_bytes_total", "Bytes that NGINX wrote to storage.")
-	processesDesc        = processDesc("num_procs", "NGINX's processes, old workers included.")
+	processesDesc        = processDesc("num_procs", "Number of NGINX processes, including draining workers.")
 	residentDesc         = processDesc("resident_memory_bytes", "Resident memory, summed over NGINX's processes.")
-	virtualDesc          = processDesc("virtual_memory_bytes", "Address space, summed over NGINX's processes.")
+	virtualDesc          = processDesc("virtual_memory_bytes", "Virtual memory, summed over NGINX's processes.")
 	oldestDesc           = processDesc("oldest_start_time_seconds", "When NGINX started, in seconds since 1970.")
 )
 
@@ -58,7 +58,7 @@ func (c *processCollector) Collect(out chan<- prometheus.Metric) {
 	c.collectUsage(out)
 }
 
-// collectTraffic gives nothing while NGINX does not answer: a gap is true, and a zero would not be.
+// collectTraffic gives nothing while NGINX does not respond, because a zero would look like a real measurement.
 func (c *processCollector) collectTraffic(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), trafficWait)
 	defer cancel()

@@ -22,8 +22,8 @@ func newReloads(registry prometheus.Registerer, version string) *reloads {
 	}
 	gauge("build_info", "Always 1; the labels name the build.", buildLabels(version)).Set(1)
 	r := &reloads{
-		succeeded: counter("success", "Times that NGINX loaded a configuration. Changes of routes need none."),
-		failed:    counter("errors", "Times that NGINX failed to load a configuration."),
+		succeeded: counter("success", "Number of times that NGINX loaded a configuration. Most route changes need no reload."),
+		failed:    counter("errors", "Number of times that NGINX failed to load a configuration."),
 		hash:      gauge("config_hash", "Hash of the configuration that NGINX runs.", nil),
 		lastOK:    gauge("config_last_reload_successful", "0 if the last reload failed.", nil),
 		lastTime:  gauge("config_last_reload_successful_timestamp_seconds", "When NGINX last loaded a configuration.", nil),

@@ -93,7 +93,7 @@ func (m *Metrics) writeRequests(out *exposition) {
 			write()
 		}
 	}
-	out.family("requests", "counter", "Requests that have ended.")
+	out.family("requests", "counter", "Total number of completed requests.")
 	each(func() { out.count("", l, "", int64(c.requests)) })
 	for i := range histograms {
 		out.family(histograms[i].name, "histogram", histograms[i].help)

@@ -41,7 +41,7 @@ func (m *Metrics) writeShedding(out *exposition) {
 
 	l := m.identity.text()
 	shared := len(l)
-	out.ownFamily("requests_shed_total", "counter", "Requests that got 503 because they were over their share of a resource that was short.")
+	out.ownFamily("requests_shed_total", "counter", "Requests that got 503 because they exceeded their fair share of a scarce resource.")
 	for _, s := range refused {
 		for i, count := range s.shed {
 			k := s.key
@@ -49,7 +49,7 @@ func (m *Metrics) writeShedding(out *exposition) {
 			out.count("", l, "", count)
 		}
 	}
-	out.ownFamily("unfinished_connections_closed_total", "counter", "Connections with an unfinished request that were closed because connections were short.")
+	out.ownFamily("unfinished_connections_closed_total", "counter", "Connections with an unfinished request that were closed because the pod was running out of connections.")
 	for _, c := range clients {
 		out.count("", l[:shared].with("client", c.client), "", c.count)
 	}

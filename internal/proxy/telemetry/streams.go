@@ -66,17 +66,17 @@ func (m *Metrics) writeStreams(out *exposition) {
 	of := func(c streamCounts) labels {
 		return m.identity.text().with("kind", c.source.Kind, "name", c.source.Name, "namespace", c.source.Namespace)
 	}
-	out.ownFamily("stream_connections_total", "counter", "TCP and TLS connections and UDP flows of a route that have ended.")
+	out.ownFamily("stream_connections_total", "counter", "Completed TCP and TLS connections and UDP flows of a route.")
 	for _, c := range routes {
 		for _, status := range slices.Sorted(maps.Keys(c.byStatus)) {
 			out.count("", of(c).with("status", strconv.Itoa(status)), "", c.byStatus[status])
 		}
 	}
-	out.ownFamily("stream_received_bytes_total", "counter", "Bytes that their clients sent.")
+	out.ownFamily("stream_received_bytes_total", "counter", "Bytes received from the clients of a TCP, UDP or TLS route.")
 	for _, c := range routes {
 		out.count("", of(c), "", c.received)
 	}
-	out.ownFamily("stream_sent_bytes_total", "counter", "Bytes that their clients were sent.")
+	out.ownFamily("stream_sent_bytes_total", "counter", "Bytes sent to the clients of a TCP, UDP or TLS route.")
 	for _, c := range routes {
 		out.count("", of(c), "", c.sent)
 	}

@@ -56,7 +56,7 @@ func (s *Sockets) Serve(listener net.Listener) {
 	acceptAll(listener, func(conn net.Conn) {
 		defer conn.Close()
 		if err := s.answer(conn); err != nil {
-			s.Log.Warn("no tunnel to a backend could be opened", "error", err)
+			s.Log.Warn("could not open a TLS tunnel to a backend", "error", err)
 		}
 	})
 	s.mu.Lock()

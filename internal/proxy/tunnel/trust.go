@@ -32,7 +32,7 @@ func RootsIn(root string) Roots {
 func poolOf(bundle []byte) (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
 	if !pool.AppendCertsFromPEM(bundle) {
-		return nil, errors.New("the authorities hold no certificate")
+		return nil, errors.New("the CA bundle contains no certificate")
 	}
 	return pool, nil
 }
@@ -84,7 +84,7 @@ func verify(t *route.BackendTLS, roots *x509.CertPool, shown []*x509.Certificate
 		slices.ContainsFunc(leaf.URIs, func(uri *url.URL) bool { return slices.Contains(t.URIs, uri.String()) }) {
 		return nil
 	}
-	return fmt.Errorf("the certificate holds none of %q", slices.Concat(t.DNSNames, t.URIs))
+	return fmt.Errorf("the certificate has none of the subject alternative names %q", slices.Concat(t.DNSNames, t.URIs))
 }
 
 func holdsName(leaf *x509.Certificate, name string) bool {

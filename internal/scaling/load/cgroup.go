@@ -37,7 +37,7 @@ func readCgroup(root fs.FS) (cpuStat, error) {
 func readCgroupV1(root fs.FS) (cpuStat, error) {
 	usage, err := fs.ReadFile(root, "cpuacct/cpuacct.usage")
 	if err != nil {
-		return cpuStat{}, fmt.Errorf("neither cgroup v2 nor v1: %w", err)
+		return cpuStat{}, fmt.Errorf("cannot read CPU use from cgroup v2 or v1: %w", err)
 	}
 	used, err := strconv.ParseInt(string(bytes.TrimSpace(usage)), 10, 64)
 	if err != nil {

@@ -106,7 +106,7 @@ func TestCPUThatServesNobodyIsReportedApart(t *testing.T) {
 
 func TestNoCgroupIsAnErrorNotAnIdlePod(t *testing.T) {
 	client, address := serve(t, proxy{}, files())
-	if _, err := client.Report(t.Context(), address); err == nil || !strings.Contains(err.Error(), "neither cgroup v2 nor v1") {
+	if _, err := client.Report(t.Context(), address); err == nil || !strings.Contains(err.Error(), "cannot read CPU use from cgroup v2 or v1") {
 		t.Errorf("error %v", err)
 	}
 }

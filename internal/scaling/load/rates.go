@@ -14,7 +14,7 @@ type Rates struct {
 	Starved bool
 	// Served is in requests a second, or in sessions or datagrams where there are more of those.
 	Served float64
-	// Queued counts the connections and requests that wait for NGINX. Growth is its change in a second, with those that were refused.
+	// Queued counts the connections and requests that wait for NGINX. Growth is its change in a second, including rejected ones.
 	Queued int
 	Growth float64
 	// Connections is the number open.
@@ -43,10 +43,10 @@ type Meter struct {
 	last    Report
 	traffic *Traffic // the last that NGINX gave
 	rates   Rates
-	// served and spent are NGINX's requests and CPU up to its last answer, the older counting for less.
+	// served and spent are NGINX's requests and CPU up to its last status response. Older samples have less weight.
 	// unpriced is its CPU since.
 	served, spent, unpriced float64
-	// heldBack is how many requests a second NGINX has lately added to its own queue, or refused.
+	// heldBack is how many requests a second NGINX has lately added to its own queue, or rejected.
 	heldBack float64
 }
 
@@ -93,7 +93,7 @@ func (m *Meter) Add(report Report) (Rates, bool) {
 		m.rates.Usable = 1000 * float64(now.Workers) / float64(report.RequestMilli)
 		m.traffic, m.unpriced = now, 0
 	} else if m.spent > 1e-6 {
-		// NGINX did not answer: take a request to cost it what one lately has.
+		// NGINX did not respond, so assume that a request costs as much CPU as recent ones did.
 		m.rates.Served = workers * m.served / m.spent
 	}
 	if m.traffic != nil {

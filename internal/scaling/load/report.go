@@ -66,13 +66,13 @@ type Report struct {
 	Datagrams uint64 `json:"datagrams,omitzero"`
 	Dropped   uint64 `json:"dropped,omitzero"`
 
-	// Traffic is absent when NGINX was too busy to answer in time.
+	// Traffic is absent when NGINX was too busy to respond in time.
 	Traffic *Traffic `json:"traffic,omitempty"`
 }
 
 // Traffic is NGINX's part of a Report.
 type Traffic struct {
-	// Uptime is when NGINX answered, on the clock of Report.Uptime.
+	// Uptime is when NGINX responded, on the clock of Report.Uptime.
 	Uptime float64 `json:"uptime"`
 	// Requests is the total that NGINX has begun to serve.
 	Requests uint64 `json:"requests"`

@@ -18,7 +18,7 @@ import (
 
 const (
 	// statsWait is how long a report waits for NGINX: a little over one period of a
-	// CPU limit. A saturated one answers later, when the rest of the report is needed most.
+	// CPU limit. A saturated one responds later, when the rest of the report is needed most.
 	statsWait = 120 * time.Millisecond
 	// busy is the share of the CPU request from which unread connections are counted.
 	busy = 0.8
@@ -38,7 +38,7 @@ type Options struct {
 	Log    *slog.Logger
 }
 
-// Server answers GET /load with a Report, GET /alarm once the pod is overloaded, and POST /shed?connections=N.
+// Server responds to GET /load with a Report, GET /alarm once the pod is overloaded, and POST /shed?connections=N.
 type Server struct {
 	options Options
 	started time.Time
@@ -138,7 +138,7 @@ func (s *Server) measure(ctx context.Context) (Report, error) {
 	report.Accepting, report.Unread, err = readQueues(proxy.Ports(), throttled || report.share(report.CPU-s.last.CPU, s.last) >= busy)
 	if err := errors.Join(err, report.addStreams(tcp, udp)); err != nil {
 		s.noQueues.Do(func() {
-			s.options.Log.Warn("The queues cannot be read, so surges are sized by CPU alone", "error", err)
+			s.options.Log.Warn("NGINX's socket queues cannot be read, so surges are sized by CPU alone", "error", err)
 		})
 	}
 	s.last = report

@@ -61,7 +61,7 @@ tests:
         exp_alerts:
           - exp_labels: {host: soon, secret_name: a, severity: warning}
             exp_annotations:
-              summary: The certificate of soon has less than a week left. Renew Secret a.
+              summary: The certificate of soon expires in less than a week. Renew Secret a.
   - input_series:
       - {series: 'tidegate_scaling_limited{fleet="full"}', values: 1x30}
       - {series: 'tidegate_scaling_limited{fleet="spike"}', values: 1x5 0x25}
@@ -83,7 +83,7 @@ tests:
         exp_alerts:
           - exp_labels: {controller_class: full, severity: info}
             exp_annotations:
-              summary: Class full counts some requests under the host _overflow. Split it into two fleets.
+              summary: Class full has reached its limit on metric label sets, and counts some requests under the host _overflow. Split it into two fleets.
   - input_series:
       - {series: 'tidegate_problems{fleet="a", effect="dropped"}', values: 2x30}
       - {series: 'tidegate_problems{fleet="a", effect="refused"}', values: 0x30}
@@ -108,10 +108,10 @@ tests:
         exp_alerts:
           - exp_labels: {fleet: slow, severity: critical}
             exp_annotations:
-              summary: Pods of fleet slow serve old routes. Run tidegate status.
+              summary: Pods of fleet slow are serving outdated routes. Run tidegate status.
           - exp_labels: {fleet: lost, severity: critical}
             exp_annotations:
-              summary: Pods of fleet lost serve old routes. Run tidegate status.
+              summary: Pods of fleet lost are serving outdated routes. Run tidegate status.
   - input_series:
       - {series: 'tidegate_feed_connected{controller_class="cut"}', values: 0x30}
       - {series: 'tidegate_feed_connected{controller_class="back"}', values: 0 0 1x28}
@@ -122,7 +122,7 @@ tests:
         exp_alerts:
           - exp_labels: {controller_class: cut, severity: critical}
             exp_annotations:
-              summary: Pods of class cut reach no operator that can watch the API server, and miss changes. Check the operator and network policies.
+              summary: Pods of class cut cannot reach an operator that is watching the API server, so they are missing route changes. Check the operator and network policies.
   - input_series:
       - {series: 'tidegate_watch_outage_seconds{pod="cut"}', values: 0+60x30}
       - {series: 'tidegate_watch_outage_seconds{pod="fine"}', values: 0x30}
@@ -133,7 +133,7 @@ tests:
         exp_alerts:
           - exp_labels: {pod: cut, severity: critical}
             exp_annotations:
-              summary: Operator cut cannot watch the API server, and misses all changes. Read its log.
+              summary: Operator cut cannot watch the API server, so it is missing all changes. Check its log.
   - input_series:
       - {series: 'nginx_ingress_controller_config_last_reload_successful{controller_class="bad"}', values: 0x30}
       - {series: 'nginx_ingress_controller_config_last_reload_successful{controller_class="good"}', values: 1x30}

@@ -67,7 +67,7 @@ func isPass(d directive) bool {
 }
 
 // passOn has Lua choose the endpoints of a block's own proxy_pass, unless that names an upstream of the fleet, which it then
-// returns. NGINX would resolve a name once, refuse its whole configuration without an answer, and connect to any address. So
+// returns. NGINX would resolve a name once, reject its whole configuration if the lookup failed, and connect to any address. So
 // the agent resolves it, as for an auth service.
 func (r *renderer) passOn(owner directive, body, around directives) (fitted directives, upstream string) {
 	at := slices.IndexFunc(body, isPass)
@@ -80,7 +80,7 @@ func (r *renderer) passOn(owner directive, body, around directives) (fitted dire
 	case scheme != "":
 		// A client's text can follow the name, so no other upstream's begins with either of these.
 		pool := "tg_unpooled_backend"
-		// By default NGINX asks the backend to close, and would still keep a connection whose answer does not say so.
+		// By default NGINX asks the backend to close, and would still keep a connection whose response does not say so.
 		closes := owner.Name == "location" && !slices.ContainsFunc(r.withInheritedHeaders(slices.Clone(body), around), func(d directive) bool {
 			return d.Name == "proxy_set_header" && strings.EqualFold(d.Args[0], "Connection")
 		})

@@ -8,7 +8,7 @@ import (
 )
 
 // openDatabases gives each geoip2 block of the http block its file. A variable that no database defines is empty, and a
-// request whose way depends on it is refused.
+// request whose routing depends on it is rejected.
 func (r *renderer) openDatabases(http directives) directives {
 	if !has(http, "geoip2") {
 		return http

@@ -17,7 +17,7 @@ func (r *renderer) profile(p *Profile, s *Server) directives {
 
 	var body directives
 	if scripted {
-		// A preflight or an oversized body is answered before the snippet can, and its `break` skips the route's rewrite.
+		// A preflight or an oversized body gets its response before the snippet runs, and its `break` skips the route's rewrite.
 		body = directives{line("set", "$tg_ran", ""), block("if", words("$tg_skip"), line("break"))}
 	}
 	if has(snippet, "internal") { // To NGINX every request in a named location is.

@@ -20,7 +20,7 @@ func (r *renderer) portAuth(s *Server) *route.ClientAuth {
 // clientsOf says how a server's clients are asked for certificates, if they are.
 func (r *renderer) clientsOf(s *Server) *route.ClientAuth { return cmp.Or(r.portAuth(s), s.ClientAuth) }
 
-// admitsAll reports whether a port's verdict is only for its backends. NGINX's optional_no_ca still refuses a certificate that
+// admitsAll reports whether a port's verdict is only for its backends. NGINX's optional_no_ca still rejects a certificate that
 // has expired or has a wrong signature, so Lua asks for the certificate instead.
 func admitsAll(auth *route.ClientAuth) bool { return auth.Verify == "optional_no_ca" }
 

@@ -87,7 +87,7 @@ func (r *renderer) file(content string) string {
 	return r.In(FilesFolder, name)
 }
 
-// modules loads the others only when they are used. A module that is loaded later filters answers earlier, so a
+// modules loads the others only when they are used. A module that is loaded later filters responses earlier, so a
 // route's own headers, which Lua sets, replace the fleet's.
 func (r *renderer) modules(body directives) directives {
 	names := words("ndk_http_module", "ngx_http_lua_module", "ngx_http_headers_more_filter_module")

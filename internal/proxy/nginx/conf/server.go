@@ -254,7 +254,7 @@ func (r *renderer) clientAuth(s *Server) directives {
 	return list
 }
 
-// ticketKey returns the key's bytes, or, for one that is not base64, text whose length NGINX will refuse.
+// ticketKey returns the key's bytes, or, for one that is not base64, text whose length NGINX will reject.
 func ticketKey(key route.Secret) string {
 	raw, err := base64.StdEncoding.DecodeString(string(key))
 	if err != nil {

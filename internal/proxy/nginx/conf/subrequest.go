@@ -52,7 +52,7 @@ func (r *renderer) subrequest(name string, pool int) directives {
 		line("client_max_body_size", "0"),
 		line("proxy_http_version", "1.1"),
 		line("proxy_intercept_errors", "off"),
-		// With no error_page here the server's would apply, and one that answers 200 would admit the client while the
+		// With no error_page here the server's would apply, and one that responds with 200 would admit the client while the
 		// auth service is down. No subrequest ends in this code.
 		line("error_page", "497", "@plain"),
 		line("proxy_next_upstream_tries", "3"),
@@ -131,7 +131,7 @@ func (r *renderer) mirrorLocation(withBody bool) directive {
 	return block("location", words("=", mirrorPath(withBody)), r.unforged(body)...)
 }
 
-// errorPage sends no body, which may be the very thing that was refused.
+// errorPage sends no body, which may be the reason for the error.
 func (r *renderer) errorPage() directive {
 	return block("location", words(errorLocation), r.unforged(slices.Concat(withoutBody(), headers(
 		"Host", "$best_http_host",

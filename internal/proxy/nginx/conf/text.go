@@ -152,7 +152,7 @@ func setting(d directive) string {
 		if len(d.Args) > 1 && (d.Name == "fastcgi_param" || d.Args[1] != "" && route.HeaderName(d.Args[0]).IsSingle()) {
 			return d.Name + " " + strings.ToLower(d.Args[0])
 		}
-	// A snippet's auth_basic or auth_request must not take the place of the route's. NGINX refuses the pair.
+	// A snippet's auth_basic or auth_request must not take the place of the route's. NGINX rejects the duplicate directive.
 	case "add_header", "add_trailer", "proxy_hide_header", "grpc_hide_header", "proxy_pass_header", "proxy_cookie_flags", "sub_filter", "proxy_ssl_conf_command",
 		"error_page", "allow", "deny", "limit_req", "limit_conn", "auth_basic", "auth_request", "auth_request_set", "mirror", "proxy_cache_valid",
 		"set", "if", "rewrite", "return", "break", "modsecurity_rules", "access_log", "error_log":

@@ -1,7 +1,7 @@
 -- Gets new connections past a flood.
 --
 -- NGINX accepts one in each turn of its event loop, so a new client can wait for hundreds of turns. With multi_accept it
--- accepts all, and a flood of new connections leaves it no time to answer any.
+-- accepts all, and a flood of new connections leaves it no time to serve any.
 local ffi = require("ffi")
 local fleet = require("tidegate.fleet")
 local native = require("tidegate.native")

@@ -56,7 +56,7 @@ function accept_queue.note_abandoned()
 end
 
 ---@param now number milliseconds
----@param is_behind boolean requests wait inside the worker, or are being refused
+---@param is_behind boolean requests wait inside the worker, or are being rejected
 ---@return boolean looked false if it is too soon
 function accept_queue.look(now, is_behind)
   if now - looked < LOOK_MS then

@@ -1,4 +1,4 @@
--- What happens to a request inside its profile, in order, until it is answered or has a backend.
+-- What happens to a request inside its profile, in order, until it has a response or a backend.
 local addresses = require("tidegate.addresses")
 local authorize = require("tidegate.authorizer")
 local chain = require("tidegate.chain")

@@ -20,7 +20,7 @@ local MAX_KNOWN = 1000
 
 ---@alias HeaderKind "plain"|"upgrade"|"signature"|"forged"|"original"
 
--- NGINX's configuration writes these anew for every request that it passes on; see conf/headers.go.
+-- NGINX's configuration sets these again for every request that it passes on; see conf/headers.go.
 local OVERWRITTEN = { ["for"] = true, host = true, port = true, proto = true, scheme = true }
 -- A request to an auth service tells of the original one in these.
 local ORIGINAL = {

@@ -1,4 +1,4 @@
--- Asks a rule's authorizer about a request. NGINX's auth_request would admit on any 2xx, and could relay no refusal.
+-- Asks a rule's authorizer about a request. NGINX's auth_request would admit on any 2xx, and could not relay a denial's response.
 local body = require("tidegate.body")
 local client = require("tidegate.client")
 local headers = require("tidegate.headers")
@@ -77,7 +77,7 @@ return function(state, policy)
     return ngx.exit(413)
   elseif not reply then
     state.cause = reports.causes.AUTH_FAILED
-    ngx.log(ngx.ERR, "the authorizer ", policy.backend, " could not be asked: ", err)
+    ngx.log(ngx.ERR, "the request to the auth service ", policy.backend, " failed: ", err)
     return ngx.exit(timeout and err == "timeout" and ngx.HTTP_GATEWAY_TIMEOUT or ngx.HTTP_SERVICE_UNAVAILABLE)
   elseif reply.status ~= ngx.HTTP_OK then
     return relay(reply)

@@ -59,7 +59,7 @@ local recorded = store.kind("backend/", backends.prepare)
 local names = assert(lrucache.new(2000))
 
 ---@param name string
----@return string? addresses separated by spaces; nil if DNS gave no answer either way
+---@return string? addresses separated by spaces; nil if a DNS lookup failed either way
 local function ask_agent(name)
   local socket = ngx.socket.tcp()
   socket:settimeout(AGENT_TIMEOUT_MS)

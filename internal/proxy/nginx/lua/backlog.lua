@@ -20,7 +20,7 @@ function backlog.publish()
   end
 end
 
----Part of the header filter of NGINX's own status page. It adds the requests that wait in all workers, and all that were ever refused.
+---Part of the header filter of NGINX's own status page. It adds the requests that wait in all workers, and all that were ever rejected.
 function backlog.tell()
   backlog.publish()
   local queued = 0

@@ -64,7 +64,7 @@ local function add_built_in_rsa()
     built_in_rsa = chain and key and { chain = chain, key = key } or nil
   end
   if not (built_in_rsa and ssl.set_cert(built_in_rsa.chain) and ssl.set_priv_key(built_in_rsa.key)) then
-    ngx.log(ngx.WARN, "the built-in RSA certificate is not at hand")
+    ngx.log(ngx.WARN, "the built-in RSA certificate is not available")
   end
 end
 
@@ -119,7 +119,7 @@ function certificate.choose(hosts_table, asks_all, depth)
     ok = ok and ssl.set_cert(pair.chain) and ssl.set_priv_key(pair.key)
   end
   if not ok then
-    ngx.log(ngx.ERR, "OpenSSL refuses the certificate of ", host and host.name)
+    ngx.log(ngx.ERR, "OpenSSL rejects the certificate of ", host and host.name)
     return ngx.exit(ngx.ERROR)
   end
 end

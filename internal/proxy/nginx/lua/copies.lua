@@ -55,7 +55,7 @@ end
 local function fly(_, flight, message)
   local _, err = client.exchange(flight.to, message)
   if err then
-    ngx.log(ngx.INFO, "a copy for ", flight.to.backend, " failed: ", err)
+    ngx.log(ngx.INFO, "a mirrored request to ", flight.to.backend, " failed: ", err)
   end
   land(flight, message)
 end

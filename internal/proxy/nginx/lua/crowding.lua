@@ -57,7 +57,7 @@ local function recount()
   end
   local waiting = unfinished.list(busy)
   shares.take(shares.part(all, UNFINISHED), #waiting)
-  -- Such as TCP Services' connections, which cannot be refused here.
+  -- Such as TCP Services' connections, which cannot be rejected here.
   shares.take(shares.part(all, OTHER), math.max(C.ngx_cycle.slot_count * LIMIT + counted_excess - all.held, 0))
   shares.divide(all, all.held - counted_excess)
   -- Even within their share they may fill only half of the reserve, since nothing else stops them.

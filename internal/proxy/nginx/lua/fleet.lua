@@ -10,7 +10,7 @@
 ---@field resolver string the agent's socket
 ---@field tunnels string the socket on which it opens tunnels
 ---@field key string the socket on which it gives out the built-in RSA certificate
----@field notFound string the socket that answers 404
+---@field notFound string the socket that responds with 404
 ---@field pulses string the file in which workers show that they make progress
 ---@field workerCores number the part of a core that a worker can count on
 ---@field redirectCode integer

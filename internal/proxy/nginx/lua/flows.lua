@@ -13,7 +13,7 @@ local PATIENCE = 250
 local GROWTH, STRETCHES, STRETCH = 1.05, 2, 100
 -- From then on the queue has a limit, which follows the waits. It is lifted when it has refused nothing for this long.
 local LIMIT_LIFE = 1000
--- After this wait a request is refused.
+-- After this wait a request is rejected.
 local EXPIRY = 1000
 -- A queue of fewer is slow only because the whole worker is.
 local LONG = 16
@@ -23,7 +23,7 @@ local RIVALRY = 3000
 ---@class Waiter a request, or a Flow, in the queue of a Flow
 ---@field next Waiter?
 ---@field since number when it went to the end of that queue
----@field expired boolean? a request that is to be refused
+---@field expired boolean? a request that is to be rejected
 
 ---@class Flow: Waiter the waiting requests of everybody, a namespace, a rule or a client
 ---@field parent Flow?
@@ -161,7 +161,7 @@ end
 ---@param namespace string
 ---@param rule integer
 ---@param client string
----@return Flow? client for flows.add; nil if the request is refused
+---@return Flow? client for flows.add; nil if the request is rejected
 function flows.arrive(root, now, namespace, rule, client)
   local before = newcomers
   if not ((root.flows[namespace] or NONE).flows[rule] or NONE).flows[client] then
@@ -170,7 +170,7 @@ function flows.arrive(root, now, namespace, rule, client)
   return descend(root, now, before, namespace, rule, client)
 end
 
----Whether a client, its rule or its namespace is being refused.
+---Whether a client, its rule or its namespace is being rejected.
 ---@param flow Flow
 ---@param now number
 ---@return boolean

@@ -16,7 +16,7 @@ local allowance = require("tidegate.allowance")
 -- The most attempts that may wait: in all, and of a namespace, an Ingress, a client and a user.
 local MAX_QUEUE, MAX_PENDING = 2048, { 512, 256, 128, 16 }
 local PATIENCE_SECONDS = 10
--- A person who has mistyped often is slowed down rather than refused: one attempt of an Ingress may wait for a tier.
+-- A person who has mistyped often is slowed down rather than rejected: one attempt of an Ingress may wait for a tier.
 local TIER_WAIT_SECONDS = 2
 -- What handing a password to the thread and back costs.
 local OVERHEAD_SECONDS = 1e-4

@@ -6,7 +6,7 @@ local rules = require("tidegate.rules")
 local ngx, var = ngx, ngx.var
 local find, gsub, sub = string.find, string.gsub, string.sub
 
--- A path with more readings, or with more bytes in them all, is refused.
+-- A path with more readings, or with more bytes in them all, is rejected.
 local MAX_READINGS, MAX_BYTES = 64, 64 * 1024
 -- A path without any of these has one reading.
 local ODD = [[^[^?]*?(?:[%;\\#]|/[/.])]]

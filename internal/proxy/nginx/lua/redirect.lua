@@ -1,4 +1,4 @@
--- The redirects that the proxy answers itself.
+-- The redirects that the proxy sends itself.
 local fleet = require("tidegate.fleet")
 local hosts = require("tidegate.hosts")
 local native = require("tidegate.native")

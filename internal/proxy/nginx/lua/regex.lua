@@ -10,7 +10,7 @@ local OPTIONS, NO_MATCH = "ijo", -1
 
 ---@class Regex
 ---@field pattern string
----@field compiled ffi.cdata*? nil if PCRE refuses the pattern
+---@field compiled ffi.cdata*? nil if PCRE rejects the pattern
 ---@field flags integer?
 
 local regex = {}

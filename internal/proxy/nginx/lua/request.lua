@@ -38,7 +38,7 @@ local native = require("tidegate.native")
 ---@field pool {idleSeconds: integer, requests: integer}? keeps a subrequest's connection
 ---@field pool_name string?
 ---@field once boolean? a subrequest that has nowhere else to try
----@field auth {headers: table, cookies: string|string[]|nil}? what the auth service answered
+---@field auth {headers: table, cookies: string|string[]|nil}? from the auth service's response
 
 local request = {}
 

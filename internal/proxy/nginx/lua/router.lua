@@ -47,7 +47,7 @@ local function choose(state, r, host, server)
   end
   local uri = native.text(r.uri)
   local rule, groups = rules.find(all, uri)
-  -- A load balancer's probe is answered whatever name it uses.
+  -- A load balancer's probe gets a response whatever host name it uses.
   if not rule or host.namespaces and rule.status ~= 200 and hosts.is_foreign(host) then
     return NOT_FOUND
   end

@@ -179,7 +179,7 @@ end
 ---Falling through to a shorter path could pass by another's auth.
 ---@param reason string
 local function give_up(reason)
-  ngx.log(ngx.WARN, "a path's regex was given up on: ", reason)
+  ngx.log(ngx.WARN, "matching a path's regex failed: ", reason)
   return ngx.exit(ngx.HTTP_INTERNAL_SERVER_ERROR)
 end
 
@@ -224,7 +224,7 @@ local function try(rule, uri)
   end
   local groups, err = counted(regex.match(rule.regex, uri))
   if first and err then
-    ngx.log(ngx.ERR, "a path is left out, since PCRE refuses its regex: ", err)
+    ngx.log(ngx.ERR, "a path is skipped, because PCRE rejects its regex: ", err)
   end
   if err and rule.guardIDs then
     return rules.closed(rule, ngx.HTTP_NOT_FOUND) -- The path begins as the regex does.

@@ -30,13 +30,13 @@ end
 local function resolve(url)
   local parts = ngx.re.match(url, URL, "ijo")
   if not parts then
-    ngx.log(ngx.ERR, "a URL to send a request to is not valid once its variables are filled in")
+    ngx.log(ngx.ERR, "a subrequest's URL is invalid after its variables are expanded")
     return nil
   end
   local scheme, name = parts[1]:lower(), (parts[2] or parts[3]):lower()
   local backend = backends.resolve(name, tonumber(parts[4]) or PORTS[scheme])
   if not backend then
-    ngx.log(ngx.ERR, name, " has no address that may be reached")
+    ngx.log(ngx.ERR, name, " has no address that routes are allowed to reach")
     return nil
   end
   local context = request.own()

@@ -76,7 +76,7 @@ function template.expand(parts, state, escape_group)
     end
     length = length + #pieces[i]
     if length > MAX_BYTES then
-      error("a value is longer than 256 KiB once its variables are filled in")
+      error("a value is longer than 256 KiB after its variables are expanded")
     end
   end
   return count == 1 and pieces[1] or table.concat(pieces, "", 1, count)

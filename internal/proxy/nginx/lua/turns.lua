@@ -163,7 +163,7 @@ end
 ---@param state State
 ---@param r ffi.cdata*
 ---@param now number
----@return Flow? client nil if the request is refused
+---@return Flow? client nil if the request is rejected
 local function arrive(state, r, now)
   local client = flows.arrive(queue, now, request.owners(state, r))
   if not client then

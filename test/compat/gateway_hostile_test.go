@@ -242,7 +242,7 @@ func TestGatewayHostileTextStaysText(t *testing.T) {
 		if line := forgedLine.FindString(w.log() + metrics); line != "" {
 			t.Errorf("text became a line of the log or the metrics: %q", line)
 		}
-		if line := regexp.MustCompile(`.*(\[emerg\]|runtime error|was set aside|report this as a bug).*`).FindString(w.log()); line != "" {
+		if line := regexp.MustCompile(`.*(\[emerg\]|runtime error|was rejected: |report this as a bug).*`).FindString(w.log()); line != "" {
 			t.Errorf("text has broken the translator, NGINX or Lua: %.600q", line)
 		}
 		t.Logf("of %d spoilt objects, %d still led a request to a backend", tried, served)

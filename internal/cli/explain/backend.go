@@ -147,7 +147,8 @@ func (w *walk) share(index int) (share, reason string) {
 			continue
 		}
 		value, _ := request.Part(override.On, override.Name)
-		if reason = fmt.Sprintf("%s is %q", override.Name, value); override.On == route.OnCookie {
+		reason = fmt.Sprintf("%s is %q", override.Name, value)
+		if override.On == route.OnCookie {
 			reason = "the cookie " + reason
 		}
 		if override.Backend == index {

@@ -140,7 +140,7 @@ func TestSaysWhyTheOthersLose(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if e.Winner.Name != "api" || e.Winner.Line != 2 || !strings.HasPrefix(e.Steps[len(e.Steps)-1].Detail, "http://auth.test/?u=/api/cart is asked") {
+	if e.Winner.Name != "api" || e.Winner.Line != 2 || !strings.HasPrefix(e.Steps[len(e.Steps)-1].Detail, "http://auth.test/?u=/api/cart is asked to authorize") {
 		t.Errorf("got %+v and %v", e.Winner, e.Steps)
 	}
 	reasons := map[string]string{}
@@ -148,7 +148,7 @@ func TestSaysWhyTheOthersLose(t *testing.T) {
 		reasons[loser.Name] = loser.Reason
 	}
 	for name, want := range map[string]string{
-		"copy": "default/api has the same path", "root": "/api is tried first", "blog": "does not match",
+		"copy": "default/api has the same path", "root": "/api is longer, and longer paths are tried first", "blog": "does not match",
 		"wild": "shop.test is more specific", "broken": "limit-rps", "next": "canary of default/api",
 	} {
 		if !strings.Contains(reasons[name], want) {

@@ -37,11 +37,13 @@ func listenerFor(routes *preview.Routes, r Request) *route.Listener {
 func (w *walk) atTheListener() bool {
 	r := &w.request
 	port := cmp.Or(r.port, usualPorts[r.scheme])
-	if w.listener = listenerFor(w.routes, *r); w.listener == nil {
+	w.listener = listenerFor(w.routes, *r)
+	if w.listener == nil {
 		return w.respond(0, "", "listener", `no listener serves port %d, so there is no response; if there should be one, "tidegate check" says why`, port)
 	}
 	l, secure := w.listener, r.scheme == "https" || r.scheme == "tls"
-	if r.onPort = l.Port; l.Port != port && w.routes.ServesGateways() {
+	r.onPort = l.Port
+	if l.Port != port && w.routes.ServesGateways() {
 		w.step("listener", "no listener serves port %d, so it is assumed to be forwarded to port %d", port, l.Port)
 	}
 	if l.Stream != nil {
@@ -86,7 +88,8 @@ func (w *walk) atTheListener() bool {
 func (w *walk) noteListener(name string) {
 	table := cmp.Or(w.listener.Table, strconv.Itoa(w.listener.Port))
 	var of route.Ref
-	if w.section, of = w.routes.ListenerOf(table, name); w.section == (gateway.Section{}) {
+	w.section, of = w.routes.ListenerOf(table, name)
+	if w.section == (gateway.Section{}) {
 		return
 	}
 	w.Listener = &Listener{Gateway: of.Namespace + "/" + of.Name, Name: w.section.Name, Port: w.listener.Port}

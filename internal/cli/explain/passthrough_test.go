@@ -12,9 +12,9 @@ import (
 
 func TestPassthroughWithoutAClusterIP(t *testing.T) {
 	for want, service := range map[string]scenario.Service{
-		"goes unopened to Service default/web, whatever": {Headless: true, Endpoints: 2},
-		"goes unopened to Service default/web":           {ExternalName: "origin.example.org."},
-		"is closed, since default/web has no ready":      {Headless: true, Unready: 1},
+		"is passed through to Service default/web without being decrypted, so": {Headless: true, Endpoints: 2},
+		"is passed through to Service default/web":                             {ExternalName: "origin.example.org."},
+		"is closed, since default/web has no ready":                            {Headless: true, Unready: 1},
 	} {
 		service.Name, service.Namespace, service.Port = "web", "default", scenario.Ports{"tls": 80}
 		c := scenario.Case{

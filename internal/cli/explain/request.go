@@ -108,7 +108,8 @@ func (r Request) origin(forwarding route.Forwarding) origin {
 		if err != nil {
 			break
 		}
-		if o.client = address.Unmap(); !contains(forwarding.Trusted, o.client) {
+		o.client = address.Unmap()
+		if !contains(forwarding.Trusted, o.client) {
 			break
 		}
 	}

@@ -249,7 +249,8 @@ func (w *walk) rewrite() bool {
 		return true
 	}
 	if w.groups == nil {
-		if w.groups = preview.Match(w.rule.Path, w.request.path, regexp2.IgnoreCase); w.groups == nil {
+		w.groups = preview.Match(w.rule.Path, w.request.path, regexp2.IgnoreCase)
+		if w.groups == nil {
 			return true
 		}
 	}

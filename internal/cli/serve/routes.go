@@ -66,7 +66,8 @@ func (r *router) chooseFleet() error {
 
 func (r *router) setFleet() {
 	options, resource := r.fleet.Options(), r.fleet.Resource.DeepCopy()
-	if options.AllowLoopback = true; resource != nil {
+	options.AllowLoopback = true
+	if resource != nil {
 		resource.Status.Settings = r.settings
 	}
 	r.driver.SetFleet(resource, options, func(ingress *networkingv1.Ingress) bool { return r.fleet.Takes(r.input.Set, ingress) })
@@ -75,7 +76,8 @@ func (r *router) setFleet() {
 // judge notes what NGINX has made of the settings, and goes back to the last whole ones if it has rejected them.
 func (r *router) judge(outcome route.Outcome) (wentBack bool) {
 	before := r.settings
-	if r.settings = r.driver.Settings().Judged(before, []route.Outcome{outcome}); reflect.DeepEqual(before, r.settings) {
+	r.settings = r.driver.Settings().Judged(before, []route.Outcome{outcome})
+	if reflect.DeepEqual(before, r.settings) {
 		return false
 	}
 	r.setFleet()
@@ -111,7 +113,8 @@ func (r *router) translate(changes []change) (published bool) {
 		ingresses = r.input.All(manifest.Ingress)
 	}
 	changed := r.driver.Flush(func(delta route.Delta) {
-		if published = !delta.Empty(); published {
+		published = !delta.Empty()
+		if published {
 			r.table.Apply(delta)
 			r.noteListeners(delta)
 		}

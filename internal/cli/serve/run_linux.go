@@ -110,7 +110,8 @@ func (f *follower) announce(before []string) (now []string) {
 	layout := conf.Layout{HTTPPort: f.options.HTTPPort, HTTPSPort: f.options.HTTPSPort}
 	for _, l := range f.router.listeners {
 		line := fmt.Sprintf("the listeners of port %d are on %s://%s\n", l.Port, l.Protocol, f.options.hostPort(layout.PodPort(l)))
-		if now = append(now, line); !slices.Contains(before, line) {
+		now = append(now, line)
+		if !slices.Contains(before, line) {
 			fmt.Fprint(f.options.Messages, line)
 		}
 	}

@@ -68,7 +68,7 @@ func (a *Agent) Apply(ctx context.Context, delta route.Delta) (route.Outcome, er
 	}
 	ofLane, _ := a.lane.state()
 	rejections := append(a.desired.allRejections(), ofLane...)
-	a.counts.setAside.Set(float64(len(rejections)))
+	a.counts.rejections.Set(float64(len(rejections)))
 	return route.Outcome{Rejections: rejections, Settings: a.desired.given, CutAt: a.cutAt}, cmp.Or(err, unwritten)
 }
 

@@ -126,7 +126,8 @@ func (p *processes) signalBeyond(budget int64, signal syscall.Signal) (count int
 	p.workers()
 	for _, old := range slices.Backward(p.old) {
 		for _, pid := range old.pids {
-			if budget -= memoryOf(pid); budget < 0 && syscall.Kill(pid, signal) == nil {
+			budget -= memoryOf(pid)
+			if budget < 0 && syscall.Kill(pid, signal) == nil {
 				count++
 			}
 		}

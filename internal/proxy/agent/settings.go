@@ -114,7 +114,8 @@ func without(whole *route.Settings, gone func(part int) bool) *route.Settings {
 	if s.ModSecurity != nil && next() {
 		s.ModSecurity, closed = nil, true
 	}
-	if s.Whole = ""; closed {
+	s.Whole = ""
+	if closed {
 		s.Server, s.Guards = slices.Insert(s.Server, 0, route.Unavailable()), "closed"
 	}
 	return &s

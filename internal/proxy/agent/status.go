@@ -74,7 +74,7 @@ func onlyThisMachine(next http.Handler) http.Handler {
 
 // counts are the agent's own metrics.
 type counts struct {
-	setAside, dictionary                 prometheus.Gauge
+	rejections, dictionary               prometheus.Gauge
 	restarts, crashes, shed, dnsFailures prometheus.Counter
 }
 
@@ -90,7 +90,7 @@ func newCounts(registerer prometheus.Registerer, processes *processes) counts {
 		Namespace: "tidegate", Name: "nginx_old_generations", Help: "Generations of draining workers from before a reload that still have open connections.",
 	}, func() float64 { return float64(processes.oldGenerations()) })
 	return counts{
-		setAside:    gauge("agent_set_aside", "Routes, servers and settings that this pod could not apply."),
+		rejections:  gauge("agent_set_aside", "Routes, servers and settings that this pod could not apply."),
 		dictionary:  gauge("nginx_dictionary_bytes", "Size of the shared memory for routes. Only the part in use is resident."),
 		restarts:    counter("nginx_restarts_total", "Number of times that NGINX's master process died and was restarted."),
 		crashes:     counter("nginx_worker_crashes_total", "NGINX workers that were terminated by a signal."),

@@ -32,7 +32,8 @@ func Try(ctx context.Context, root string, records []route.Record) ([]route.Reje
 	defer cancel()
 	u := a.desired.take(route.Delta{Put: records})
 	s := a.desired.settings
-	if s.HTTP, s.Stream = withoutNames(s.HTTP), withoutNames(s.Stream); s.Logs.Syslog != "" {
+	s.HTTP, s.Stream = withoutNames(s.HTTP), withoutNames(s.Stream)
+	if s.Logs.Syslog != "" {
 		s.Logs.Syslog = anyAddress
 	}
 	if _, err := a.acceptedPlan(ctx); err != nil {

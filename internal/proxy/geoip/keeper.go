@@ -131,7 +131,8 @@ func (k *Keeper) keep(edition string, content io.Reader) (err error) {
 		return err
 	}
 	defer func() {
-		if _ = file.Close(); err != nil {
+		_ = file.Close()
+		if err != nil {
 			_ = os.Remove(file.Name())
 		}
 	}()

@@ -50,7 +50,8 @@ func (b *backend) barAt(now time.Time) time.Duration {
 			paces = append(paces, e.pace)
 		}
 	}
-	if b.bar = math.MaxInt64; len(paces) > 0 {
+	b.bar = math.MaxInt64
+	if len(paces) > 0 {
 		slices.Sort(paces)
 		b.pace, b.pacedAt = paces[(len(paces)-1)/2], now
 		b.bar = lateAfter(time.Duration(math.Exp(b.pace) * float64(time.Second)))
@@ -122,7 +123,8 @@ func (b *backend) reach(place route.Place, now time.Time) int {
 			if place.Distance(e.Endpoint) > distance {
 				continue
 			}
-			if all++; e.Ejected == "" && !now.Before(e.troubledUntil) {
+			all++
+			if e.Ejected == "" && !now.Before(e.suspectUntil) {
 				working++
 			}
 		}
@@ -149,7 +151,7 @@ func (b *backend) weigh(place route.Place, now time.Time) (settled bool) {
 		}
 		most = max(most, e.Weight)
 		inDoubt := now.Sub(e.failures.since) <= 2*leastDoubt || now.Sub(e.lateness.since) <= 2*leastDoubt
-		settled = settled && warmth == 1 && e.Ejected == "" && !e.lightened && !inDoubt && !now.Before(e.troubledUntil)
+		settled = settled && warmth == 1 && e.Ejected == "" && !e.lightened && !inDoubt && !now.Before(e.suspectUntil)
 	}
 	for _, e := range b.endpoints {
 		e.Weight = math.Ceil(e.Weight/most*100) / 100

@@ -16,8 +16,8 @@ const (
 	paceGain, spreadGain = 1.0 / 6, 1.0 / 64
 
 	// So many bad attempts in a row let traffic spill from an endpoint's zone for a while. It needs no peer for that.
-	troubleStreak = 5
-	troubleTime   = 10 * time.Second
+	suspectStreak = 5
+	suspectTime   = 10 * time.Second
 
 	// A probe is a user's request, so an ejected endpoint gets at most one in a hundred, unless that takes longestWait.
 	firstWait, longestWait = time.Second, 20 * time.Second
@@ -49,8 +49,8 @@ type endpoint struct {
 	// warmSince is when it joined or came back; zero for one that was there from the start.
 	warmSince time.Time
 
-	streak        int
-	troubledUntil time.Time
+	streak       int
+	suspectUntil time.Time
 
 	// These are of its latest ejection. failedShare is the share of failures that caused it.
 	failedShare float64
@@ -109,8 +109,9 @@ func (e *endpoint) observe(a Attempt, now time.Time) bool {
 
 	switch {
 	case failed || timed && a.Status == 0 && !known:
-		if e.streak++; e.streak >= troubleStreak {
-			e.troubledUntil = now.Add(troubleTime)
+		e.streak++
+		if e.streak >= suspectStreak {
+			e.suspectUntil = now.Add(suspectTime)
 		}
 	case a.Status != 0:
 		e.streak = 0

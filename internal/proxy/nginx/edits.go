@@ -59,7 +59,8 @@ func newEditsRecord(e *route.Edits) *editsRecord {
 // wayForLua is the tunnel for client.lua, which speaks only plain HTTP/1.1. It is empty if none is needed.
 func wayForLua(via route.Transport) string {
 	way := tunnel.Way{TLS: via.TLS, HTTP2: via.Protocol.IsHTTP2()}
-	if way.Translate = way.HTTP2; way.TLS == nil && (via.Protocol == route.HTTPS || via.Protocol == route.GRPCS) {
+	way.Translate = way.HTTP2
+	if way.TLS == nil && (via.Protocol == route.HTTPS || via.Protocol == route.GRPCS) {
 		way.TLS = &route.BackendTLS{}
 	}
 	if way == (tunnel.Way{}) {

@@ -163,7 +163,8 @@ func newRuleRecord(r route.Rule, at RulePlacement) ruleRecord {
 	}
 	for i, b := range r.Backends {
 		way := wayForNGINX(b.Transport)
-		if b.Transport = (route.Transport{}); len(r.Backends) > 1 || b.Status != 0 || b.Edits != nil || way != "" {
+		b.Transport = route.Transport{}
+		if len(r.Backends) > 1 || b.Status != 0 || b.Edits != nil || way != "" {
 			record.Backends = append(record.Backends, backendRecord{b, at.Profiles[i].Location(), newEditsRecord(b.Edits), way, 0})
 			if 0 < i && i < len(at.Series) {
 				record.Backends[len(record.Backends)-1].Series = at.Series[i]

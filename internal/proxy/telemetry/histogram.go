@@ -80,7 +80,8 @@ type cellKey struct {
 }
 
 func (c *cell) observe(values *[histogramCount]int64) {
-	if c.requests++; c.requests == 0 {
+	c.requests++
+	if c.requests == 0 {
 		// All counts start again together, which Prometheus takes as a restart. Buckets that wrapped one by one would
 		// give wrong quantiles.
 		*c = cell{key: c.key, requests: 1}

@@ -62,7 +62,8 @@ func (r *renderer) loadRules(http directives) directives {
 	if fleets != nil {
 		var before, after string
 		before, after, fleetHasCore = strings.Cut(fleets.Rules, route.IncludeCoreRules)
-		if shared = append(shared, r.rulesFiles(r.withRecommended(before))...); fleetHasCore {
+		shared = append(shared, r.rulesFiles(r.withRecommended(before))...)
+		if fleetHasCore {
 			shared = append(shared, r.rulesFiles(coreSetup+owasp.Rules(r.file), after)...)
 		}
 		http = layer(directives{line("modsecurity", "on")}, http)

@@ -132,7 +132,7 @@ func TestExplainOfGateways(t *testing.T) {
 	auth := route("x", "hostnames: [x.test], rules: [{filters: [{type: ExternalAuth, externalAuth: {protocol: HTTP, backendRef: {name: sso, port: 80}}}], backendRefs: [{name: a, port: 80}]}]")
 	runAll(t, map[string]command{
 		"filters and weights": {"explain shop.test/api/a%2Fb?q=1" + own, policy, 0, []string{
-			"Gateway default/edge, listener http, port 80", "wins   HTTPRoute default/shop  spec.rules[0].matches[0]", "X-Key is set", "may take 5s", "up to 2 more attempts",
+			"Gateway default/edge, listener http, port 80", "wins   HTTPRoute default/shop  spec.rules[0].matches[0]", "X-Key is set", "may take 5s", "retried up to 2 times",
 			"default/a:80, with the path /v2/a%2Fb?q=1, by weight, 3 in 4", "lacks the header x-beta", "default/b:80 is reached over TLS, and its certificate must be from one of the system's CAs, for b.test",
 		}},
 		"a method":           {"explain -X DELETE shop.test/api" + own, "", 0, []string{"wins   HTTPRoute default/shop  spec.rules[1].matches[0]", "it also matches on the method"}},
@@ -143,7 +143,7 @@ func TestExplainOfGateways(t *testing.T) {
 		"misdirected":        {"explain -H Host:shop.test https://blog.test/api" + own, "", 0, []string{"Status:  421"}},
 		"auth":               {"explain x.test/a" + own, auth, 0, []string{"default/sso:80 is asked to authorize the request, with the path /a"}},
 		"a refused route":    {"explain x.test" + own, route("x", "hostnames: [x.test], rules: [{timeouts: {request: soon}}]"), 0, []string{"the route is not accepted", "wins   HTTPRoute default/rest"}},
-		"passthrough":        {"explain https://vault.test/" + own, "", 0, []string{"wins   TLSRoute default/vault", "unopened", "Backend: default/vault:8200\n"}},
+		"passthrough":        {"explain https://vault.test/" + own, "", 0, []string{"wins   TLSRoute default/vault", "without being decrypted", "Backend: default/vault:8200\n"}},
 		"an unknown name":    {"explain tls://other.test" + own, "", 0, []string{"so it is closed"}},
 		"TCP":                {"explain tcp://192.0.2.1:5432" + own + shared, "", 0, []string{"wins   TCPRoute default/db", "Backend: default/db:5432\n"}},
 		"UDP":                {"explain udp://192.0.2.1:53" + own, "", 0, []string{"wins   UDPRoute default/dns"}},

@@ -157,7 +157,7 @@ func TestExplainLiveNamesEachCause(t *testing.T) {
 		{"port.test", 502, []string{fmt.Sprintf("Problem: Connections to port %d of the pods of Service default/port fail.", closed), "connection refused", "targetPort", "× 502 ConnectFailed"}},
 		{"crashing.test", 502, []string{"× 502 ConnectionClosed", "close connections without a response"}},
 		{"verbose.test", 502, []string{"× 502 InvalidResponse", "ago. proxy-buffer-size is 32k, from the default."}},
-		{"hung.test", 504, []string{"× 504 ResponseTimeout", "ago. proxy-read-timeout is 1 s, from the annotation on Ingress default/hung.", "proxy-connect-timeout is 3 s, from the fleet's spec.config;"}},
+		{"hung.test", 504, []string{"× 504 ResponseTimeout", "ago. proxy-read-timeout is 1 s, from the annotation on Ingress default/hung.", "proxy-connect-timeout is 3 s, from the fleet's spec.config (504"}},
 		{"large.test", 413, []string{"× 413 BodyTooLarge", "ago. proxy-body-size is 1k, from the annotation on Ingress default/large."}},
 		{"hidden.test", 200, []string{"Problem: hidden-1 takes no connection", "of them were retried"}},
 		{"limited.test", 0, []string{"× 503 RateLimited", "Problem: Clients are over a rate limit."}},

@@ -26,7 +26,7 @@ type Setting struct {
 }
 
 func (s Setting) String() string {
-	return fmt.Sprintf("%s is %s, from %s; over it the status is %d", s.Name, s.Value, s.From, s.Status)
+	return fmt.Sprintf("%s is %s, from %s (%d if exceeded)", s.Name, s.Value, s.From, s.Status)
 }
 
 // settingsOf takes the values from the pods, and only their origin from the input.

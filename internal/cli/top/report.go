@@ -92,7 +92,7 @@ func NewReport(fleets []live.Traffic, namespace string) *Report {
 	for _, t := range fleets {
 		ejected, allEjected := map[string]int{}, 0
 		for _, e := range t.Endpoints {
-			row := Row{Fleet: t.Fleet, Pod: e.Pod, Address: e.Address, Health: cmp.Or(string(e.Health), "healthy"), Figures: figuresOf(e.Figures, 0)}
+			row := Row{Fleet: t.Fleet, Pod: e.Pod, Address: e.Address, Health: cmp.Or(string(e.Health), "in service"), Figures: figuresOf(e.Figures, 0)}
 			row.Namespace, row.Service, _ = route.SplitBackend(e.Backend)
 			if e.Health.IsEjected() {
 				row.Ejected = 1

@@ -199,7 +199,7 @@ func (r *Report) summary(limit int) (lines []string) {
 		if f.RequestsPerSecond > 0 {
 			line += fmt.Sprintf(", %s 5xx, p99 %s", share(f.ErrorsPerSecond, f.RequestsPerSecond), duration(f.P99Millis))
 		}
-		line += fmt.Sprintf(", %d in flight (last %d s)", f.InFlight, f.WindowSeconds)
+		line += fmt.Sprintf(", %d in flight (%ds)", f.InFlight, f.WindowSeconds)
 		if len(f.Unreachable) > 0 {
 			lines = append(lines, line)
 			line = fmt.Sprintf("  Not counted (%d): %s", len(f.Unreachable), f.Unreachable[0])

@@ -16,7 +16,7 @@ var balanceRows = table.Group{Title: "Load balancing and affinity", Rows: []tabl
 	{Name: "affinity", Format: table.OneOf("cookie"), Doc: "Keeps a client on one endpoint with a session cookie. It takes precedence over hashing."},
 	{Name: "affinity-mode", Format: table.OneOf("balanced", "persistent"), Default: "balanced", Risk: table.Medium, Needs: "affinity",
 		Doc: "When endpoints are added, `balanced` moves some sessions to them and `persistent` moves none."},
-	{Name: "affinity-canary-behavior", Format: table.OneOf("sticky", "legacy"), Default: "sticky", Doc: "On a canary Ingress, `legacy` lets a client with a session move between the canary and the main backend."},
+	{Name: "affinity-canary-behavior", Format: table.OneOf("sticky", "legacy"), Default: "sticky", Doc: "On a canary Ingress, `legacy` gives the canary no session cookie, so a client that it has served may get the main backend next."},
 	{Name: "session-cookie-name", Format: table.Chars("cookie name", plainChars), Default: "INGRESSCOOKIE", Risk: table.Medium, Needs: "affinity", Doc: "Names the session cookie."},
 	{Name: "session-cookie-path", Format: literalURL.Named("path"), Risk: table.Medium, Needs: "affinity", Doc: "Sets the cookie's Path, which defaults to the rule's path. Set it for regex paths."},
 	{Name: "session-cookie-domain", Format: word.Named("domain"), Risk: table.Medium, Needs: "affinity", Doc: "Sets the cookie's Domain."},

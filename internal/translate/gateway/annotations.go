@@ -7,9 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"tidegate.dev/tidegate/internal/translate/annotation"
+	"tidegate.dev/tidegate/internal/translate/backend"
 	"tidegate.dev/tidegate/internal/translate/gatewayapi"
 	"tidegate.dev/tidegate/internal/translate/object"
 	"tidegate.dev/tidegate/internal/translate/problem"
@@ -123,6 +125,19 @@ func (p *parser) readAnnotations(obj *gatewayapi.Object) {
 		} else {
 			r.others = append(r.others, finding{string(found.Cause), found})
 		}
+	}
+	p.checkDefaultBackend()
+}
+
+// checkDefaultBackend only reports a Service that cannot be used, since the route's own backends work without it.
+func (p *parser) checkDefaultBackend() {
+	if p.config.DefaultBackend == "" {
+		return
+	}
+	name := backend.Name{Namespace: p.r.Object.Namespace, Service: p.config.DefaultBackend}
+	if _, unusable := p.Backends.Port(p.objects, name, corev1.ProtocolTCP); unusable != nil {
+		unusable.Object, unusable.Field, unusable.Effect = p.r.Object, p.annotations.Table.Field("default-backend"), problem.Unsupported
+		p.r.others = append(p.r.others, finding{string(unusable.Cause), *unusable})
 	}
 }
 

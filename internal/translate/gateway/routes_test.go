@@ -116,6 +116,15 @@ func TestAPolicyWithUnknownTargetsSendsNothingInTheClear(t *testing.T) {
 	f.wantTaker("80 shop.test", "/", "shop 500")
 }
 
+func TestAMissingDefaultBackendIsReported(t *testing.T) {
+	f := ownFleet(t)
+	shop := f.route("a/shop", 1, under("/"), "nginx.ingress.kubernetes.io/default-backend", "errors")
+	if problems := f.translate().driver.Problems(shop); len(problems) != 1 || !strings.Contains(problems[0].String(), "Service a/errors does not exist") {
+		t.Errorf("the problems are %v", problems)
+	}
+	f.wantTaker("80 shop.test", "/", "shop")
+}
+
 func TestLimitsRefuseTheYoungest(t *testing.T) {
 	f := ownFleet(t)
 	matches := func(count int) string {

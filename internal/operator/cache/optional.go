@@ -20,6 +20,10 @@ import (
 // listingPoll is how often listings under way are asked whether they have ended.
 const listingPoll = 10 * time.Millisecond
 
+// relistAfter is when a kind whose CRD has changed is listed a second time. For a moment an API server may still serve it
+// with the old schema, which drops the new fields. An informer would never see those, and one of them could be a guard.
+const relistAfter = 5 * time.Second
+
 // Listing has the optional kinds as of one state of their CRDs. Each change of those makes a new one.
 type Listing struct{ kinds map[string]followed }
 
@@ -36,6 +40,8 @@ type optionalInformer struct {
 	stop context.CancelFunc
 	// announcing is set once the informer is in a Listing. Until then nobody reads its objects, so its changes are not news.
 	announcing atomic.Bool
+	// replaceAt is zero unless the informer was started just after a change of its CRD; see relistAfter.
+	replaceAt time.Time
 }
 
 func (l *Listing) of(kind string) followed {
@@ -51,6 +57,10 @@ func (l *Listing) Definition(kind string) *Definition { return l.of(kind).defini
 // isListing reports whether the kind's first list is still worth waiting for.
 func (f followed) isListing() bool {
 	return f.optionalInformer != nil && f.definition.watchedVersion() != "" && !f.HasSynced() && !f.isDenied()
+}
+
+func (f followed) needsRelist() bool {
+	return f.optionalInformer != nil && f.definition.watchedVersion() != "" && !f.replaceAt.IsZero() && time.Now().After(f.replaceAt)
 }
 
 func (f followed) objects() []*Stored {
@@ -93,6 +103,7 @@ func (c *Cache) followOptional(ctx context.Context) {
 	running.Go(func() { c.definitions.RunWithContext(ctx) })
 	next, outdated := map[string]followed{}, true
 	for {
+		outdated = outdated || slices.ContainsFunc(slices.Collect(maps.Values(next)), followed.needsRelist)
 		if outdated && c.definitions.HasSynced() {
 			err := c.redefine(ctx, next, &running)
 			outdated = err != nil
@@ -165,7 +176,9 @@ func (c *Cache) redefine(ctx context.Context, next map[string]followed, running 
 		if err != nil {
 			return err
 		}
-		if d != nil && old.definition != nil && d.uid == old.definition.uid && d.generation == old.definition.generation {
+		sameCRD := d != nil && old.definition != nil && d.uid == old.definition.uid
+		unchanged := sameCRD && d.generation == old.definition.generation
+		if unchanged && !old.needsRelist() {
 			next[kind.Name] = followed{definition: d, optionalInformer: old.optionalInformer}
 			continue
 		}
@@ -184,6 +197,9 @@ func (c *Cache) redefine(ctx context.Context, next map[string]followed, running 
 		default:
 			own, stop := context.WithCancel(ctx)
 			informer := c.watchOptional(kind, d, stop)
+			if sameCRD && !unchanged {
+				informer.replaceAt = time.Now().Add(relistAfter)
+			}
 			next[kind.Name] = followed{definition: d, optionalInformer: informer}
 			running.Go(func() { informer.RunWithContext(own) })
 		}

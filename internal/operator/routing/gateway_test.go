@@ -1,9 +1,12 @@
 package routing
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -58,6 +61,7 @@ func TestGatewayAPI(t *testing.T) {
 		{"RBAC denies routes", testDeniedRoutes},
 		{"RBAC denies CRDs", testDeniedDefinitions},
 		{"policies of an old version", testOldPolicies},
+		{"the API server is late to use a CRD's new schema", testLateSchema},
 		{"CRDs change and go", testDefinitions},
 	} {
 		t.Run(part.name, func(t *testing.T) {
@@ -383,6 +387,53 @@ func testFirstFeed(s scene) {
 	if !strings.Contains(fmt.Sprintf("%s", both.first), "shop.test") {
 		s.Error("the first feed lacks the route")
 	}
+}
+
+// withoutText removes a text from each line of a response.
+func withoutText(body io.ReadCloser, text string) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() {
+		defer body.Close()
+		lines := bufio.NewReader(body)
+		var err error
+		for err == nil {
+			line, readErr := lines.ReadString('\n')
+			_, writeErr := io.WriteString(writer, strings.ReplaceAll(line, text, ""))
+			err = cmp.Or(readErr, writeErr)
+		}
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
+func testLateSchema(s scene) {
+	// The first watch after the change drops the new field, as one that began under the old schema would.
+	var late atomic.Bool
+	r := s.replica(intercepted(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		response, err := next.RoundTrip(r)
+		if err == nil && strings.HasSuffix(r.URL.Path, "/httproutes") && r.URL.Query().Has("watch") && late.Swap(false) {
+			response.Body = withoutText(response.Body, `"extra":"on",`)
+		}
+		return response, err
+	}), Options{})
+	operatortest.Run(s, r.Lead)
+	s.gateway("web", onPort80)
+	web := s.route("shop", "web")
+	cluster.Expect(s, web, parentsOf, "web:Accepted ResolvedRefs;")
+
+	late.Store(true)
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	crd.Name = "httproutes.gateway.networking.k8s.io"
+	s.update(crd, func() {
+		for _, version := range crd.Spec.Versions {
+			version.Schema.OpenAPIV3Schema.Properties["spec"].Properties["extra"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
+		}
+	})
+	s.expect("false", func() any { return late.Load() })
+	operatortest.Eventually(s, func() error {
+		return cluster.Client.Patch(s.Context(), web, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"extra":"on"}}`)), client.FieldValidation("Strict"))
+	})
+	cluster.Expect(s, web, "{.status.parents[0].conditions[0].reason}", "UnsupportedValue")
 }
 
 func testDefinitions(s scene) {

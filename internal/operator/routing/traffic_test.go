@@ -37,7 +37,7 @@ func TestEventsSayWhenAnIngressIsServedAndWhenItsClassIsMisspelt(t *testing.T) {
 
 func TestEventsOfFaultsAreBounded(t *testing.T) {
 	s := newScene(t)
-	resource := s.fleet("faulty", v1alpha1.NginxIngressControllerSpec{})
+	s.fleet("faulty", v1alpha1.NginxIngressControllerSpec{})
 	s.app()
 	ours, foreign := s.ingress("ours", "faulty"), s.ingress("foreign", "traefik")
 	cluster.Create(s, ours, foreign)

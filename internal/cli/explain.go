@@ -52,6 +52,8 @@ The URL's port chooses a Gateway's listener. Its scheme may also be tcp, udp or 
 		if err != nil {
 			return err
 		}
+		// "tidegate serve" has nothing but the files.
+		input.Complete = input.Complete || *askPods && !input.Live && pods.readsServe(cmd)
 		explanation, err := explain.Run(input, request)
 		if err != nil {
 			return err

@@ -30,13 +30,19 @@ func addLiveFlags(cmd *cobra.Command, cluster *genericclioptions.ConfigFlags) *l
 	return f
 }
 
+func (f *liveFlags) readsServe(cmd *cobra.Command) bool {
+	_, err := clusterConfig(f.cluster)
+	return cmd.Flags().Changed("status-port") || cmd.Flags().Changed("address") || errors.Is(err, errNoCluster)
+}
+
 // open also returns the namespace to which queries keep: the one given, or the context's for a user who may not see all.
 func (f *liveFlags) open(cmd *cobra.Command) (live.Source, string, error) {
 	given := *f.cluster.Namespace
-	config, err := clusterConfig(f.cluster)
-	if cmd.Flags().Changed("status-port") || cmd.Flags().Changed("address") || errors.Is(err, errNoCluster) {
+	if f.readsServe(cmd) {
 		return live.Client{Transport: serveTransport{}, URL: "http://" + net.JoinHostPort(f.address, strconv.Itoa(f.statusPort))}, given, nil
-	} else if err != nil {
+	}
+	config, err := clusterConfig(f.cluster)
+	if err != nil {
 		return nil, "", err
 	}
 	own, _, err := f.cluster.ToRawKubeConfigLoader().Namespace()

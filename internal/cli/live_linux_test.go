@@ -72,7 +72,7 @@ func withTLS(t *testing.T, site, name, covers string, left time.Duration) (manif
 }
 
 func startServe(t *testing.T, manifests ...string) served {
-	const fleet = `{apiVersion: tidegate.dev/v1alpha1, kind: NginxIngressController, metadata: {name: public}, spec: {ingressClassName: nginx,
+	const fleet = `{apiVersion: tidegate.dev/v1alpha1, kind: NginxIngressController, metadata: {name: public}, spec: {ingressClassName: nginx, gateway: {className: shared},
   config: {allow-snippet-annotations: "true", annotations-risk-level: Critical, proxy-connect-timeout: "3"}}}
 `
 	s := served{t, filepath.Join(t.TempDir(), "all.yaml"), fmt.Sprint(freePort(t)), fmt.Sprint(freePort(t))}
@@ -138,7 +138,19 @@ func TestExplainLiveNamesEachCause(t *testing.T) {
 	expiring, _ := withTLS(t, site("expiring", "", good), "expiring", "expiring.test", 3*24*time.Hour)
 	expired, _ := withTLS(t, site("expired", "", good), "expired", "expired.test", -time.Hour)
 	fine, _ := withTLS(t, site("fine", `~ssl-redirect: "false"`, good), "fine", "fine.test", 60*24*time.Hour)
-	s := startServe(t, fine, expiring, expired, site("empty", ""), site("port", "", closed), site("broken", "", broken), site("crashing", "", crashing),
+	routes := `---
+{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: edge}, spec: {gatewayClassName: shared, listeners: [{name: http, port: 80, protocol: HTTP}]}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: split}, spec: {parentRefs: [{name: edge}], hostnames: [split.test], rules: [
+  {matches: [{headers: [{name: x-other, value: "1"}]}], timeouts: {request: 7s}, backendRefs: [{name: port, port: 80}]},
+  {timeouts: {request: 1s}, backendRefs: [{name: hung, port: 80}]}]}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: half}, spec: {parentRefs: [{name: edge}], hostnames: [half.test], rules: [
+  {backendRefs: [{name: fine, port: 80}, {name: absent, port: 80}]}]}}
+`
+	s := startServe(t, routes, strings.Replace(site("narrow", "", good), "path: /,", "path: /x,", 1), site("moved", "~temporal-redirect: 'https://example.com/'"),
+		site("covered", "~default-backend: fine"), site("plain", "~backend-protocol: HTTPS", good), site("closed", "~auth-type: basic, ~auth-secret: absent", good),
+		fine, expiring, expired, site("empty", ""), site("port", "", closed), site("broken", "", broken), site("crashing", "", crashing),
 		site("verbose", "", verbose), site("hung", `~proxy-read-timeout: "1"`, hung), site("large", "~proxy-body-size: 1k", good),
 		site("hidden", "", good, closed), site("limited", `~limit-rpm: "1", ~limit-burst-multiplier: "1"`, good),
 		site("nameless", "~auth-url: http://auth.invalid./check", good), site("authless", fmt.Sprintf("~auth-url: 'http://127.0.0.1:%d/'", closed), good),
@@ -165,6 +177,13 @@ func TestExplainLiveNamesEachCause(t *testing.T) {
 		{"authless.test", 500, []string{"× 500 AuthFailed", "Problem: The auth service cannot be reached"}},
 		{"denied.test", 403, []string{"× 403 Denied", "No problem was found."}},
 		{"misspelt.test", 404, []string{`Problem: Ingress default/misspelt would take the request, but its class is "ngnix".`, `set spec.ingressClassName to "nginx"`}},
+		{"split.test", 504, []string{"ago. timeouts.request is 1 s, from the rule of HTTPRoute default/split.", "\n\nProblem: The pods of Service default/hung do not respond"}},
+		{"half.test", 0, []string{"Problem: HTTPRoute default/half: spec.rules[0].backendRefs[1]", "default/absent does not exist"}},
+		{"narrow.test", 404, []string{"Problem: No Ingress or route of this fleet has a rule"}},
+		{"moved.test", 302, []string{"No problem was found."}},
+		{"covered.test", 200, []string{"default/covered. Its requests go to the path's main or default backend instead."}},
+		{"plain.test", 502, []string{"A TCP connection succeeds now", "backend-protocol"}},
+		{"closed.test", 503, []string{"Problem: Ingress default/closed: metadata.annotations", "default/absent"}},
 		{"absent.test", 404, []string{"Problem: No Ingress or route of this fleet has a rule"}},
 	} {
 		s.await("the causes at "+c.url, func() (string, bool) {

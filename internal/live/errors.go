@@ -45,7 +45,7 @@ const (
 // IsFault reports whether the cause is the owner's to fix. The others are what clients do, or a guard at work.
 func (c Cause) IsFault() bool {
 	_, known := advice[c]
-	return known && !slices.Contains([]Cause{RateLimited, Denied, ClientClosed, DirectResponse}, c)
+	return known && !slices.Contains([]Cause{RateLimited, BodyTooLarge, Denied, ClientClosed, DirectResponse}, c)
 }
 
 // Error is one kind of failure that a route has had lately.
@@ -86,7 +86,7 @@ func MergeErrors(errors []Error) []Error {
 var advice = map[Cause]struct{ problem, fix string }{
 	ConnectFailed: {"Connections to PORT the pods of SERVICE fail",
 		"Check that the Service's targetPort is the port on which the pods listen, and that they listen on every address. " +
-			"If the backend is reached over TLS, check its certificate too"},
+			"If the TLS handshake is what fails, check backend-protocol and the pods' certificate"},
 	ConnectTimeout: {"Connections to PORT the pods of SERVICE time out",
 		"Check that no NetworkPolicy keeps the fleet's pods out, and that the pods' nodes are up. The limit is proxy-connect-timeout"},
 	ResponseTimeout: {"The pods of SERVICE do not respond in time",

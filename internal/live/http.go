@@ -75,7 +75,7 @@ func Respond[T any](get func(context.Context, Query) (T, error)) http.HandlerFun
 
 func (q *Query) texts() map[string]*string {
 	return map[string]*string{
-		"fleet": &q.Fleet, "pod": &q.Pod, "namespace": &q.Namespace, "host": &q.Host, "ruleHost": &q.RuleHost, "path": &q.Path,
+		"fleet": &q.Fleet, "pod": &q.Pod, "namespace": &q.Namespace, "host": &q.Host, "ruleHost": &q.RuleHost, "match": &q.Match,
 		"sourceKind": &q.Source.Kind, "sourceNamespace": &q.Source.Namespace, "sourceName": &q.Source.Name,
 	}
 }

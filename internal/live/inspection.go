@@ -14,8 +14,10 @@ type Inspection struct {
 	// Classes are the fleet's IngressClasses.
 	Classes []string `json:"classes,omitempty"`
 	// Assigned says that the operator has given the route to this fleet, and Serving how many of the pods have it.
-	Assigned    bool         `json:"assigned,omitzero"`
-	Serving     int          `json:"serving"`
+	Assigned bool `json:"assigned,omitzero"`
+	Serving  int  `json:"serving"`
+	// Closed says that some pod gives an error in place of the rule or of one of its backends, which cannot be used.
+	Closed      bool         `json:"closed,omitzero"`
 	Backends    []Backend    `json:"backends,omitempty"`
 	Names       []Name       `json:"names,omitempty"`
 	Certificate *Certificate `json:"certificate,omitempty"`
@@ -35,6 +37,8 @@ type Backend struct {
 	Missing   bool       `json:"missing,omitzero"`
 	External  bool       `json:"external,omitzero"`
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
+	// Replaced says that another backend takes its requests while it has no endpoint, as for a canary or with default-backend.
+	Replaced bool `json:"replaced,omitzero"`
 	// Hidden says that it has endpoints, which the reader may not see.
 	Hidden bool `json:"hidden,omitzero"`
 }
@@ -100,6 +104,7 @@ func MergeInspections(pods ...Inspection) Inspection {
 	for _, pod := range pods {
 		all.Pods += pod.Pods
 		all.Serving += pod.Serving
+		all.Closed = all.Closed || pod.Closed
 		all.Backends = append(all.Backends, pod.Backends...)
 		all.Names = append(all.Names, pod.Names...)
 		all.Errors = append(all.Errors, pod.Errors...)

@@ -27,9 +27,9 @@ type Query struct {
 	Seconds int
 	// Host is a request's host name.
 	Host string
-	// Source, RuleHost and Path name the rules that Inspect looks at. RuleHost is the Name of a route.Host.
-	Source         route.Ref
-	RuleHost, Path string
+	// These name the rule that Inspect looks at. RuleHost is the Name of a route.Host, and Match the Digest of the rule's.
+	Source          route.Ref
+	RuleHost, Match string
 	// TLS asks Inspect for the certificate, and Connect has it try a connection to the endpoints.
 	TLS, Connect bool
 }

@@ -56,7 +56,7 @@ func TestANamespaceSeesNoPodOrSecretOfAnother(t *testing.T) {
 }
 
 func FuzzQuery(f *testing.F) {
-	f.Add("fleet=a&seconds=99&tls=true&path=%2Fa%26b&sourceName=x")
+	f.Add("fleet=a&seconds=99&tls=true&match=%2Fa%26b&sourceName=x")
 	f.Fuzz(func(t *testing.T, text string) {
 		values, _ := url.ParseQuery(text)
 		query := parseQuery(values)
@@ -78,6 +78,9 @@ func TestRedactDirectives(t *testing.T) {
 		{{"secure_link_md5", "$uri abc"}, {"secure_link_md5", "$uri[redacted]"}},
 		{{"fastcgi_param", "DB_PASSWORD", "abc"}, {"fastcgi_param", "DB_PASSWORD", "[redacted]"}},
 		{{"proxy_pass", "https://me:abc@api.test/a?key=abc&to=$uri"}, {"proxy_pass", "https://[redacted]@api.test/a?key=[redacted]&to=$uri"}},
+		{{"rewrite", "^/z", "/y?abc"}, {"rewrite", "^/z", "/y?[redacted]"}},
+		{{"return", "302", "/?a=1&b[]=abc&c2VjcmV0cw==#t=abc"}, {"return", "302", "/?a=1&b[]=[redacted]&[redacted]#t=[redacted]"}},
+		{{"return", "401", "abc"}, {"return", "401", "[redacted]"}},
 		{{"rewrite", "^/(?<id>.*)/?$", "/a/$id"}},
 		{{"modsecurity_rules", `SecRule ARGS:key "@streq abc"`}, {"modsecurity_rules", "[redacted]"}},
 	} {
@@ -104,8 +107,9 @@ func FuzzRedaction(f *testing.F) {
 		lookup := route.Directive{Name: "map", Args: []string{"$http_x_key", "$ok"}, IsBlock: true, Block: []route.Directive{route.Line(text, text)}}
 		condition := route.Directive{Name: "if", Args: []string{"$cookie_id", "=", text}, IsBlock: true, Block: []route.Directive{route.Line("set", "$a", text)}}
 		host := &route.Host{Server: &route.Server{Snippet: []route.Directive{lookup, condition}}, Rules: []route.Rule{{
-			Match:  route.Match{Conditions: []route.Condition{{On: route.OnHeader, Name: "X-Key", Value: text}}},
-			Guards: route.Guards{BasicAuth: &route.BasicAuth{Users: route.Secret(text)}, ModSecurity: &route.ModSecurity{Rules: text}},
+			Match:   route.Match{Conditions: []route.Condition{{On: route.OnHeader, Name: "X-Key", Value: text}}},
+			Guards:  route.Guards{BasicAuth: &route.BasicAuth{Users: route.Secret(text)}, ModSecurity: &route.ModSecurity{Rules: text}},
+			Respond: &route.Response{Location: route.Literal("https://a.test/?" + secret)},
 			Filters: route.Filters{
 				RequestHeaders: []route.Header{{Name: "X-Key", Value: route.Literal(text)}},
 				Mirror:         &route.Mirror{URL: route.Template{{Text: "http://a/?host="}, {Variable: "host"}, {Text: text}}},

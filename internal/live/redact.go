@@ -26,8 +26,9 @@ var (
 	routingVariable = regexp.MustCompile(`^\$\{?(tg_\w+|host|http_host|http_origin|http_upgrade|request_method|scheme|server_port|ssl_client_verify|status|uri|geoip2_\w+)\}?$`)
 	ownVariable     = regexp.MustCompile(`^\$(tg_|literal_dollar$)`)
 	urlUser         = regexp.MustCompile(`://[^/?#\s]*@`)
-	// urlQuery leaves alone the "?" of a regex, which no name and "=" follow.
-	urlQuery = regexp.MustCompile(`(?s)([?&][\w.%-]+=)([^&]*)`)
+	// In a regex, "?" and "&" mean other things. namedParameter finds those that a name and "=" follow.
+	namedParameter = regexp.MustCompile(`(?s)[?&][\w.%\[\]\\-]+=[^&]*`)
+	parameter      = regexp.MustCompile(`[^&#]+`)
 )
 
 // hide replaces the literal parts of a value that may hold variables.
@@ -48,12 +49,30 @@ func hideText(text string) string {
 	return redacted
 }
 
+func hideParameter(text string) string {
+	// A short name that waits for a variable stays too. A long one before "=" may be base64.
+	if name, value, named := strings.Cut(text, "="); named && (strings.Trim(value, "=") != "" || len(name) <= 4) {
+		return name + "=" + hide(value)
+	}
+	return hide(text)
+}
+
+// hideInURL is for text that is a URL or a path: it hides the user, the query's values and the fragment.
 func hideInURL(text string) string {
 	text = urlUser.ReplaceAllString(text, "://"+redacted+"@")
-	return urlQuery.ReplaceAllStringFunc(text, func(parameter string) string {
-		name, value, _ := strings.Cut(parameter, "=")
-		return name + "=" + hide(value)
-	})
+	at := strings.IndexAny(text, "?#") + 1
+	if at == 0 {
+		return text
+	}
+	return text[:at] + parameter.ReplaceAllStringFunc(text[at:], hideParameter)
+}
+
+// hideInAny is for text that may also be a regex.
+func hideInAny(text string) string {
+	if strings.Contains(text, "://") {
+		return hideInURL(text)
+	}
+	return namedParameter.ReplaceAllStringFunc(text, hideParameter)
 }
 
 // RedactDirectives gives a copy with no secret.
@@ -73,8 +92,10 @@ func RedactDirectives(list []route.Directive) []route.Directive {
 				if name, value, found := strings.Cut(arg, ":"); found && !routingHeader.MatchString(name) {
 					d.Args[at] = name + ": " + hide(strings.TrimSpace(value))
 				}
-			default:
+			case d.Name == "return", d.Name == "rewrite" && at == 1, d.Name == "error_page", d.Name == "try_files":
 				d.Args[at] = hideInURL(arg)
+			default:
+				d.Args[at] = hideInAny(arg)
 			}
 		}
 		if d.IsLookup() && d.Name != "geoip2" && len(d.Args) > 0 {
@@ -98,7 +119,7 @@ func firstSecretArgument(d route.Directive) int {
 	case d.Name == "proxy_set_header" && !routingHeader.MatchString(first), d.Name == "grpc_set_header" && !routingHeader.MatchString(first),
 		d.Name == "add_header" && credential.MatchString(first), d.Name == "add_trailer" && credential.MatchString(first),
 		d.Name == "fastcgi_param", d.Name == "sub_filter",
-		d.Name == "return" && strings.HasPrefix(first, "2"),
+		d.Name == "return" && !strings.HasPrefix(first, "3"),
 		!d.IsBlock && (d.Assigns() || d.Name == "auth_request_set") && !ownVariable.MatchString(first):
 		return 1
 	case d.Name == "if" && !routingVariable.MatchString(first):
@@ -119,7 +140,7 @@ func redactLookup(lookup route.Directive) []route.Directive {
 		entry.Args = slices.Clone(entry.Args)
 		for at, arg := range entry.Args {
 			if own {
-				entry.Args[at] = hideInURL(arg)
+				entry.Args[at] = hideInAny(arg)
 			} else {
 				entry.Args[at] = hide(arg)
 			}
@@ -163,7 +184,7 @@ func redact(v reflect.Value) {
 	case *route.Template:
 		hideInURLs(*value)
 	case *string:
-		*value = hideInURL(*value)
+		*value = hideInAny(*value)
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -181,10 +202,8 @@ func redact(v reflect.Value) {
 }
 
 func hideTemplate(template route.Template, secret bool) {
-	for i := range template {
-		if secret {
-			template[i].Text = hideText(template[i].Text)
-		}
+	for i := 0; secret && i < len(template); i++ {
+		template[i].Text = hideText(template[i].Text)
 	}
 }
 
@@ -194,7 +213,8 @@ func hideInURLs(template route.Template) {
 	if userEnds > 0 {
 		hideTemplate(template[:userEnds+1], true)
 	}
-	if query := slices.IndexFunc(template, func(p route.Part) bool { return strings.Contains(p.Text, "?") }); query >= 0 {
+	if query := slices.IndexFunc(template, func(p route.Part) bool { return strings.ContainsAny(p.Text, "?#") }); query >= 0 {
+		template[query].Text = hideInURL(template[query].Text)
 		hideTemplate(template[query+1:], true)
 	}
 }

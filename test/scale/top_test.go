@@ -39,7 +39,9 @@ func TestTop(t *testing.T) {
 		spec.Scaling = v1alpha1.Scaling{MinReplicas: new(int32(topPods)), MaxReplicas: new(int32(topPods))}
 		spec.Config = map[string]string{"disable-access-log": "true"}
 	})
-	t.Cleanup(func() { s.Kubectl("delete", "--raw", "/apis/networking.k8s.io/v1/namespaces/"+s.Namespace+"/ingresses") })
+	t.Cleanup(func() {
+		s.Kubectl("delete", "--raw", "/apis/networking.k8s.io/v1/namespaces/"+s.Namespace+"/ingresses")
+	})
 	var urls []string
 	var creating errgroup.Group
 	creating.SetLimit(8)

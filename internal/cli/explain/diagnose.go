@@ -10,12 +10,14 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/live"
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
 	"tidegate.dev/tidegate/internal/translate/selection"
 )
 
 // The causes that no request's error has.
 const (
 	wrongClass          live.Cause = "WrongClass"
+	configurationError  live.Cause = "ConfigurationError"
 	notServed           live.Cause = "NotServed"
 	nameUnresolved      live.Cause = "NameUnresolved"
 	certificateExpiring live.Cause = "CertificateExpiring"
@@ -27,6 +29,7 @@ const (
 func (e *Explanation) diagnose(in preview.Input, fleets []live.Inspection, request Request) {
 	l := e.Live
 	e.diagnoseRoute(in, fleets)
+	e.diagnoseConfiguration()
 	for _, b := range l.Backends {
 		l.diagnoseBackend(b)
 	}
@@ -43,14 +46,27 @@ func (e *Explanation) diagnose(in preview.Input, fleets []live.Inspection, reque
 		l.diagnoseCertificate(request.host)
 	}
 	for _, recent := range l.Errors {
-		if !slices.ContainsFunc(l.Problems, func(p Problem) bool { return p.Cause == recent.Cause }) && (recent.Cause.IsFault() || recent.Cause == live.RateLimited) {
-			l.addError(recent, fmt.Sprintf(" This last happened %s ago.", max(l.now.Sub(recent.Last), 0).Round(time.Second)))
+		explained := slices.ContainsFunc(l.Problems, func(p Problem) bool {
+			return p.Cause == recent.Cause || p.Cause == configurationError && recent.Cause == live.NoEndpoints
+		})
+		if !explained && (recent.Cause.IsFault() || recent.Cause == live.RateLimited || recent.Cause == live.BodyTooLarge) {
+			more := fmt.Sprintf(" This last happened %s ago.", max(l.now.Sub(recent.Last), 0).Round(time.Second))
+			if recent.Cause == live.ConnectFailed && l.hasEndpoint(recent.Address) {
+				more += " A TCP connection succeeds now, so either the pod has recovered or the TLS handshake fails."
+			}
+			l.addError(recent, more)
 		}
 	}
 }
 
-func (l *Live) add(cause live.Cause, problem, fix string) {
-	if p := (Problem{cause, problem, fix}); !slices.Contains(l.Problems, p) {
+func (l *Live) hasEndpoint(address string) bool {
+	return slices.ContainsFunc(l.Backends, func(b live.Backend) bool {
+		return slices.ContainsFunc(b.Endpoints, func(e live.Endpoint) bool { return e.Address == address })
+	})
+}
+
+func (l *Live) add(cause live.Cause, what, fix string) {
+	if p := (Problem{cause, what, fix}); !slices.Contains(l.Problems, p) {
 		l.Problems = append(l.Problems, p)
 	}
 }
@@ -75,11 +91,10 @@ func (e *Explanation) diagnoseRoute(in preview.Input, fleets []live.Inspection) 
 	for _, f := range fleets {
 		classes = append(classes, f.Classes...)
 	}
-	const check = `"tidegate check" names the setting, and "kubectl describe" shows it as an Event.`
 	switch {
-	case e.Winner == nil && e.Status == 404 && e.OtherClass == nil:
+	case e.hasNoRule() && e.OtherClass == nil:
 		l.add(notServed, "No Ingress or route of this fleet has a rule for the request.", "Check the host and the path for a typo.")
-	case e.Winner == nil:
+	case e.Winner == nil, e.hasNoRule():
 	case !l.Assigned && classes != nil && !isRoute(e.Winner.source()) && !slices.Contains(classes, selection.Class(ingressOf(in, e.Winner.source()))):
 		// A user who cannot list the fleets has been shown the Ingress as if its class had one.
 		l.add(wrongClass, fmt.Sprintf("%s would take the request, but no fleet serves its class, %q.", e.Winner.source(), selection.Class(ingressOf(in, e.Winner.source()))),
@@ -87,21 +102,49 @@ func (e *Explanation) diagnoseRoute(in preview.Input, fleets []live.Inspection) 
 	case l.Assigned && l.Pods == 0:
 		l.add(notServed, "No pod of fleet "+l.Fleet+" has responded.", `Run "tidegate status".`)
 	case l.Serving == 0:
-		l.add(notServed, fmt.Sprintf("No pod has a rule of %s for this host.", e.Winner.source()), "Check that it has been applied, and that its class is right. If a setting is rejected, "+check)
+		l.add(notServed, fmt.Sprintf("No pod has a rule of %s for this host.", e.Winner.source()), `Check that it has been applied and that its class is right, and run "tidegate check".`)
 	case l.Serving < l.Pods:
 		l.add(notServed, fmt.Sprintf("Only %d of %d pods serve %s.", l.Serving, l.Pods, e.Winner.source()), `If that lasts, "tidegate status" says why a pod is behind.`)
-	case e.Status >= 500 && len(l.Backends) == 0:
-		l.add(live.DirectResponse, fmt.Sprintf("The path responds with %d, because one of its settings or backends cannot be used.", e.Status), check)
 	}
 }
 
-func sentence(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
+// diagnoseConfiguration adds what the translator has against the source, if the rule cannot serve all of its requests.
+func (e *Explanation) diagnoseConfiguration() {
+	isClosed := e.Live.Closed && !e.hasNoRule()
+	for _, p := range e.problems {
+		ofEmptyBackend := slices.ContainsFunc(e.Live.Backends, func(b live.Backend) bool { return isEmpty(b) && namesService(p.Reason, b) })
+		if ofEmptyBackend || isClosed && (p.Effect == problem.Refused || p.Effect == problem.Dropped || p.Cause == problem.MissingObject) {
+			e.Live.add(configurationError, fmt.Sprintf("%s: %s: %s.", p.Object, p.Field, p.Reason), sentence(p.Fix))
+		}
+	}
+	if isClosed && !slices.ContainsFunc(e.Live.Problems, func(p Problem) bool { return p.Cause == configurationError }) {
+		e.Live.add(configurationError, "The proxy rejects some or all of the path's requests, because a setting or a backend cannot be used.", `Run "tidegate check".`)
+	}
+}
+
+func isEmpty(b live.Backend) bool { return len(b.Endpoints) == 0 && !b.External && !b.Hidden }
+
+func namesService(text string, b live.Backend) bool {
+	namespace, service, _ := route.SplitBackend(b.Name)
+	return strings.Contains(text, "Service "+namespace+"/"+service+" ")
+}
+
+func sentence(text string) string {
+	first := min(len(text), 1)
+	return strings.ToUpper(text[:first]) + text[first:] + "."
+}
 
 func (l *Live) diagnoseBackend(b live.Backend) {
-	if namespace, service, _ := route.SplitBackend(b.Name); b.Missing {
-		l.add(live.NoEndpoints, fmt.Sprintf("Service %s/%s does not exist.", namespace, service), "Create it, or correct its name in the backend.")
-	} else if len(b.Endpoints) == 0 && !b.External && !b.Hidden {
-		l.addError(live.Error{Cause: live.NoEndpoints, Backend: b.Name}, "")
+	instead := ""
+	if b.Replaced {
+		instead = " Its requests go to the path's main or default backend instead."
+	}
+	switch namespace, service, _ := route.SplitBackend(b.Name); {
+	case slices.ContainsFunc(l.Problems, func(p Problem) bool { return p.Cause == configurationError && namesService(p.Problem, b) }):
+	case b.Missing:
+		l.add(live.NoEndpoints, fmt.Sprintf("Service %s/%s does not exist.%s", namespace, service, instead), "Create it, or correct its name in the backend.")
+	case isEmpty(b):
+		l.addError(live.Error{Cause: live.NoEndpoints, Backend: b.Name}, instead)
 	}
 	someConnects := slices.ContainsFunc(b.Endpoints, func(e live.Endpoint) bool { return e.ConnectError == "" && e.Failures < e.Attempts })
 	for _, e := range b.Endpoints {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"tidegate.dev/tidegate/internal/cli/input/preview"
 	"tidegate.dev/tidegate/internal/cli/printable"
 	"tidegate.dev/tidegate/internal/route"
+	"tidegate.dev/tidegate/internal/translate/problem"
 )
 
 // Explanation is what happens to a request. Its JSON is a public format.
@@ -39,8 +41,9 @@ type Explanation struct {
 	// Live is nil unless the pods were asked.
 	Live *Live `json:"live,omitempty"`
 
-	// rulePath is that of the rule that has won, as the pods have it.
-	rulePath string
+	// taker is the rule that has won, as the pods have it, and problems are those of its source.
+	taker    *route.Rule
+	problems []problem.Problem
 }
 
 // Listener is one of a Gateway.
@@ -112,8 +115,20 @@ func Run(in preview.Input, request Request) (*Explanation, error) {
 		return nil, routes.Own.Err()
 	}
 	explanation := Follow(in, routes, request)
-	explanation.OtherClass = otherClass(in, routes, request, explanation.Winner)
+	winner := explanation.Winner
+	if explanation.hasNoRule() {
+		winner = nil
+	}
+	explanation.OtherClass = otherClass(in, routes, request, winner)
+	if winner != nil {
+		explanation.problems = routes.ProblemsOf(winner.source())
+	}
 	return explanation, nil
+}
+
+// hasNoRule is also true where the host's catch-all takes the request, and has no backend to give it to.
+func (e *Explanation) hasNoRule() bool {
+	return e.Status == http.StatusNotFound && (e.Winner == nil || e.taker != nil && e.taker.Backends == nil && e.taker.Respond == nil)
 }
 
 // serves reports whether somebody has asked for a host, which may be nil.

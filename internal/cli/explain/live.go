@@ -35,7 +35,10 @@ type Problem struct {
 func (e *Explanation) AddLive(ctx context.Context, source live.Source, namespace string, in preview.Input, request Request) error {
 	query := live.Query{Fleet: e.Fleet, Namespace: namespace, Host: request.host, TLS: request.scheme == "https", Connect: request.scheme != "udp"}
 	if e.Winner != nil {
-		query.Source, query.RuleHost, query.Path = e.Winner.source(), cmp.Or(e.Winner.Host, e.Host), e.rulePath
+		query.Source, query.RuleHost = e.Winner.source(), cmp.Or(e.Winner.Host, e.Host)
+	}
+	if e.taker != nil {
+		query.Match = route.Digest(e.taker.Match)
 	}
 	fleets, err := source.Inspect(ctx, query)
 	if err != nil {

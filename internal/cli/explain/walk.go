@@ -153,7 +153,7 @@ func (w *walk) choosePath() bool {
 	if found == nil {
 		return w.respond(http.StatusNotFound, "", "path", "no path matches")
 	}
-	w.rule, w.rulePath = found, found.Path
+	w.rule, w.taker = found, found
 	if found.Type == route.Regex {
 		w.groups = preview.Match("^"+found.Path, r.path, regexp2.IgnoreCase)
 	}

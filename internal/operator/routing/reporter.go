@@ -129,7 +129,7 @@ func (r *reporter) reconcileIngress(ctx context.Context, o object.Ref) error {
 		if c := p.claim.Load(); !c.resource.InShadow() && c.covers(r.cache, ingress) {
 			notes = append(notes, r.notesOn(p, o)...)
 			notes = append(notes, r.confinementNotes(ingress)...)
-			if len(ingress.Status.LoadBalancer.Ingress) == 0 {
+			if r.isNew(ingress, p) {
 				r.traffic.expectServed(o, p.name)
 			}
 		}

@@ -112,6 +112,12 @@ func (r *reporter) writeEvent(ctx context.Context, event *corev1.Event) {
 	}
 }
 
+// isNew tells an Ingress that nobody has served from one that an earlier leader has, in a fleet that publishes no address.
+func (r *reporter) isNew(ingress *networkingv1.Ingress, p *pipeline) bool {
+	isRecent := r.leadsSince.Sub(ingress.CreationTimestamp.Time) < time.Minute || p.store.inFeedSince(objectOf(ingress)).Sub(r.leadsSince) > time.Minute
+	return isRecent && len(ingress.Status.LoadBalancer.Ingress) == 0
+}
+
 // wasAccepted reports whether a route's stored status has some controller's Accepted.
 func wasAccepted(route *cache.Stored) bool {
 	var status gatewayv1.RouteStatus

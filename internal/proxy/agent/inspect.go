@@ -46,7 +46,10 @@ func (a *Agent) Inspect(ctx context.Context, q live.Query) ([]live.Inspection, e
 		paths = append(paths, cmp.Or(r.Label, r.Path))
 		a.inspectRule(&found, r)
 	}
-	found.Errors = a.metrics.Errors(q.Source, host, paths)
+	// Rules that differ only in their conditions are counted together, and are told apart here by their backends.
+	found.Errors = slices.DeleteFunc(a.metrics.Errors(q.Source, host, paths), func(e live.Error) bool {
+		return e.Backend != "" && !slices.ContainsFunc(found.Backends, func(b live.Backend) bool { return b.Name == e.Backend })
+	})
 
 	var trying sync.WaitGroup
 	for i := range found.Names {
@@ -61,20 +64,21 @@ func (a *Agent) Inspect(ctx context.Context, q live.Query) ([]live.Inspection, e
 	return []live.Inspection{found}, nil
 }
 
-// rulesOf gives the source's rules on the first host that has any: those with the query's path, or else all.
+// rulesOf gives the source's rules on the first host that has any: those with the query's match, or else all. A client that
+// may not read the fleet's settings can come to another match.
 func rulesOf(hosts []*route.Host, q live.Query) (host string, rules []*route.Rule) {
 	for _, h := range hosts {
-		var all, onPath []*route.Rule
+		var all, matching []*route.Rule
 		for i := range h.Rules {
 			if r := &h.Rules[i]; q.Source.Name != "" && r.Source == q.Source && !r.IsImplied() {
 				all = append(all, r)
-				if r.Path == q.Path || r.Label == q.Path {
-					onPath = append(onPath, r)
+				if route.Digest(r.Match) == q.Match {
+					matching = append(matching, r)
 				}
 			}
 		}
-		if onPath != nil {
-			return h.Name, onPath
+		if matching != nil {
+			return h.Name, matching
 		} else if all != nil {
 			return h.Name, all
 		}
@@ -96,6 +100,9 @@ func (a *Agent) inspectRule(found *live.Inspection, r *route.Rule) {
 			found.Names = append(found.Names, live.Name{Setting: setting, Name: name})
 		}
 	}
+	if r.DirectStatus() >= 400 || slices.ContainsFunc(r.Backends, func(b route.BackendRef) bool { return b.Status != 0 }) {
+		found.Closed = true
+	}
 	if r.ExternalAuth != nil {
 		addName(live.AuthURL, fixedHost(r.ExternalAuth.URL))
 	}
@@ -108,6 +115,9 @@ func (a *Agent) inspectRule(found *live.Inspection, r *route.Rule) {
 		}
 		record := cmp.Or(a.lane.backend(name), &route.Backend{})
 		backend := live.Backend{Name: name, Missing: record.Missing, External: record.External != nil}
+		backend.Replaced = slices.ContainsFunc(r.Backends, func(b route.BackendRef) bool {
+			return b.Backend == name && (r.Fallback != nil || b.Canary != route.Ref{})
+		})
 		if backend.External {
 			addName(live.ExternalName, record.External.Address)
 		}

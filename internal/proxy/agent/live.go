@@ -112,7 +112,7 @@ func takesName(host, name string) bool {
 // backendsOf names the records of the Services that a rule's requests need.
 func backendsOf(r *route.Rule) (names []string) {
 	for _, b := range r.Backends {
-		if b.Status == 0 {
+		if b.Status == 0 && r.Respond == nil {
 			names = append(names, b.Backend)
 		}
 	}

@@ -41,13 +41,13 @@ type recentError struct {
 }
 
 // noteErrors takes a report, which may tell of a failed attempt and of a failed request.
-func (m *Metrics) noteErrors(s *series, r *report, now time.Time) {
-	if s == &m.unrouted {
+func (m *Metrics) noteErrors(a *activity, r *report, now time.Time) {
+	if a == &m.unrouted {
 		return
 	}
 	if cause := r.cause(atAttemptCause); cause != "" {
 		endpoint, _ := m.endpoints.Status(r.number(atEndpoint))
-		e := s.noteError(cause, cmp.Or(endpoint.Backend, s.backend), now)
+		e := a.noteError(cause, cmp.Or(endpoint.Backend, a.backend), now)
 		e.status, e.endpoint = r.status(atAttemptStatus), endpoint.Endpoint
 		if r.has(isRetried) {
 			e.retried++
@@ -56,9 +56,9 @@ func (m *Metrics) noteErrors(s *series, r *report, now time.Time) {
 	if cause := r.ownCause(); cause != "" {
 		backend := ""
 		if cause == live.NoEndpoints {
-			backend = s.backend
+			backend = a.backend
 		}
-		s.noteError(cause, backend, now).status = r.status(atStatus)
+		a.noteError(cause, backend, now).status = r.status(atStatus)
 	}
 }
 
@@ -85,36 +85,36 @@ func (r *report) ownCause() live.Cause {
 	return live.DirectResponse
 }
 
-func (s *series) noteError(cause live.Cause, backend string, now time.Time) *recentError {
-	at := slices.IndexFunc(s.errors, func(e recentError) bool { return e.cause == cause && e.backend == backend })
+func (a *activity) noteError(cause live.Cause, backend string, now time.Time) *recentError {
+	at := slices.IndexFunc(a.errors, func(e recentError) bool { return e.cause == cause && e.backend == backend })
 	if at < 0 {
 		// There are few causes, and only a change of the rule brings it other backends.
-		s.errors = slices.DeleteFunc(s.errors, func(e recentError) bool {
-			return e.backend != "" && e.backend != s.backend && e.backend != s.canaryBackend && now.Sub(e.last) > live.ErrorLife
+		a.errors = slices.DeleteFunc(a.errors, func(e recentError) bool {
+			return e.backend != "" && e.backend != a.backend && e.backend != a.canaryBackend && now.Sub(e.last) > live.ErrorLife
 		})
-		at = len(s.errors)
-		s.errors = append(s.errors, recentError{cause: cause, backend: backend})
+		at = len(a.errors)
+		a.errors = append(a.errors, recentError{cause: cause, backend: backend})
 	}
-	e := &s.errors[at]
+	e := &a.errors[at]
 	if now.Sub(e.last) > live.ErrorLife {
-		*e = recentError{cause: cause, backend: backend, total: e.total, periodStart: now, periodRequests: s.total.Requests}
+		*e = recentError{cause: cause, backend: backend, total: e.total, periodStart: now, periodRequests: a.total.Requests}
 	}
 	e.count++
 	e.total++
 	e.last = now
 	if now.Sub(e.periodStart) >= faultPeriod {
 		e.badPeriods++
-		if float64(e.count-e.periodCount) < faultShare*float64(s.total.Requests-e.periodRequests) {
+		if float64(e.count-e.periodCount) < faultShare*float64(a.total.Requests-e.periodRequests) {
 			e.badPeriods = 0
 		}
-		e.periodStart, e.periodCount, e.periodRequests = now, e.count, s.total.Requests
+		e.periodStart, e.periodCount, e.periodRequests = now, e.count, a.total.Requests
 	}
 	return e
 }
 
-func (e *recentError) describe(s *series) live.Error {
+func (e *recentError) describe(a *activity) live.Error {
 	described := live.Error{
-		Source: s.source, Cause: e.cause, Backend: e.backend, Status: e.status, Pod: e.endpoint.Pod, Count: e.count, Retried: e.retried, Last: e.last,
+		Source: a.source, Cause: e.cause, Backend: e.backend, Status: e.status, Pod: e.endpoint.Pod, Count: e.count, Retried: e.retried, Last: e.last,
 	}
 	if e.endpoint.Address != "" {
 		described.Address = e.endpoint.HostPort()
@@ -126,13 +126,13 @@ func (e *recentError) describe(s *series) live.Error {
 func (m *Metrics) Errors(source route.Ref, host string, paths []string) (found []live.Error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, s := range m.series {
-		if s.source != source || s.key.host != host || !slices.Contains(paths, s.key.path) {
+	for _, a := range m.activities {
+		if a.source != source || a.key.host != host || !slices.Contains(paths, a.key.path) {
 			continue
 		}
-		for i := range s.errors {
-			if e := &s.errors[i]; time.Since(e.last) <= live.ErrorLife {
-				found = append(found, e.describe(s))
+		for i := range a.errors {
+			if e := &a.errors[i]; time.Since(e.last) <= live.ErrorLife {
+				found = append(found, e.describe(a))
 			}
 		}
 	}
@@ -147,18 +147,18 @@ func (m *Metrics) Faults(now time.Time) (found []live.Error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, s := range m.series {
-		if s.source.Name == "" || s.total.Requests == 0 {
+	for _, a := range m.activities {
+		if a.hosts == 0 || a.source.Name == "" || a.total.Requests == 0 {
 			continue
 		}
-		for i := range s.errors {
-			if e := &s.errors[i]; e.cause.IsFault() && e.badPeriods >= faultPeriods && now.Sub(e.last) <= faultLife {
-				found = append(found, e.describe(s))
+		for i := range a.errors {
+			if e := &a.errors[i]; e.cause.IsFault() && e.badPeriods >= faultPeriods && now.Sub(e.last) <= faultLife {
+				found = append(found, e.describe(a))
 			}
 		}
-		for _, e := range slices.Concat(worse[s.backend], worse[s.canaryBackend]) {
+		for _, e := range slices.Concat(worse[a.backend], worse[a.canaryBackend]) {
 			// Of several, MergeErrors keeps the latest, so the Event stays the same until another joins them.
-			found = append(found, live.Error{Source: s.source, Cause: e.Health.Cause(), Backend: e.Backend, Pod: e.Pod, Address: e.HostPort(), Last: e.Since})
+			found = append(found, live.Error{Source: a.source, Cause: e.Health.Cause(), Backend: e.Backend, Pod: e.Pod, Address: e.HostPort(), Last: e.Since})
 		}
 	}
 	found = live.MergeErrors(found)
@@ -173,13 +173,13 @@ func (m *Metrics) writeErrors(out *exposition) {
 	}
 	failures, retries := map[key]int64{}, map[key]int64{}
 	m.mu.Lock()
-	for _, s := range m.series {
-		for i := range s.errors {
-			e := &s.errors[i]
-			failures[key{s.key.namespace, s.key.ingress, cmp.Or(serviceOf(e.backend).name, s.key.service), e.cause}] += int64(e.total)
+	for _, a := range m.activities {
+		for i := range a.errors {
+			e := &a.errors[i]
+			failures[key{a.key.namespace, a.key.ingress, cmp.Or(serviceOf(e.backend).name, a.key.service), e.cause}] += int64(e.total)
 		}
-		if s.total.Requests > 0 {
-			retries[key{s.key.namespace, s.key.ingress, s.key.service, ""}] += int64(s.total.Retries)
+		if a.total.Requests > 0 {
+			retries[key{a.key.namespace, a.key.ingress, a.key.service, ""}] += int64(a.total.Retries)
 		}
 	}
 	m.mu.Unlock()

@@ -67,13 +67,13 @@ func (m *Metrics) inFlightByService() map[serviceKey]int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	counts := map[serviceKey]int64{}
-	for _, s := range m.series {
-		if s.total.Requests > 0 {
-			counts[serviceOf(s.backend)], counts[serviceOf(s.canaryBackend)] = 0, 0
+	for _, a := range m.activities {
+		if a.total.Requests > 0 {
+			counts[serviceOf(a.backend)], counts[serviceOf(a.canaryBackend)] = 0, 0
 		}
 	}
 	for some := range m.inFlight.all(time.Now()) {
-		backend := m.seriesNumbered(some.series).backend
+		backend := m.activityNumbered(some.series).backend
 		if endpoint, known := m.endpoints.Status(some.endpoint); known {
 			backend = endpoint.Backend
 		}

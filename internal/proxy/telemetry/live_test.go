@@ -86,3 +86,27 @@ func TestADeadWorkerHasNothingInFlight(t *testing.T) {
 		t.Errorf("%d are in flight at %d workers", sum, len(flights))
 	}
 }
+
+func TestAnIngressAndItsRouteShareMetricsButNotTraffic(t *testing.T) {
+	m, h := New(identity, noEndpoints{}), shop("/", "/")
+	h.Rules[0].Source.Kind, h.Rules[1].Source.Kind = "Ingress", "HTTPRoute"
+	ids := m.SetHost(h)
+	m.take(served(ids[0], 200, "GET"))
+	m.take(failedAttempt(ids[1]))
+	for i, rule := range h.Rules {
+		if errors := m.Errors(rule.Source, h.Name, []string{"/"}); len(errors) != i {
+			t.Errorf("%s has the errors %+v", rule.Source, errors)
+		}
+	}
+	if rows := m.trafficAt(time.Now(), 1).Routes; len(rows) != 2 {
+		t.Errorf("the rows are %+v", rows)
+	}
+
+	h.Rules = h.Rules[1:]
+	m.SetHost(h)
+	m.take(served(ids[0], 200, "GET")) // It began before the Ingress was deleted.
+	expect(t, m, "requests", "ingress status", "shop|200|2", "shop|502|1")
+	if rows := m.trafficAt(time.Now(), 1).Routes; len(rows) != 1 || rows[0].Source.Kind != "HTTPRoute" {
+		t.Errorf("without the Ingress, the rows are %+v", rows)
+	}
+}

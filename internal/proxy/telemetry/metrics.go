@@ -50,10 +50,10 @@ type Metrics struct {
 
 	mu           sync.Mutex
 	hosts        map[string]*host
-	series       map[uint32]*series
+	activities   map[uint32]*activity
 	byKey        map[seriesKey]*series
 	lastID       uint32
-	unrouted     series
+	unrouted     activity
 	overflow     series
 	labelSets    labelSets
 	shedding     shedding
@@ -83,7 +83,8 @@ func New(id Identity, endpoints Endpoints) *Metrics {
 		inFlight:     inFlight{},
 		registry:     prometheus.NewRegistry(),
 		hosts:        map[string]*host{},
-		series:       map[uint32]*series{},
+		activities:   map[uint32]*activity{},
+		unrouted:     activity{series: &series{}, hosts: 1},
 		byKey:        map[seriesKey]*series{},
 		overflow:     series{key: seriesKey{host: overflowHost}},
 		labelSets:    labelSets{held: map[string][]placedCell{}},

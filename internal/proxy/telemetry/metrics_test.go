@@ -223,8 +223,8 @@ func TestSeriesFollowTheirRoutes(t *testing.T) {
 	expect(t, m, "requests", "path canary", "/a||1", "||1")
 	m.DeleteHost("shop.example.com")
 	expect(t, m, "requests", "path", "|1")
-	if m.labelSets.count != 1 || len(m.series) != 0 {
-		t.Errorf("%d label sets and %d series are left", m.labelSets.count, len(m.series))
+	if m.labelSets.count != 1 || len(m.byKey)+len(m.activities) != 0 {
+		t.Errorf("%d label sets and %d series are left", m.labelSets.count, len(m.byKey)+len(m.activities))
 	}
 }
 

@@ -124,19 +124,20 @@ func (m *Metrics) count(reports []byte, attempts []health.Attempt, now time.Time
 			m.inFlight.take(r, now)
 			continue
 		}
-		s := m.seriesNumbered(r.number(atSeries))
+		a := m.activityNumbered(r.number(atSeries))
 		if r.has(isRequest) {
-			m.countRequest(s, r)
+			a.total.Count(r.status(atStatus))
+			m.countRequest(a.series, r)
 		}
 		if r.has(isRetried) {
-			s.total.Retries++
+			a.total.Retries++
 		}
 		if r.number(atEndpoint) != 0 {
 			attempts = append(attempts, r.attempt())
 		}
-		m.noteErrors(s, r, now)
+		m.noteErrors(a, r, now)
 		if m.recording != nil {
-			m.recording.take(s, r)
+			m.recording.take(a, r)
 		}
 	}
 	return attempts

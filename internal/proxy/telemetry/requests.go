@@ -14,7 +14,6 @@ var methods = [...]string{"invalid_method", "GET", "POST", "HEAD", "PUT", "DELET
 const noMethod = uint8(len(methods) - 1)
 
 func (m *Metrics) countRequest(s *series, r *report) {
-	s.total.Count(r.status(atStatus))
 	for i, flag := range [len(resources)]uint16{lackedCPU, lackedConnections} {
 		if r.has(flag) {
 			s.shed[i]++
@@ -61,9 +60,9 @@ func (m *Metrics) listLabelSets() []labelSet {
 			sets = append(sets, set)
 		}
 	}
-	add(&m.unrouted)
+	add(m.unrouted.series)
 	add(&m.overflow)
-	for _, s := range m.series {
+	for _, s := range m.byKey {
 		add(s)
 	}
 	return sets

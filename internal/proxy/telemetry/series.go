@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 
-	"tidegate.dev/tidegate/internal/live"
 	"tidegate.dev/tidegate/internal/route"
 )
 
 // host is what the metrics keep of a route.Host.
 type host struct {
-	series []*series
+	activities []*activity
+	series     []*series
 	// backends has the first backend of each, if an Ingress gave it.
 	backends []string
 	// certificate names the record that the host serves, if it has one of its own.
@@ -26,30 +26,14 @@ type seriesKey struct {
 // labels would fail a scrape.
 type series struct {
 	key seriesKey
-	// id is never used again, since NGINX may still report requests of a rule that has gone.
-	id uint32
 	// hosts is how many have it.
 	hosts int
 	// canary is the label of the cells that a canary served. It is no part of key, so adding one resets nothing.
 	canary string
 	cells  []*cell
 	// shed counts the requests that were over their share of each of the resources.
-	shed [len(resources)]int64
-
-	// source, backend and canaryBackend are those of its first rule.
-	source                 route.Ref
-	backend, canaryBackend string
-	// total goes on counting where the cap on label sets leaves it no cell.
-	total  live.Counts[uint64]
-	errors []recentError
-}
-
-// seriesNumbered gives the series of the requests with no rule for a number that is not known.
-func (m *Metrics) seriesNumbered(id uint32) *series {
-	if s := m.series[id]; s != nil {
-		return s
-	}
-	return &m.unrouted
+	shed       [len(resources)]int64
+	activities []*activity
 }
 
 // SetHost returns the number that NGINX must report for each of the host's routes. A rule whose labels have not changed
@@ -64,6 +48,7 @@ func (m *Metrics) SetHost(h *route.Host) []uint32 {
 	}
 	places := map[*series]int{}
 	described := map[*series]bool{}
+	counted := map[*activity]bool{}
 	ids := make([]uint32, len(h.Rules))
 	for i := range h.Rules {
 		r := &h.Rules[i]
@@ -76,16 +61,18 @@ func (m *Metrics) SetHost(h *route.Host) []uint32 {
 			places[s] = len(next.series)
 			next.series, next.backends = append(next.series, s), append(next.backends, "")
 			s.hosts++
-			s.source, s.backend, s.canaryBackend = r.Source, backend, ""
-			if at := slices.IndexFunc(r.Backends, func(b route.BackendRef) bool { return b.Canary != route.Ref{} }); at >= 0 {
-				s.canaryBackend = r.Backends[at].Backend
-			}
 		}
 		if isIngress := cmp.Or(r.Source.Kind, "Ingress") == "Ingress"; isIngress && !described[s] {
 			described[s], next.backends[places[s]] = true, backend
 			m.setCanary(s, canary)
 		}
-		ids[i] = s.id
+		a := m.activityOf(s, r.Source)
+		if !counted[a] {
+			counted[a], next.activities = true, append(next.activities, a)
+			a.hosts++
+			a.setBackends(r)
+		}
+		ids[i] = a.id
 	}
 	m.release(m.hosts[h.ID()])
 	m.hosts[h.ID()] = next
@@ -117,16 +104,18 @@ func (m *Metrics) SetBackends(h *route.Host) [][]uint32 {
 
 func (m *Metrics) seriesOf(key seriesKey) *series {
 	if m.byKey[key] == nil {
-		m.lastID++
-		s := &series{key: key, id: m.lastID}
-		m.series[s.id], m.byKey[key] = s, s
+		m.byKey[key] = &series{key: key}
 	}
 	return m.byKey[key]
 }
 
 // release forgets the series that no other host has. h may be nil.
 func (m *Metrics) release(h *host) {
-	for _, s := range cmp.Or(h, &host{}).series {
+	h = cmp.Or(h, &host{})
+	for _, a := range h.activities {
+		a.hosts--
+	}
+	for _, s := range h.series {
 		if s.hosts--; s.hosts == 0 {
 			m.forget(s)
 		}
@@ -164,6 +153,8 @@ func (m *Metrics) setCanary(s *series, canary string) {
 
 func (m *Metrics) forget(s *series) {
 	m.labelSets.remove(s, func(*cell) bool { return true })
-	delete(m.series, s.id)
+	for _, a := range s.activities {
+		delete(m.activities, a.id)
+	}
 	delete(m.byKey, s.key)
 }

@@ -32,7 +32,7 @@ func (m *Metrics) writeShedding(out *exposition) {
 	m.mu.Lock()
 	clients := slices.Clone(m.shedding)
 	var refused []series
-	for _, s := range m.series {
+	for _, s := range m.byKey {
 		if s.shed != [len(resources)]int64{} {
 			refused = append(refused, *s)
 		}

@@ -46,7 +46,7 @@ func (t *tally) count(status int, millis int64) {
 	t.latency.Observe(millis)
 }
 
-func (rec *recording) take(s *series, r *report) {
+func (rec *recording) take(a *activity, r *report) {
 	// The difference of the lower 32 bits is right for 24 days, and Traffic starts a new recording before that.
 	since := int64(int32(r.number(atTime) - uint32(rec.start)))
 	if since < 0 || r.has(isPending) {
@@ -59,7 +59,7 @@ func (rec *recording) take(s *series, r *report) {
 		now = &second{map[uint32]*tally{}, map[uint32]*tally{}}
 		rec.seconds[number] = now
 	}
-	ofSeries := tallyOf(now.series, s.id)
+	ofSeries := tallyOf(now.series, a.id)
 	if r.has(isRequest) {
 		ofSeries.count(r.status(atStatus), r.millis(atDuration))
 	}
@@ -119,7 +119,7 @@ func (m *Metrics) trafficAt(now time.Time, seconds int) live.Traffic {
 		}
 	}
 	for some := range m.inFlight.all(now) {
-		ofSeries.of(m.seriesNumbered(some.series).id).InFlight += int(some.count)
+		ofSeries.of(m.activityNumbered(some.series).id).InFlight += int(some.count)
 		ofEndpoints.of(some.endpoint).InFlight += int(some.count)
 	}
 
@@ -131,13 +131,13 @@ func (m *Metrics) trafficAt(now time.Time, seconds int) live.Traffic {
 		traffic.Endpoints = append(traffic.Endpoints, row)
 		hasEjected[e.Backend] = hasEjected[e.Backend] || e.Health.IsEjected()
 	}
-	for _, s := range append(slices.Collect(maps.Values(m.series)), &m.unrouted) {
-		if s.total.Requests == 0 && ofSeries[s.id] == nil {
+	for _, a := range append(slices.Collect(maps.Values(m.activities)), &m.unrouted) {
+		if a.hosts == 0 || a.total.Requests == 0 && ofSeries[a.id] == nil {
 			continue
 		}
-		row := live.RouteTraffic{Host: s.key.host, Source: s.source, Figures: *ofSeries.of(s.id)}
-		row.Total = s.total
-		row.Backends = slices.DeleteFunc([]string{s.backend, s.canaryBackend}, func(name string) bool { return !hasEjected[name] })
+		row := live.RouteTraffic{Host: a.key.host, Source: a.source, Figures: *ofSeries.of(a.id)}
+		row.Total = a.total
+		row.Backends = slices.DeleteFunc([]string{a.backend, a.canaryBackend}, func(name string) bool { return !hasEjected[name] })
 		traffic.Routes = append(traffic.Routes, row)
 	}
 	return traffic

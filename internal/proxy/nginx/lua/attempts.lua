@@ -91,12 +91,14 @@ function attempts.close(state, r, report)
     end
   end
   -- Under strict round robin, a client that alternates a good request and a bad one would blame one of two endpoints.
-  local backend = state.backend
-  if report.attempt_status >= 500 or report.waited > 2 * backend.waited + 5 then
-    backend.stir = true
+  local backend = state.backend -- An error page's snippet may have replaced it with none.
+  if backend then
+    if report.attempt_status >= 500 or report.waited > 2 * backend.waited + 5 then
+      backend.stir = true
+    end
+    backend.waited = report.waited
   end
-  backend.waited, state.open = report.waited, false
-  state.reported = nil
+  state.open, state.reported = false, nil
 end
 
 ---An address that a name has led to is not followed, so only the failure of a request's last attempt there is reported.

@@ -176,7 +176,7 @@ func TestExplainLiveNamesEachCause(t *testing.T) {
 		{"nameless.test", 500, []string{"Problem: The host of auth-url, auth.invalid., does not resolve", "× 500 AuthUnresolved"}},
 		{"authless.test", 500, []string{"× 500 AuthFailed", "Problem: The auth service cannot be reached"}},
 		{"denied.test", 403, []string{"× 403 Denied", "No problem was found."}},
-		{"misspelt.test", 404, []string{`Problem: Ingress default/misspelt would take the request, but its class is "ngnix".`, `set spec.ingressClassName to "nginx"`}},
+		{"misspelt.test", 404, []string{`Problem: Ingress default/misspelt would take the request, but its class is "ngnix", and there is no such`, `set spec.ingressClassName to "nginx"`}},
 		{"split.test", 504, []string{"ago. timeouts.request is 1 s, from the rule of HTTPRoute default/split.", "\n\nProblem: The pods of Service default/hung do not respond"}},
 		{"half.test", 0, []string{"Problem: HTTPRoute default/half: spec.rules[0].backendRefs[1]", "default/absent does not exist"}},
 		{"narrow.test", 404, []string{"Problem: No Ingress or route of this fleet has a rule"}},

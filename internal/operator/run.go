@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"slices"
 	"strconv"
 
@@ -167,7 +166,7 @@ func newManager(cluster *rest.Config, o Options, identity *pki.Identity) (manage
 			FilterProvider: requireAccess,
 			TLSOpts:        serving,
 		},
-		WebhookServer: webhook.NewServer(webhook.Options{Host: webhookHost, Port: webhookPort, TLSOpts: serving, WebhookMux: http.NewServeMux()}),
+		WebhookServer: webhook.NewServer(webhook.Options{Host: webhookHost, Port: webhookPort, TLSOpts: serving}),
 		// Names are checked across the process, in which tests run several operators.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})

@@ -59,7 +59,7 @@ func (e *Explanation) AddLive(ctx context.Context, source live.Source, namespace
 
 func (l *Live) addTo(out *printable.Lines) {
 	out.Gap()
-	if l.Pods > 0 {
+	if l.Serving > 0 || l.Certificate != nil {
 		out.Addf("Live, from %s of %s:", count(l.Pods, "pod"), cmp.Or(strings.TrimSuffix("fleet "+l.Fleet, "fleet "), `"tidegate serve"`))
 	}
 	for _, why := range l.Unreachable {

@@ -214,7 +214,7 @@ func (h agentStatus) overdue(now time.Time) []v1alpha1.LaggingPod {
 func problemOf(fleet object.Ref, rejection route.Rejection) problem.Problem {
 	found := problem.Problem{
 		Object: fleet, Field: rejection.Key, Cause: setAside, Effect: problem.Refused,
-		Reason: fmt.Sprintf("the pods of fleet %s have set this aside: %s", fleet.Name, rejection.Reason),
+		Reason: fmt.Sprintf("the pods of fleet %s cannot apply this, so it is not in effect: %s", fleet.Name, rejection.Reason),
 		Fix:    "undo the last change to the fleet's settings",
 	}
 	if kind, _ := route.SplitKey(rejection.Key); rejection.Source.Name != "" && kind == route.KindHost {
@@ -224,7 +224,7 @@ func problemOf(fleet object.Ref, rejection route.Rejection) problem.Problem {
 			found.Fix = "correct or remove the field or the annotation that asks for it"
 		}
 	} else if kind != route.KindSettings {
-		found.Fix = "correct the object that it comes from, " + cmp.Or(path.Join(rejection.Source.Namespace, rejection.Source.Name), "which its name gives")
+		found.Fix = "correct the object that it comes from, " + cmp.Or(path.Join(rejection.Source.Namespace, rejection.Source.Name), "which is named in the field")
 	}
 	return found
 }

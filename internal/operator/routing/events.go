@@ -54,7 +54,7 @@ func (r *reporter) confinementNotes(obj *networkingv1.Ingress) []note {
 }
 
 func confined(namespace string) note {
-	return note{string(problem.NotAllowed), fmt.Sprintf("Tidegate may not read Secrets in namespace %s; have it added to the chart's secretNamespaces", namespace)}
+	return note{string(problem.NotAllowed), fmt.Sprintf("Tidegate is not allowed to read Secrets in namespace %s; ask an administrator to add it to the chart's secretNamespaces", namespace)}
 }
 
 // events keeps one event for each note for as long as it holds. client-go's recorder would not do: it merges an object's events

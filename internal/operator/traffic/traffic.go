@@ -52,7 +52,7 @@ func New(api client.Client, options Options) *Server {
 // Setup adds a server to the operator, on the port of the webhook, which the API server can reach on every cluster.
 func Setup(mgr manager.Manager, options Options) error {
 	s := New(mgr.GetClient(), options)
-	mgr.GetWebhookServer().WebhookMux().Handle(live.Prefix, s)
+	mgr.GetWebhookServer().Register(live.Prefix, s)
 	return mgr.Add(manager.RunnableFunc(s.Lead))
 }
 

@@ -11,7 +11,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/backend"
 )
 
-// hasEndpoints gives its answer, and whether the input holds enough to be sure of it.
+// hasEndpoints says so, and whether the input holds enough to be sure of it.
 func (w *walk) hasEndpoints(target *route.Target) (has, sure bool) {
 	if backend := w.routes.Backend(target.Backend); backend != nil && (len(backend.Endpoints) > 0 || backend.External != nil) {
 		return true, true

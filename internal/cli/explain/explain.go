@@ -31,10 +31,10 @@ type Explanation struct {
 	Winner *Path  `json:"winner"`
 	Losers []Path `json:"losers"`
 	Steps  []Step `json:"steps"`
-	// Status and Location are those of the proxy's own answer, if it gives one.
+	// Status and Location are those of the proxy's own response, if it gives one.
 	Status   int    `json:"status,omitempty"`
 	Location string `json:"location,omitempty"`
-	// Backends are those that may answer: one, unless chance or a backend's state decides.
+	// Backends are those that may respond: one, unless chance or a backend's state decides.
 	Backends []Backend `json:"backends"`
 	// OtherClass are the paths of Ingresses that would take the request if they had the fleet's class.
 	OtherClass []Path `json:"otherClass,omitempty"`
@@ -75,7 +75,7 @@ type Step struct {
 	Detail string `json:"detail"`
 }
 
-// Backend is a Service that may answer.
+// Backend is a Service that may respond.
 type Backend struct {
 	Namespace string `json:"namespace"`
 	Service   string `json:"service"`

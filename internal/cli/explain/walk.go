@@ -18,7 +18,7 @@ import (
 	"tidegate.dev/tidegate/internal/translate/gateway"
 )
 
-// walk is one request on its way. Each stage returns false once the request has its answer.
+// walk is one request on its way. Each stage returns false once the request has its response.
 type walk struct {
 	*Explanation
 	input    preview.Input

@@ -1,14 +1,9 @@
 package inspect
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"maps"
-	"math/big"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +21,7 @@ import (
 	"tidegate.dev/tidegate/internal/operator/operatortest"
 	"tidegate.dev/tidegate/internal/translate/certificate"
 	"tidegate.dev/tidegate/internal/translate/object"
+	"tidegate.dev/tidegate/test/certificates"
 )
 
 const day = 24 * time.Hour
@@ -62,17 +58,10 @@ func reader(t *testing.T, config *rest.Config, namespace string) *Cluster {
 
 // tlsSecret has a certificate for *.shop.test with that much left of its life.
 func tlsSecret(t *testing.T, namespace, name string, left, life time.Duration) *corev1.Secret {
-	public, private, err := ed25519.GenerateKey(rand.Reader)
-	must(t, err)
 	end := time.Now().Add(left)
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"*.shop.test"}, NotBefore: end.Add(-life), NotAfter: end}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
+	chain, key := certificates.New(t, end.Add(-life), end, "*.shop.test")
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Type: corev1.SecretTypeTLS, Data: map[string][]byte{
-		"tls.crt": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}),
-		"tls.key": pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
+		"tls.crt": chain, "tls.key": key,
 	}}
 }
 

@@ -81,7 +81,7 @@ func TestWhatNGINXRefusesIsSetAsideAlone(t *testing.T) {
 	code := site("code.test", route.Line("content_by_lua", "ngx.say(1)"))
 	rejections := p.put(server, code, site("later.test", buffer("10k")))
 	if len(rejections) != 3 || rejections[1].Source.Name != "culprit" || !strings.Contains(rejections[1].Reason, "no_such_variable") {
-		t.Errorf("refusals: %+v", rejections)
+		t.Errorf("rejections: %+v", rejections)
 	}
 	p.want(503, "https://server.test/")
 	p.want(503, "http://code.test/")
@@ -100,7 +100,7 @@ func TestRefusedSettingsLeaveTheLastOnesAndBlockNothing(t *testing.T) {
 	settings.HTTP = append(settings.HTTP, route.Line("ssl_ciphers", "NO-SUCH-CIPHER"))
 	rejections := p.apply(route.Delta{Put: []route.Record{route.Encode(route.SettingsKey, settings), hostRecord(site("b.test", buffer("9k")))}})
 	if len(rejections) != 1 || rejections[0].Key != route.SettingsKey {
-		t.Errorf("refusals: %+v", rejections)
+		t.Errorf("rejections: %+v", rejections)
 	}
 	p.want(200, "https://a.test/")
 	p.want(200, "https://b.test/")

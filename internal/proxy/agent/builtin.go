@@ -59,7 +59,7 @@ func selfSigned[Key crypto.Signer](key Key, err error) ([]byte, error) {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "Tidegate stand-in certificate"},
+		Subject:     pkix.Name{CommonName: "Tidegate default certificate"},
 		DNSNames:    []string{"ingress.local"},
 		NotBefore:   time.Now().Add(-time.Hour),
 		NotAfter:    time.Now().AddDate(1, 0, 0),

@@ -97,6 +97,6 @@ func TestAClientsTextInTheErrorLogFailsNoReload(t *testing.T) {
 		return strings.Contains(p.errors.String(), "forged") && strings.Contains(p.errors.String(), "last words")
 	})
 	if rejections := p.running.Load().master.ConfigErrors(); len(rejections) > 0 {
-		t.Errorf("taken for the master's refusal: %v", <-rejections)
+		t.Errorf("taken for the master's rejection: %v", <-rejections)
 	}
 }

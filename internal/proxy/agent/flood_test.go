@@ -136,7 +136,7 @@ func (p *starvedProxy) await(what string, holds func() bool) {
 }
 
 // converse sends requests for the flooded host all at once. It checks that each gets one response, and returns how many of
-// those were refusals that had passed no header filter.
+// those were rejections that had passed no header filter.
 func (p *starvedProxy) converse(conn net.Conn) (unfiltered int) {
 	p.t.Helper()
 	defer conn.Close()
@@ -210,7 +210,7 @@ func TestAFloodIsRefusedOnlyWhileAnotherWantsTheCPU(t *testing.T) {
 		return p.metric("tidegate_requests_shed_total", `host="sibling.test".*resource="cpu"`) == refused &&
 			p.metric("nginx_ingress_controller_requests", `host="sibling.test".*status="503"`) == refused
 	})
-	p.eventually("the load report shows the refusals", func() bool {
+	p.eventually("the load report shows the rejections", func() bool {
 		traffic, _ := p.Stats(t.Context())
 		return traffic.Queued == 0 && traffic.Refused == uint64(p.refused.Load())
 	})
@@ -234,7 +234,7 @@ func TestALoneFloodWhoseClientsGiveUpHidesNobodyInTheAcceptQueue(t *testing.T) {
 		p.await("the flood is refused in the cheap way over "+name, func() bool { return p.converse(open()) > 0 })
 	}
 	p.stop()
-	p.eventually("the metrics count those refusals", func() bool {
+	p.eventually("the metrics count those rejections", func() bool {
 		return p.metric("tidegate_requests_shed_total", `host="sibling.test".*resource="cpu"`) >= float64(p.refused.Load())
 	})
 }

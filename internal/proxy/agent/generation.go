@@ -165,11 +165,11 @@ func (a *Agent) reload(ctx context.Context, g *generation) error {
 func (a *Agent) await(ctx context.Context, g *generation) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	answered := make(chan error, 1)
-	go func() { answered <- a.control.Await(ctx, g.number) }()
+	responded := make(chan error, 1)
+	go func() { responded <- a.control.Await(ctx, g.number) }()
 	var err error
 	select {
-	case err = <-answered:
+	case err = <-responded:
 	case rejection := <-g.master.ConfigErrors():
 		err = rejection
 	case <-g.master.Exited():

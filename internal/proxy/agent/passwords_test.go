@@ -192,7 +192,7 @@ func TestAFloodOfPasswordsIsBoundedAndKeepsNobodyElseOut(t *testing.T) {
 	other.want(t, 401, "a.test", "bob", "typo")
 
 	// Under `satisfy any`, a password that goes unchecked neither admits nor overrules an address that does.
-	p.eventually("a refusal under satisfy any", func() bool {
+	p.eventually("a rejection under satisfy any", func() bool {
 		status, _ := shared.send(http.MethodGet, "either.test", "ann", fmt.Sprint("wrong", time.Now().UnixNano()))
 		if status == http.StatusOK {
 			t.Fatal("a wrong password was admitted")

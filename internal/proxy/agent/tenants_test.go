@@ -28,7 +28,7 @@ func TestAProfileThatClashesWithOneServerStillServesElsewhere(t *testing.T) {
 	p.want(200, "http://bystander.test/")
 	p.want(503, "http://clashing.test/")
 	if rejections := p.put(site("later.test", large...)); len(rejections) != 1 || rejections[0].Key != "host/clashing.test" {
-		t.Errorf("refusals: %+v", rejections)
+		t.Errorf("rejections: %+v", rejections)
 	}
 }
 
@@ -40,7 +40,7 @@ func TestAHostPatternThatNGINXRefusesStopsNoOtherChange(t *testing.T) {
 	// PCRE wants a lookbehind to have a bound; the translator's library does not.
 	const pattern = "~(?<=a+)b"
 	if rejections := p.put(site(pattern), site(`~^good\.`), site("later.test")); len(rejections) != 1 || rejections[0].Key != "host/"+pattern {
-		t.Errorf("refusals: %+v", rejections)
+		t.Errorf("rejections: %+v", rejections)
 	}
 	p.want(200, "http://later.test/")
 	p.want(200, "http://good.test/")

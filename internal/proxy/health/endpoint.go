@@ -101,7 +101,7 @@ func (e *endpoint) observe(a Attempt, now time.Time) bool {
 	if timed && !known {
 		e.lateness.add(late, &b.lateness, latenessMargin, now)
 	}
-	// One long poll is told of many times, so waiting sets the pace only while nothing else is answered.
+	// One long poll is told of many times, so waiting sets the pace only while nothing else gets a response.
 	if timed && (served || e.silent) {
 		e.setPace(logOf(a.Waited))
 	}

@@ -58,17 +58,17 @@ func (c *Control) once(ctx context.Context, target string, body []byte) (*http.R
 	c.own.Add(1)
 	spent, _ := strconv.ParseInt(response.Header.Get("X-CPU-Microseconds"), 10, 64) // Only a command's response has it.
 	c.spent.Add(spent)
-	answer, err := io.ReadAll(response.Body)
-	return response, answer, err
+	text, err := io.ReadAll(response.Body)
+	return response, text, err
 }
 
 func (c *Control) call(ctx context.Context, command string, body []byte) ([]byte, error) {
 	for pause := 2 * time.Millisecond; ; pause = min(pause+time.Millisecond, 50*time.Millisecond) {
-		response, answer, err := c.once(ctx, command, body)
+		response, text, err := c.once(ctx, command, body)
 		switch {
 		case err != nil:
 		case response.StatusCode == http.StatusOK:
-			return answer, nil
+			return text, nil
 		case response.StatusCode == http.StatusInsufficientStorage:
 			return nil, ErrFull
 		case response.StatusCode == http.StatusConflict:
@@ -152,11 +152,11 @@ func (c *Control) Spent() time.Duration { return time.Duration(c.spent.Load()) *
 // Traffic reads NGINX's counters, without the requests and the connection of this client.
 func (c *Control) Traffic(ctx context.Context) (route.Traffic, error) {
 	var t route.Traffic
-	response, answer, err := c.once(ctx, "/status", nil)
+	response, text, err := c.once(ctx, "/status", nil)
 	if err != nil {
 		return t, err
 	}
-	_, err = fmt.Sscanf(response.Header.Get("X-Backlog")+"\n"+response.Header.Get("X-Slots")+"\n"+string(answer),
+	_, err = fmt.Sscanf(response.Header.Get("X-Backlog")+"\n"+response.Header.Get("X-Slots")+"\n"+string(text),
 		"%d %d\n%d %d\nActive connections: %d\nserver accepts handled requests\n %d %d %d\nReading: %d Writing: %d Waiting: %d",
 		&t.Queued, &t.Refused, &t.Slots, &t.SlotLimit, &t.Active, &t.Accepted, &t.Handled, &t.Requests, &t.Reading, &t.Writing, &t.Waiting)
 	t.Requests -= min(t.Requests, c.own.Load())

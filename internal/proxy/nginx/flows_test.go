@@ -34,6 +34,6 @@ func TestACrowdThatWaitsIsNotTakenForAFlood(t *testing.T) {
 	// The crowd of 3,000 waits 600 ms. The flood sends 50,000 more than can be served, and about half a second's are left waiting.
 	var crowd, flood int
 	if _, scanErr := fmt.Sscan(string(output), &crowd, &flood); err != nil || scanErr != nil || crowd != 0 || flood < 47_000 {
-		t.Errorf("%v; the refusals of a crowd and of a flood: %s", err, output)
+		t.Errorf("%v; the rejections of a crowd and of a flood: %s", err, output)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// maxAnswer bounds what is read from a pod, which faces the internet. A report takes some 350 bytes.
-const maxAnswer = 4 << 10
+// maxResponse bounds what is read from a pod, which faces the internet. A report takes some 350 bytes.
+const maxResponse = 4 << 10
 
 // Client talks to the agents of one fleet, over connections that it keeps.
 type Client struct {
@@ -63,7 +63,7 @@ func (c *Client) call(ctx context.Context, method, url string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", method, url, err)
 	}

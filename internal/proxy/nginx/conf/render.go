@@ -151,7 +151,7 @@ func (r *renderer) http() directive {
 		line("ssl_certificate", r.In(CertificateFile)),
 		line("ssl_certificate_key", r.In(CertificateFile)),
 		line("root", r.In("no-files")),
-		line("include", path.Join(r.Root, "etc/nginx/mime.types")), // A snippet's answer for /robots.txt is plain text.
+		line("include", path.Join(r.Root, "etc/nginx/mime.types")), // A snippet's response for /robots.txt is plain text.
 		line("request_pool_size", "12k"),                           // A proxied request's memory then comes from one malloc.
 		line("port_in_redirect", "off"),
 		line("uninitialized_variable_warn", "off"),

@@ -95,7 +95,7 @@ func (r *renderer) authLocation(own *ownAuth, clients *route.ClientAuth) directi
 		line("proxy_buffering", "off"),
 		line("proxy_cache", "$tg_auth_cache"), line("proxy_cache_key", "$tg_auth_key"), line("proxy_cache_methods", "GET", "HEAD", "POST"),
 		lua("rewrite", "ask"),
-		lua("header_filter", "answered"),
+		lua("header_filter", "responded"),
 	}, buffers(r.settings.Tuning.Buffers))
 	if r.settings.VerifyAuth {
 		body = append(body, r.authTrust()...)

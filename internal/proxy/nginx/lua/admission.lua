@@ -1,7 +1,7 @@
 -- Holds a request to its share of the CPU and of the connections.
 local backlog = require("tidegate.backlog")
 local crowding = require("tidegate.crowding")
-local refusal = require("tidegate.refusal")
+local rejection = require("tidegate.rejection")
 local reports = require("tidegate.reports")
 local turns = require("tidegate.turns")
 
@@ -14,10 +14,10 @@ local admission = {}
 function admission.refuse_early(state, r)
   local rule = state.rule
   -- A browser shows a script the status only if the response has the rule's CORS headers.
-  if not rule.target or r.internal == 1 or state.origin or not refusal.can_write(r) or turns.has_room(state, r) then
+  if not rule.target or r.internal == 1 or state.origin or not rejection.can_write(r) or turns.has_room(state, r) then
     return false
   end
-  refusal.write(state, r)
+  rejection.write(state, r)
   backlog.refused = backlog.refused + 1
   return true
 end
@@ -27,10 +27,10 @@ end
 function admission.admit(state)
   if not turns.await(state) then
     backlog.refused = backlog.refused + 1
-    return refusal.respond(state, reports.LACKED_CPU)
+    return rejection.respond(state, reports.LACKED_CPU)
   end
   if not crowding.admits(state) then
-    return refusal.respond(state, reports.LACKED_CONNECTIONS)
+    return rejection.respond(state, reports.LACKED_CONNECTIONS)
   end
 end
 

@@ -71,7 +71,7 @@ return function(settings_path, snapshot_path)
     resume = access.resume,
     again = require("tidegate.repeats").resume,
     ask = subrequest.ask,
-    answered = subrequest.answered,
+    responded = subrequest.responded,
     sign_in = subrequest.sign_in,
     mirror = subrequest.mirror,
     forward = subrequest.forward,

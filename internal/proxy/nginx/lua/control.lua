@@ -1,4 +1,4 @@
--- Answers the agent on the control socket.
+-- Responds to the agent on the control socket.
 local arrival = require("tidegate.arrival")
 local cjson = require("cjson")
 local fleet = require("tidegate.fleet")

@@ -9,7 +9,7 @@
 -- in it, so only those that send ever more are refused, and before they have opened many connections.
 local PATIENCE = 250
 -- It goes on growing if its peak rises by this factor in each of so many stretches of time. A crowd that waits must never be
--- taken for that: refusals would bring its clients back at once, and so never end.
+-- taken for that: rejections would bring its clients back at once, and so never end.
 local GROWTH, STRETCHES, STRETCH = 1.05, 2, 100
 -- From then on the queue has a limit, which follows the waits. It is lifted when it has refused nothing for this long.
 local LIMIT_LIFE = 1000

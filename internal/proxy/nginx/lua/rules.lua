@@ -187,7 +187,7 @@ end
 ---@param groups table?
 ---@param err string?
 ---@return table? groups
----@return string? refusal PCRE's reason for not compiling the pattern
+---@return string? rejection PCRE's reason for not compiling the pattern
 local function counted(groups, err)
   if err and err:find("failed: %-%d") then
     return give_up(err)
@@ -254,9 +254,9 @@ end
 ---@param options string?
 ---@return boolean
 local function is_match(subject, pattern, options)
-  local groups, refusal = counted(ngx.re.match(subject, pattern, options or "jo"))
-  if refusal then
-    return give_up(refusal) -- The rule may have more guards than the next, or fewer.
+  local groups, rejection = counted(ngx.re.match(subject, pattern, options or "jo"))
+  if rejection then
+    return give_up(rejection) -- The rule may have more guards than the next, or fewer.
   end
   return groups ~= nil
 end

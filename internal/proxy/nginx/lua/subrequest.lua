@@ -115,7 +115,7 @@ function subrequest.ask()
 end
 
 ---The header filter of an auth subrequest.
-function subrequest.answered()
+function subrequest.responded()
   local state = request.kept()
   local policy = ngx.is_subrequest and state and state.rule.externalAuth
   if not policy or state.admitted then
@@ -132,7 +132,7 @@ function subrequest.answered()
   state.auth = { headers = headers, cookies = ngx.header["Set-Cookie"] }
 end
 
----Answers in place of a 401.
+---Responds in place of a 401.
 function subrequest.sign_in()
   local state = request.kept()
   local url = template.expand(state.rule.externalAuth.signIn, state)

@@ -48,7 +48,7 @@ local UNSEEN_RIVAL_MS = 10000
 local queue = flows.new()
 local starts, slice_ms, slice_ends, accepts = 0, 0, 0, 0
 local refused_at, slow_at, hopeless_at, latest_rule = 0, -math.huge, -math.huge, nil
--- How many of the waiting requests are light, and whether refusals have made this turn long.
+-- How many of the waiting requests are light, and whether rejections have made this turn long.
 local light, is_swamped = 0, false
 -- Wakes turns.serve.
 local bell
@@ -216,7 +216,7 @@ local function wait(state)
     return false
   end
   slice_ends = math.min(slice_ends, clock() + slice_ms)
-  -- Late refusals have a flood open more connections, and each makes all refusals dearer. So they come before its requests.
+  -- Late rejections have a flood open more connections, and each makes all rejections dearer. So they come before its requests.
   if light > 0 or not is_swamped then
     release_next()
   end

@@ -2,7 +2,7 @@
 -- the body of a request that has had its response.
 local ffi = require("ffi")
 local native = require("tidegate.native")
-local refusal = require("tidegate.refusal")
+local rejection = require("tidegate.rejection")
 local reports = require("tidegate.reports")
 local shares = require("tidegate.shares")
 
@@ -11,7 +11,7 @@ ffi.cdef("intptr_t send(int, const void *, size_t, int);")
 local C = ffi.C
 
 local SOCK_STREAM, MSG_DONTWAIT_NOSIGNAL = 1, 0x4040
-local RESPONSE, HTTP = refusal.CLOSING, native.HTTP
+local RESPONSE, HTTP = rejection.CLOSING, native.HTTP
 
 local unfinished = {}
 

@@ -8,8 +8,8 @@ local function play(start, fresh, wait)
     flows.note_other_rule(now)
     local arriving = fresh(now - start) + returning
     returning = 0
-    local function respond(is_refusal)
-      refused, returning = refused + (is_refusal and 1 or 0), returning + (wait and 1 or 0)
+    local function respond(is_rejection)
+      refused, returning = refused + (is_rejection and 1 or 0), returning + (wait and 1 or 0)
     end
     for _ = 1, arriving do
       local client = flows.arrive(queue, now, "shop", 1, "10.0.0.1")

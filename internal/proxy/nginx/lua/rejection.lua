@@ -10,12 +10,12 @@ local UNAVAILABLE, CLIENT_CLOSED = 503, 499
 local HTTP_1_0, HTTP_1_1 = 1000, 1001
 local HEAD = "HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nRetry-After: 1\r\nConnection: "
 
-local refusal = { KEEPING = HEAD .. "keep-alive\r\n\r\n", CLOSING = HEAD .. "close\r\n\r\n" }
+local rejection = { KEEPING = HEAD .. "keep-alive\r\n\r\n", CLOSING = HEAD .. "close\r\n\r\n" }
 
 ---Responds through NGINX's filters, and does not return.
 ---@param state State
 ---@param lack integer a flag of reports.lua
-function refusal.respond(state, lack)
+function rejection.respond(state, lack)
   if lack == reports.LACKED_CPU then
     ngx.var.tg_log = "0" -- A line would add a tenth to the cost. The metrics count it.
   end
@@ -27,7 +27,7 @@ end
 ---HTTP/2 needs frames. To a request with Expect, NGINX would send "100 Continue" after the response.
 ---@param r ffi.cdata*
 ---@return boolean
-function refusal.can_write(r)
+function rejection.can_write(r)
   return (r.version == HTTP_1_1 or r.version == HTTP_1_0) and r.expect_header == nil
 end
 
@@ -35,8 +35,8 @@ end
 ---NGINX ends the request when the caller's phase returns.
 ---@param state State
 ---@param r ffi.cdata*
-function refusal.write(state, r)
-  local c, text = r.connection, r.keepalive == 1 and refusal.KEEPING or refusal.CLOSING
+function rejection.write(state, r)
+  local c, text = r.connection, r.keepalive == 1 and rejection.KEEPING or rejection.CLOSING
   local has_left = c.read.hung_up == 1
   -- There is no buffer for the rest, if a client's window is too full for these few bytes.
   if has_left or c.send(c, text, #text) ~= #text then
@@ -49,4 +49,4 @@ function refusal.write(state, r)
   request.finish(r)
 end
 
-return refusal
+return rejection

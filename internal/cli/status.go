@@ -51,6 +51,7 @@ called healthy, since it takes no production traffic, but that alone exits with 
 func addInspectionFlags(cmd *cobra.Command) *genericclioptions.ConfigFlags {
 	flags := addClusterFlags(cmd)
 	cmd.Flags().Lookup("namespace").Usage = "the operator's namespace (default " + v1alpha1.DefaultNamespace + ")"
+	cmd.Flags().StringVar(flags.Namespace, "operator-namespace", "", "the same as --namespace, under the name that top and config use")
 	return flags
 }
 

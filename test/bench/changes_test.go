@@ -301,7 +301,7 @@ func TestChanges(t *testing.T) {
 		operator.stop()
 	}
 	report(t, "changes", rows)
-	plotBars(t, "changes.png", "from the write to the answer, median ms", []string{"a new Ingress", "an endpoint", "a certificate"}, bars...)
+	plotBars(t, "changes.png", "from the write to the response, median ms", []string{"a new Ingress", "an endpoint", "a certificate"}, bars...)
 }
 
 func TestFiles(t *testing.T) {

@@ -48,7 +48,7 @@ for _, use in ipairs({
   { "a value without control characters", function() return template.expand(path, state) end, function()
     return template.expand(path, state, printable)
   end },
-  { "a look at eight headers", function() return arrival.screen(native.request(), "a.test") end, function()
+  { "checking eight headers", function() return arrival.screen(native.request(), "a.test") end, function()
     for name in pairs(ngx.req.get_headers(0)) do
       state.last = name
     end

@@ -79,7 +79,7 @@ func (in *installation) timeNewRoutes() (times [3][]float64) {
 		note := func(stage int) { times[stage] = append(times[stage], time.Since(began).Seconds()*1000) }
 		check(in.t, in.Client.Create(in.t.Context(), route))
 		note(0)
-		until(in.t, "a new route answers", func() bool { return get(in.http, httpPort, route.Name, "/") != "" })
+		until(in.t, "a new route responds", func() bool { return get(in.http, httpPort, route.Name, "/") != "" })
 		note(1)
 		until(in.t, "a new route has its status", func() bool { return in.isAccepted(route.Name) })
 		note(2)
@@ -141,7 +141,7 @@ func TestGateway(t *testing.T) {
 	}
 	for i, times := range in.timeNewRoutes() {
 		rows = append(rows, []string{
-			"a new route " + []string{"is written", "answers", "has its status"}[i] + ", ms: median, p99", fmt.Sprintf("%.1f, %.1f", median(times), quantile(times, 0.99)),
+			"a new route " + []string{"is written", "responds", "has its status"}[i] + ", ms: median, p99", fmt.Sprintf("%.1f, %.1f", median(times), quantile(times, 0.99)),
 		})
 	}
 	rows = append(rows, []string{"requests failed while routes change", in.storm(routeStormRate, in.changeRoute)})

@@ -139,7 +139,7 @@ func TestRequests(t *testing.T) {
 		{"1,000 paths", large, wrk(manyPaths, func(i int) string { return pathsHost + pathName(i) + "/items" })},
 		{"HTTP/2 over TLS", small, h2load},
 		{"new TLS handshake", small, handshakes},
-		{"1 MB answer", small, only(hostName(0) + "/large")},
+		{"1 MB response", small, only(hostName(0) + "/large")},
 		{"1 MB, HAProxy not splicing", copying, only(hostName(0) + "/large")},
 	}
 	chosen := regexp.MustCompile(*kindsArg)

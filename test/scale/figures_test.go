@@ -31,7 +31,7 @@ var (
 	}}
 	podRunning  = figure{"new pod running", "%.1f s", newPods(func(_ *trial, p *podLife) float64 { return p.running })}
 	podReady    = figure{"new pod Ready", "%.1f s", newPods(func(_ *trial, p *podLife) float64 { return p.ready })}
-	podServing  = figure{"its first answer", "%.1f s", newPods((*trial).firstAnswer)}
+	podServing  = figure{"its first response", "%.1f s", newPods((*trial).firstAnswer)}
 	recovered   = figure{"recovered", "%.0f s", (*trial).recovery}
 	badShare    = figure{"bad requests", "%.2f%%", share(request.bad)}
 	failedShare = figure{"failed", "%.2f%%", share(func(r request) bool { return r.failed })}

@@ -37,9 +37,10 @@ var layers = []string{
 	"scaling/forecast scaling/schedule",
 	"scaling/simulation",
 
-	"operator/fleet operator/cache operator/fair operator/operatortest",
-	"operator/apply operator/status operator/autoscale operator/takeover",
-	"operator/gateways",
+	"operator/fleet operator/fair operator/operatortest",
+	"operator/apply operator/takeover",
+	"operator/cache operator/autoscale",
+	"operator/gateways operator/status",
 	"operator/authority operator/keyvault operator/routing",
 	"operator/fleets operator/traffic",
 	"operator",

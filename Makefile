@@ -77,7 +77,10 @@ lint-scripts:
 	luacheck --quiet .
 	actionlint
 
+# golangci-lint caches findings with absolute paths, and reads those files again to apply "nolint".
+# A cache shared with a checkout that has since been removed would fail clean code.
 .PHONY: lint-go
+lint-go: export GOLANGCI_LINT_CACHE := $(TIDEGATE_CACHE)/golangci-lint$(CURDIR)
 lint-go:
 	@hack/tools golangci-lint
 	go vet -tags $(BUILD_TAGS) $(PACKAGES)

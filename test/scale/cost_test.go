@@ -15,7 +15,8 @@ import (
 // It follows the pods that a trial begins with, whose CPU has no start-up in it.
 type meter struct {
 	addresses []string
-	processes []procfs.Proc
+	// processes has each one's CPU time when it was last seen, which still counts after a scale-down has ended it.
+	processes map[procfs.Proc]float64
 	// used is their CPU time at the start of each second.
 	used []float64
 }
@@ -23,13 +24,13 @@ type meter struct {
 func newMeter(t *testing.T, sub subject) *meter {
 	var pods corev1.PodList
 	must(t, sub.Client.List(t.Context(), &pods, client.MatchingLabels(sub.deployment.Spec.Selector.MatchLabels)))
-	m := &meter{}
+	m := &meter{processes: map[procfs.Proc]float64{}}
 	for _, pod := range pods.Items {
 		m.addresses = append(m.addresses, pod.Status.PodIP)
 		for _, id := range sub.Processes(pod, "") {
 			process, err := procfs.NewProc(id)
 			must(t, err)
-			m.processes = append(m.processes, process)
+			m.processes[process] = 0
 		}
 	}
 	return m
@@ -38,9 +39,11 @@ func newMeter(t *testing.T, sub subject) *meter {
 func (m *meter) sample(second int) {
 	for len(m.used) <= second {
 		used := 0.0
-		for _, process := range m.processes {
-			stat, _ := process.Stat() // A pod ends only after the busy time.
-			used += stat.CPUTime()
+		for process := range m.processes {
+			if stat, err := process.Stat(); err == nil {
+				m.processes[process] = stat.CPUTime()
+			}
+			used += m.processes[process]
 		}
 		m.used = append(m.used, used)
 	}
